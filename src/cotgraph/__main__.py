@@ -1,0 +1,3 @@
+from cotgraph.cli import main
+
+raise SystemExit(main())

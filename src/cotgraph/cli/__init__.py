@@ -1,0 +1,36 @@
+"""The command line: parse options, call one function, print.
+
+Commands reach the library through `cotgraph.<name>` or import it inside their bodies, so that
+`--help` loads neither torch nor pandas.
+"""
+
+import logging
+from collections.abc import Sequence
+
+from cyclopts import App, Parameter
+
+from cotgraph import CotgraphError, __version__
+from cotgraph.cli.output import NoticeHandler, notice
+
+app = App(
+    name="cotgraph",
+    help="Turn chains of thought into graphs, and measure how a model reasons.",
+    version=__version__,
+    default_parameter=Parameter(negative=()),
+    result_action="return_value",
+)
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    logger = logging.getLogger("cotgraph")
+    handler = NoticeHandler()
+    logger.addHandler(handler)
+    logger.setLevel(logging.INFO)
+    try:
+        app(arguments)
+    except (CotgraphError, OSError) as error:
+        notice(f"Error: {error}", style="red")
+        return 1
+    finally:
+        logger.removeHandler(handler)
+    return 0

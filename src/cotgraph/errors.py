@@ -1,0 +1,5 @@
+"""The one exception that users are meant to see."""
+
+
+class CotgraphError(Exception):
+    """Bad input or a bad setting. The message names the place and the remedy."""

@@ -1,0 +1,58 @@
+"""Progress on standard error: a bar in a terminal or notebook, an occasional line in a log."""
+
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import timedelta
+from typing import Protocol
+
+from rich.console import Console
+from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn
+
+SECONDS_BETWEEN_LOG_LINES = 30
+
+
+class Advance(Protocol):
+    def __call__(self, amount: int = 1, note: str = "") -> None: ...
+
+
+@contextmanager
+def progress_bar(title: str, total: int, unit: str, *, show: bool = True) -> Iterator[Advance]:
+    """Yield a function to call with each amount of finished work, and a note such as the loss."""
+    console = Console(stderr=True, quiet=not show)
+    live = show and (console.is_terminal or console.is_jupyter)
+    bar = Progress(
+        TextColumn("{task.description}", markup=False),
+        BarColumn(),
+        TaskProgressColumn(),
+        TextColumn("{task.fields[status]}", markup=False),
+        console=console,
+        disable=not live,
+    )
+    task = bar.add_task(title, total=total, status="")
+    started = logged = time.monotonic()
+    done = 0
+
+    def advance(amount: int = 1, note: str = "") -> None:
+        nonlocal done, logged
+        done += amount
+        now = time.monotonic()
+        status = f"{_pace(done, total, now - started, unit)} {note}".strip()
+        bar.update(task, completed=done, status=status)
+        if not live and now - logged >= SECONDS_BETWEEN_LOG_LINES:
+            console.out(f"{title}: {done / max(total, 1):.0%}, {status}", highlight=False)
+            logged = now
+
+    if live:
+        with bar:
+            yield advance
+    else:
+        yield advance
+
+
+def _pace(done: int, total: int, seconds: float, unit: str) -> str:
+    if not done or not seconds:
+        return ""
+    rate = done / seconds
+    left = timedelta(seconds=round(max(total - done, 0) / rate))
+    return f"{rate:,.{0 if rate >= 10 else 2}f} {unit}/s, {left} left"
