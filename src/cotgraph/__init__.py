@@ -6,16 +6,33 @@ from typing import TYPE_CHECKING, Any
 from cotgraph.errors import CotgraphError
 
 if TYPE_CHECKING:
-    pass
+    from cotgraph.runs.run import Run, open_run
+    from cotgraph.topology.codebook import fit_codebook
+    from cotgraph.topology.metrics import measure
+    from cotgraph.traces.reading import read_traces
+    from cotgraph.workflows.analyze import analyze
 
 __version__ = "0.1.0"
 
 __all__ = [
     "CotgraphError",
+    "Run",
+    "analyze",
+    "fit_codebook",
+    "measure",
+    "open_run",
+    "read_traces",
 ]
 
 # Imported on first use: torch alone takes seconds, and `--help` needs none of these.
-_HOMES: dict[str, str] = {}
+_HOMES = {
+    "Run": "runs.run",
+    "analyze": "workflows.analyze",
+    "fit_codebook": "topology.codebook",
+    "measure": "topology.metrics",
+    "open_run": "runs.run",
+    "read_traces": "traces.reading",
+}
 
 
 def __getattr__(name: str) -> Any:

@@ -13,7 +13,7 @@ SECONDS_BETWEEN_LOG_LINES = 30
 
 
 class Advance(Protocol):
-    def __call__(self, amount: int = 1, note: str = "") -> None: ...
+    def __call__(self, amount: float = 1, note: str = "") -> None: ...
 
 
 @contextmanager
@@ -28,16 +28,17 @@ def progress_bar(title: str, total: int, unit: str, *, show: bool = True) -> Ite
         TextColumn("{task.fields[status]}", markup=False),
         console=console,
         disable=not live,
+        transient=True,
     )
     task = bar.add_task(title, total=total, status="")
     started = logged = time.monotonic()
-    done = 0
+    done = 0.0
 
-    def advance(amount: int = 1, note: str = "") -> None:
+    def advance(amount: float = 1, note: str = "") -> None:
         nonlocal done, logged
         done += amount
         now = time.monotonic()
-        status = f"{_pace(done, total, now - started, unit)} {note}".strip()
+        status = ", ".join(filter(None, [note, _pace(done, total, now - started, unit)]))
         bar.update(task, completed=done, status=status)
         if not live and now - logged >= SECONDS_BETWEEN_LOG_LINES:
             console.out(f"{title}: {done / max(total, 1):.0%}, {status}", highlight=False)
@@ -50,9 +51,10 @@ def progress_bar(title: str, total: int, unit: str, *, show: bool = True) -> Ite
         yield advance
 
 
-def _pace(done: int, total: int, seconds: float, unit: str) -> str:
+def _pace(done: float, total: int, seconds: float, unit: str) -> str:
     if not done or not seconds:
         return ""
     rate = done / seconds
     left = timedelta(seconds=round(max(total - done, 0) / rate))
-    return f"{rate:,.{0 if rate >= 10 else 2}f} {unit}/s, {left} left"
+    speed = f"{rate:,.{0 if rate >= 10 else 2}f} {unit}/s, " if unit else ""
+    return f"{speed}{left} left"

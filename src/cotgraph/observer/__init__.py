@@ -1,1 +1,1 @@
-"""."""
+"""Steps to vectors."""

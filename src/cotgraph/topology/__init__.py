@@ -1,1 +1,1 @@
-"""."""
+"""Vectors to a codebook, to paths, to metrics."""

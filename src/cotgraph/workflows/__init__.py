@@ -1,1 +1,1 @@
-"""."""
+"""The public verbs: compute, store, refresh the report."""

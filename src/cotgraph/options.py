@@ -1,0 +1,90 @@
+"""Every option, declared once. The command line, the functions and run.json derive from these."""
+
+import os
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
+
+from cotgraph import limits
+from cotgraph.errors import CotgraphError
+
+DEFAULT_OBSERVER = "HuggingFaceTB/SmolLM2-135M"
+QUICK_OBSERVER = "sentence-transformers/all-MiniLM-L6-v2"
+
+Split = Literal["lines", "raw-lines", "paragraphs", "sentences"]
+Seed = Annotated[int, Field(ge=0, lt=2**32)]
+NameOrPath = Annotated[
+    str, BeforeValidator(lambda name: os.fspath(name) if isinstance(name, os.PathLike) else name)
+]
+OneOrMany = BeforeValidator(
+    lambda value: [value] if isinstance(value, str) or not hasattr(value, "__iter__") else value
+)
+
+
+class Options(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, use_attribute_docstrings=True)
+
+    @classmethod
+    def check(cls, given: dict[str, Any]) -> Self:
+        try:
+            return cls(**given)
+        except ValidationError as error:
+            raise CotgraphError(cls._explain(error)) from None
+
+    @classmethod
+    def _explain(cls, error: ValidationError) -> str:
+        fault = error.errors()[0]
+        name = fault["loc"][0]
+        if fault["type"] == "extra_forbidden":
+            return f"There is no option {name}. The options are {', '.join(cls.model_fields)}."
+        return f"{name} cannot be {fault['input']!r}. {fault['msg']}."
+
+    def given(self) -> dict[str, Any]:
+        """The options that the user set, as keyword arguments."""
+        return self.model_dump(exclude_unset=True)
+
+
+class ReadOptions(Options):
+    text_field: str | None = None
+    """The field that holds the trace. Dotted paths reach into nested records."""
+    question_field: str | None = None
+    """The field that holds the question."""
+    gold_field: str | None = None
+    """The field that holds the reference answer."""
+    correct_field: str | None = None
+    """The field that says whether the answer is right."""
+    group_field: str | None = None
+    """The field that names the group. By default `group`, else the file's name."""
+    limit: Annotated[int, Field(ge=1)] | None = None
+    """Take only the first N traces of each file."""
+    skip_bad_rows: bool = False
+    """Skip and count the rows that cannot be read, instead of stopping at the first."""
+    split: Split = "lines"
+    """How to split a trace into steps."""
+
+
+class AnalyzeOptions(ReadOptions):
+    model: NameOrPath = DEFAULT_OBSERVER
+    """The observer: a causal language model or a sentence encoder, by hub id or folder. The quick choice is sentence-transformers/all-MiniLM-L6-v2."""  # noqa: E501
+    depth: Annotated[list[Annotated[float, Field(ge=0, le=1)]], Field(min_length=1), OneOrMany] = [
+        0.9
+    ]
+    """How deep in the observer to look, from 0 to 1. May be repeated."""
+    k: Annotated[list[Annotated[int, Field(ge=1, le=limits.K)]], Field(min_length=1), OneOrMany] = [
+        200
+    ]
+    """The number of nodes in the codebook. May be repeated."""
+    codebook: NameOrPath = "shared"
+    """`shared` by all groups, `per-group`, or the folder of a run whose codebook and observer to reuse."""  # noqa: E501
+    window: Annotated[int, Field(ge=16)] | None = None
+    """Read long traces in windows of this many tokens. By default, the observer's context."""
+    seed: Seed = 0
+    """Seeds the codebook, the comparison and the map."""
+    device: str = "auto"
+    """auto, cpu, cuda, cuda:N or mps."""
+    trust_remote_code: bool = False
+    """Let the observer run Python code from its own repository."""
+    discard_vectors: bool = False
+    """With a reused codebook, store each step's node but not its vector."""
+    ray_address: str | None = None
+    """Have this running Ray cluster read the traces."""

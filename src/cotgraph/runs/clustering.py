@@ -1,0 +1,87 @@
+"""Fitting a run's codebooks, and giving every step its node, a shard at a time."""
+
+import logging
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from cotgraph.hashing import digest
+from cotgraph.progress import progress_bar
+from cotgraph.runs.manifest import Codebook
+from cotgraph.runs.shards import nodes_names, vectors_name
+from cotgraph.runs.store import VectorStore
+from cotgraph.topology.codebook import assign_nodes, fit_codebook, sample_rows
+
+logger = logging.getLogger(__name__)
+
+STEPS_PER_NODE = 10
+
+# (1, k, width) where all groups share a codebook, else (groups, k, width).
+Centroids = NDArray[np.float32]
+
+
+@dataclass(frozen=True)
+class Placement:
+    """Each step's node, and its distance from that node's centroid."""
+
+    nodes: NDArray[np.int32]
+    distances: NDArray[np.float32]
+
+
+def affordable_ks(ks: Sequence[int], steps: int) -> list[int]:
+    most = max(1, steps // STEPS_PER_NODE)
+    for k in ks:
+        if k > most:
+            logger.warning(
+                "k is lowered from %d to %d, so that %s steps give at least %d a node.",
+                *(k, most, f"{steps:,}", STEPS_PER_NODE),
+            )
+    return sorted({min(k, most) for k in ks})
+
+
+def fit_codebooks(
+    store: VectorStore,
+    depths: Mapping[int, float],
+    ks: Sequence[int],
+    parts: NDArray[np.int64],
+    seed: int,
+    device: str,
+) -> dict[Codebook, Centroids]:
+    """One codebook for each layer and k. `parts` gives each step's group, or 0 if they share."""
+    members = [np.flatnonzero(parts == part) for part in range(parts.max() + 1)]
+    ks = affordable_ks(ks, min(map(len, members)))
+    codebooks = {}
+    with progress_bar("Clustering", len(depths) * len(ks) * len(members), "codebooks") as advance:
+        for layer, depth in depths.items():
+            for k in ks:
+                fitted = []
+                for rows in members:
+                    sample = store.gather(
+                        vectors_name(layer), rows[sample_rows(len(rows), k, seed)]
+                    )
+                    fitted.append(fit_codebook(sample, k, seed, device))
+                    advance()
+                centroids = np.stack(fitted)
+                codebook = Codebook(depth=depth, layer=layer, k=k, hash=digest(centroids.tobytes()))
+                codebooks[codebook] = centroids
+    return codebooks
+
+
+def place_steps(
+    store: VectorStore, codebook: Codebook, centroids: Centroids, parts: NDArray[np.int64]
+) -> Placement:
+    nodes, distances = np.empty(len(parts), np.int32), np.empty(len(parts), np.float32)
+    done = np.zeros(len(store.offsets) - 1, bool)
+    name = vectors_name(codebook.layer)
+    for rows, arrays in store.stream([name], done):
+        for part in np.unique(parts[rows]):
+            own = parts[rows] == part
+            nodes[rows[own]], distances[rows[own]] = assign_nodes(
+                arrays[name][own], centroids[part]
+            )
+    for rows, arrays in store.stream(nodes_names(codebook.hash), done):
+        nodes[rows], distances[rows] = arrays.values()
+    store.require(done, name)
+    return Placement(nodes, distances)

@@ -1,0 +1,80 @@
+"""Claiming a run folder, and changing its tables all at once."""
+
+import shutil
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+
+from cotgraph.atomic import DRAFT_ENDING, replacing
+from cotgraph.errors import CotgraphError
+from cotgraph.runs.manifest import MANIFEST, Manifest, read_manifest, write_manifest
+
+LOCK = ".lock"
+VECTORS = "vectors"
+REPORT = "report.html"
+COMPARISON = "comparison.parquet"
+_STAGING = ".next"
+# What an analysis replaces. Vectors, themes and the user's own files are never touched.
+_OUTDATED = ("codebook-layer*-k*.safetensors", COMPARISON, REPORT)
+
+
+def inspect_destination(folder: Path) -> Manifest:
+    """The manifest of the run to continue, or a new one. Anything but a run is refused."""
+    if manifest := read_manifest(folder):
+        return manifest
+    if folder.exists() and not (folder.is_dir() and all(map(_is_ours, folder.iterdir()))):
+        raise CotgraphError(
+            f"{folder} exists and is not a run, so it was left alone. Choose a new or empty "
+            "folder for --out."
+        )
+    return Manifest()
+
+
+def _is_ours(entry: Path) -> bool:
+    if entry.name == VECTORS:  # Copied from another run, to save reading the traces again.
+        return any(entry.glob("*/plan.json"))
+    return entry.name == LOCK or (entry.name.startswith(".") and entry.suffix == DRAFT_ENDING)
+
+
+@contextmanager
+def locked(folder: Path) -> Iterator[None]:
+    """One command at a time. The system frees the lock when its holder dies."""
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        lock = FileLock(folder / LOCK, timeout=0, is_singleton=True).acquire()
+    except Timeout:
+        raise CotgraphError(
+            f"Another command is working on {folder}. Wait for it, or use another folder."
+        ) from None
+    except OSError as error:
+        raise CotgraphError(f"Cannot write in {folder}: {error.strerror}.") from error
+    with lock:
+        yield
+
+
+def remove_drafts(folder: Path) -> None:
+    """Clear what a killed command was in the middle of writing."""
+    shutil.rmtree(folder / _STAGING, ignore_errors=True)
+    for pattern in (f".*{DRAFT_ENDING}", f"{VECTORS}/*/.*{DRAFT_ENDING}"):
+        for draft in folder.glob(pattern):
+            draft.unlink()
+
+
+def commit(folder: Path, manifest: Manifest, files: Mapping[str, Callable[[Path], object]]) -> None:
+    """Put a new analysis in place of the old, which stays whole until the new one is written."""
+    staging = folder / _STAGING
+    try:
+        for name, write in files.items():
+            with replacing(staging / name) as draft:
+                write(draft)
+        write_manifest(staging, manifest)
+        write_manifest(folder, manifest.model_copy(update={"analysis": None}))
+        for pattern in _OUTDATED:
+            for outdated in folder.glob(pattern):
+                outdated.unlink()
+        for name in (*files, MANIFEST):
+            (staging / name).replace(folder / name)
+    finally:
+        shutil.rmtree(staging, ignore_errors=True)

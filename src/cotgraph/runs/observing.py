@@ -1,0 +1,154 @@
+"""Bringing a run's stored vectors up to date with its traces."""
+
+import logging
+import time
+from collections.abc import Collection, Sequence
+from pathlib import PurePath
+
+import numpy as np
+import pandas as pd
+import torch
+from numpy.typing import NDArray
+
+from cotgraph.devices import choose_device
+from cotgraph.hashing import digest
+from cotgraph.observer.passage import Passage
+from cotgraph.options import QUICK_OBSERVER
+from cotgraph.progress import progress_bar
+from cotgraph.runs.planning import FLOPS, characters, estimated_flops, plan_shards
+from cotgraph.runs.shards import nodes_names, vectors_name
+from cotgraph.runs.store import VectorStore, unread_layers
+from cotgraph.runs.worker import Assignment, ShardJob, Worker
+
+logger = logging.getLogger(__name__)
+
+HOURS_WORTH_A_WARNING = 1.0
+
+
+def passages_of(
+    traces: pd.DataFrame, spans: Sequence[NDArray[np.int32]], observer: str
+) -> list[Passage]:
+    """A trace's own prompt is used only where its `model`, else its group, names the observer."""
+    prompts: list[str | None] = [None] * len(traces)
+    if "rendered_prompt" in traces:
+        authors = traces["model"].fillna(traces["group"]) if "model" in traces else traces["group"]
+        prompts = [
+            prompt if isinstance(prompt, str) and _same_model(str(author), observer) else None
+            for prompt, author in zip(traces["rendered_prompt"], authors, strict=True)
+        ]
+    columns = (traces["question"].tolist(), traces["text"].tolist(), spans, prompts)
+    return [Passage(*fields) for fields in zip(*columns, strict=True)]
+
+
+def _same_model(author: str, observer: str) -> bool:
+    return author.lower() in (observer.lower(), PurePath(observer).name.lower())
+
+
+def content_key(passage: Passage) -> str:
+    # The steps are part of it, so that a change to the splitter can never misalign vectors.
+    spans = passage.spans.astype("<i4").tobytes()
+    return digest(passage.question, passage.prompt or "", passage.text, spans)
+
+
+def observe(
+    store: VectorStore,
+    passages: Sequence[Passage],
+    trace_ids: Sequence[str],
+    layers: Collection[int],
+    assignment: Assignment,
+    once_finished: Collection[str],
+    ray_address: str | None,
+) -> None:
+    """Have the observer read whatever no shard holds yet."""
+    wanted = {
+        layer: [
+            name
+            for codebook in assignment.in_place_of_vectors
+            if codebook.layer == layer
+            for name in nodes_names(codebook.hash)
+        ]
+        or [vectors_name(layer)]
+        for layer in layers
+    }
+    useful = [name for layer in layers for name in (vectors_name(layer), *wanted[layer])]
+    first = {key: traces[0] for key, traces in store.traces_by_key.items()}
+    unread = unread_layers(first, store.verify(useful, once_finished), wanted)
+    if stored := len(first) - len(unread):
+        logger.info(
+            "%s distinct traces are stored already; %s to read.", f"{stored:,}", f"{len(unread):,}"
+        )
+    if not unread:
+        return
+
+    def plan(device_type: str) -> list[ShardJob]:
+        by_key = {key: passages[first[key]] for key in unread}
+        shards = plan_shards(
+            unread, by_key, wanted, store.plan, assignment.spec, assignment.window, device_type
+        )
+        store.write_plan(shards)
+        return [
+            ShardJob(
+                shard,
+                [by_key[key] for key in shard.traces],
+                [trace_ids[first[key]] for key in shard.traces],
+            )
+            for shard in shards
+        ]
+
+    if ray_address:
+        from cotgraph.runs.ray_engine import joined_cluster
+
+        with joined_cluster(ray_address, assignment) as cluster:
+            cluster.read(plan(cluster.device_type))
+    else:
+        device_type = choose_device(assignment.device).type
+        jobs = plan(device_type)
+        if device_type == "cpu":
+            _warn_of_a_long_wait(jobs, assignment)
+        _read_locally(jobs, assignment)
+
+
+def _warn_of_a_long_wait(jobs: Sequence[ShardJob], assignment: Assignment) -> None:
+    flops = sum(
+        estimated_flops(passage, assignment.spec, max(job.shard.layers), assignment.window)
+        for job in jobs
+        for passage in job.passages
+    )
+    # The planning figure is for two cores.
+    hours = flops / (FLOPS["cpu"] * torch.get_num_threads() / 2) / 3600
+    if hours >= HOURS_WORTH_A_WARNING:
+        other_model = (
+            f"--model {QUICK_OBSERVER}, " if assignment.spec.name != QUICK_OBSERVER else ""
+        )
+        logger.warning(
+            "On this CPU, reading these traces will take roughly %.1f hours. Quicker choices: "
+            "%s--limit, a lower --depth, or a GPU. You can stop at any time; the same command "
+            "resumes.",
+            hours,
+            other_model,
+        )
+
+
+def _read_locally(jobs: Sequence[ShardJob], assignment: Assignment) -> None:
+    logger.info("Loading %s.", assignment.spec.name)
+    worker = Worker(assignment)
+    sizes = [sum(map(characters, job.passages)) for job in jobs]
+    started = time.monotonic()
+    tokens = 0
+
+    def pace() -> str:
+        return f"{tokens / (time.monotonic() - started + 1e-9):,.0f} tokens/s"
+
+    # The bar counts characters, since counting tokens would mean tokenizing everything twice.
+    with progress_bar("Reading", sum(sizes), unit="") as advance:
+        for job, size in zip(jobs, sizes, strict=True):
+
+            def on_batch(count: int, share: float, size: int = size) -> None:
+                nonlocal tokens
+                tokens += count
+                advance(share * size, pace())
+
+            worker.read(job, on_batch)
+    logger.info(
+        "Read %s tokens in %.0f s, at %s.", f"{tokens:,}", time.monotonic() - started, pace()
+    )

@@ -1,0 +1,148 @@
+"""A run, as users see it from Python."""
+
+from functools import cached_property
+from html import escape
+from itertools import pairwise
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from cotgraph.errors import CotgraphError
+from cotgraph.runs.folder import REPORT
+from cotgraph.runs.shards import vectors_name
+from cotgraph.runs.stored import RunPath, StoredRun
+
+if TYPE_CHECKING:
+    import networkx as nx
+
+HEADLINE_METRICS = ("steps", "nodes", "has_cycle", "cycle_count", "hop_diameter", "hop_small_world")
+
+
+class Run:
+    """One analysis. It stands for its folder wherever a function takes a run's path.
+
+    Methods need only as much of `layer` (or `depth`) and `k` as it takes to pick one codebook.
+    """
+
+    def __init__(self, folder: RunPath) -> None:
+        self._stored = StoredRun(folder)
+
+    @property
+    def folder(self) -> Path:
+        return self._stored.folder
+
+    @property
+    def report(self) -> Path:
+        """Where the report is."""
+        return self.folder / REPORT
+
+    @cached_property
+    def traces(self) -> pd.DataFrame:
+        """A row for each trace."""
+        return self._stored.traces.copy(deep=False)
+
+    @cached_property
+    def steps(self) -> pd.DataFrame:
+        """A row for each step, in the order of the traces."""
+        return self._stored.steps.copy(deep=False)
+
+    @cached_property
+    def metrics(self) -> pd.DataFrame:
+        """A row for each trace, depth and k."""
+        return self._stored.metrics.copy(deep=False)
+
+    def summary(self) -> pd.DataFrame:
+        """Each metric's mean by depth, k and group, with no control for length."""
+        metrics = self._stored.metrics.drop(columns="trace_id")
+        groups = metrics.groupby(["depth", "layer", "k", "group"], sort=False)
+        table = groups.mean()
+        table.insert(0, "traces", groups.size())
+        return table.reset_index()
+
+    def vectors(
+        self, layer: int | None = None, *, depth: float | None = None
+    ) -> NDArray[np.float32]:
+        """A row for each row of `steps`."""
+        layers = {codebook.layer for codebook in self._stored.matching(layer, depth=depth)}
+        if len(layers) > 1:
+            raise CotgraphError(f"Say which layer: this run has {sorted(layers)}.")
+        return self._stored.store().gather(vectors_name(layers.pop()))
+
+    def centroids(
+        self,
+        layer: int | None = None,
+        k: int | None = None,
+        group: str | None = None,
+        *,
+        depth: float | None = None,
+    ) -> NDArray[np.float32]:
+        """A row for each node. Under a per-group codebook, name the `group`."""
+        groups = self._stored.analysis.groups
+        parts = self._stored.arrays(self._stored.codebook(layer, k, depth))["centroids"]
+        if group not in groups and (group is not None or len(parts) > 1):
+            raise CotgraphError(f"Say whose centroids, with group= one of {groups}.")
+        return np.array(parts[groups.index(str(group)) if len(parts) > 1 else 0])
+
+    def nodes(
+        self, layer: int | None = None, k: int | None = None, *, depth: float | None = None
+    ) -> NDArray[np.int32]:
+        """The node of each row of `steps`."""
+        return self._stored.paths(self._stored.codebook(layer, k, depth)).nodes.copy()
+
+    def graph(
+        self,
+        trace_id: str,
+        layer: int | None = None,
+        k: int | None = None,
+        *,
+        depth: float | None = None,
+    ) -> "nx.DiGraph":
+        """A trace's graph. Nodes have `steps`, edges `weight` and `count`, the graph `path`."""
+        import networkx as nx
+
+        if trace_id not in self._positions:
+            raise CotgraphError(f"This run has no trace {trace_id!r}. See run.traces.trace_id.")
+        stored, index = self._stored, self._positions[trace_id]
+        codebook = stored.codebook(layer, k, depth)
+        path = stored.paths(codebook)[index].tolist()
+        centroids = stored.arrays(codebook)["centroids"][stored.parts[index]]
+        graph = nx.DiGraph(trace_id=trace_id, group=stored.traces["group"].iloc[index], path=path)
+        for step, node in enumerate(path):
+            graph.add_node(node)
+            graph.nodes[node].setdefault("steps", []).append(step)
+        for source, target in pairwise(path):
+            if graph.has_edge(source, target):
+                graph.edges[source, target]["count"] += 1
+            elif source != target:
+                weight = np.linalg.norm(centroids[source].astype(float) - centroids[target])
+                graph.add_edge(source, target, weight=float(weight), count=1)
+        return graph
+
+    @cached_property
+    def _positions(self) -> dict[str, int]:
+        return {trace_id: index for index, trace_id in enumerate(self._stored.traces["trace_id"])}
+
+    def __fspath__(self) -> str:
+        return str(self.folder)
+
+    def __repr__(self) -> str:
+        stored = self._stored
+        return (
+            f"<Run {self.folder}: {len(stored.traces):,} traces in {len(stored.analysis.groups)} "
+            f"groups, {len(stored.steps):,} steps, read by {stored.analysis.observer.name}>"
+        )
+
+    def _repr_html_(self) -> str:
+        table = self.summary()[["depth", "k", "group", "traces", *HEADLINE_METRICS]]
+        return (
+            f"<p>{escape(repr(self)[1:-1])}. These means are not controlled for length; "
+            f"<code>cotgraph.compare</code> is.</p>{table.round(2).to_html(index=False)}"
+        )
+
+
+def open_run(folder: RunPath) -> Run:
+    """Open the run in a folder."""
+    return Run(folder)

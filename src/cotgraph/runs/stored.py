@@ -1,0 +1,134 @@
+"""A finished run's files, as the rest of cotgraph reads them. Users get `Run` instead."""
+
+import os
+from collections.abc import Callable
+from functools import cached_property
+from pathlib import Path
+from typing import TypeVar
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+from safetensors import SafetensorError
+from safetensors.numpy import load_file
+
+from cotgraph.errors import CotgraphError
+from cotgraph.runs.folder import VECTORS
+from cotgraph.runs.manifest import Codebook, read_manifest
+from cotgraph.runs.shards import Arrays
+from cotgraph.runs.store import VectorStore
+from cotgraph.topology.paths import Paths
+
+T = TypeVar("T")
+RunPath = str | os.PathLike[str]
+
+
+class StoredRun:
+    def __init__(self, folder: RunPath) -> None:
+        self.folder = Path(folder).expanduser()
+        manifest = read_manifest(self.folder)
+        if manifest is None:
+            raise CotgraphError(f"{self.folder} is not a run. Make one with `cotgraph analyze`.")
+        if manifest.analysis is None:
+            raise CotgraphError(
+                f"{self.folder} is unfinished. Run the same analyze command again to resume."
+            )
+        self.analysis = manifest.analysis
+        self._arrays: dict[Codebook, Arrays] = {}
+
+    @cached_property
+    def traces(self) -> pd.DataFrame:
+        return self.load("traces.parquet", pd.read_parquet)
+
+    @cached_property
+    def steps(self) -> pd.DataFrame:
+        return self.load("steps.parquet", pd.read_parquet)
+
+    @cached_property
+    def metrics(self) -> pd.DataFrame:
+        return self.load("metrics.parquet", pd.read_parquet)
+
+    @cached_property
+    def offsets(self) -> NDArray[np.int64]:
+        """The row of `steps` at which each trace begins, and then the number of rows."""
+        return np.append(np.flatnonzero(self.steps["step"] == 0), len(self.steps))
+
+    @cached_property
+    def parts(self) -> NDArray[np.int64]:
+        """For each trace, which of a codebook's sets of centroids is its own."""
+        groups = pd.Index(self.analysis.groups).get_indexer(pd.Index(self.traces["group"]))
+        return groups if self.analysis.per_group else np.zeros_like(groups)
+
+    def matching(
+        self, layer: int | None = None, k: int | None = None, depth: float | None = None
+    ) -> list[Codebook]:
+        codebooks = self.analysis.codebooks
+        found = [
+            codebook
+            for codebook in codebooks
+            if layer in (None, codebook.layer)
+            and k in (None, codebook.k)
+            and depth in (None, codebook.depth)
+        ]
+        if not found:
+            raise CotgraphError(f"{self.folder} has no such codebook, only {_listing(codebooks)}.")
+        return found
+
+    def codebook(
+        self, layer: int | None = None, k: int | None = None, depth: float | None = None
+    ) -> Codebook:
+        found = self.matching(layer, k, depth)
+        if len(found) > 1:
+            raise CotgraphError(f"Say which depth and k: {self.folder} has {_listing(found)}.")
+        return found[0]
+
+    def arrays(self, codebook: Codebook) -> Arrays:
+        """`centroids` (parts, k, width), and for each step `nodes` and `distances`."""
+        if codebook not in self._arrays:
+            self._arrays[codebook] = self.load(codebook.file, load_file)
+        return self._arrays[codebook]
+
+    def paths(self, codebook: Codebook) -> Paths:
+        return Paths(self.arrays(codebook)["nodes"], self.offsets)
+
+    def metrics_of(self, codebook: Codebook) -> pd.DataFrame:
+        """A row for each trace, in the order of `traces`."""
+        own = (self.metrics["layer"] == codebook.layer) & (self.metrics["k"] == codebook.k)
+        return self.metrics[own].reset_index(drop=True)
+
+    def step_texts(self, rows: NDArray[np.int64]) -> list[str]:
+        texts = self.traces["text"]
+        owners = np.searchsorted(self.offsets, rows, side="right") - 1
+        starts, ends = (self.steps[name].to_numpy()[rows] for name in ("start", "end"))
+        # A trace is decoded once, however many of its steps are asked for.
+        found = [""] * len(rows)
+        owner, text = -1, ""
+        for at in np.argsort(owners, kind="stable").tolist():
+            if owners[at] != owner:
+                owner, text = owners[at], texts.array[owners[at]]
+            found[at] = text[starts[at] : ends[at]]
+        return found
+
+    def store(self) -> VectorStore:
+        keys = self.load("keys.parquet", pd.read_parquet)["key"].tolist()
+        return VectorStore(self.folder / VECTORS / self.analysis.vectors, keys, self.offsets)
+
+    def load(self, name: str, read: Callable[[Path], T]) -> T:
+        if StoredRun(self.folder).analysis.id != self.analysis.id:
+            raise CotgraphError(f"{self.folder} was analyzed again after it was opened. Reopen it.")
+        try:
+            return read(self.folder / name)
+        except (OSError, ValueError, SafetensorError) as error:
+            raise CotgraphError(
+                f"{self.folder / name} is missing or damaged. Run analyze again to rebuild it "
+                "from the stored vectors."
+            ) from error
+
+
+def main_codebook(codebooks: list[Codebook]) -> Codebook:
+    """The one to show first: nearest the paper's depth, and then its k."""
+    return min(codebooks, key=lambda codebook: (abs(codebook.depth - 0.9), abs(codebook.k - 200)))
+
+
+def _listing(codebooks: list[Codebook]) -> str:
+    return "; ".join(f"depth {book.depth:g} (layer {book.layer}), k {book.k}" for book in codebooks)

@@ -1,0 +1,210 @@
+"""Sources to one table of traces, with an account of how each was understood."""
+
+import logging
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from itertools import chain, islice
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from cotgraph import limits
+from cotgraph.errors import CotgraphError
+from cotgraph.hashing import digest
+from cotgraph.options import ReadOptions
+from cotgraph.traces.mapping import COLUMNS, choose_mapping, expected_names
+from cotgraph.traces.records import BadRowError, Fields, as_text, find
+from cotgraph.traces.sources import Input, Source, find_sources, group_names
+from cotgraph.traces.steps import split_steps
+from cotgraph.traces.thinking import closes_thinking, opens_thinking
+
+logger = logging.getLogger(__name__)
+
+ROWS_TO_CHOOSE_FROM = 100
+# A longer value is a document, not something to split a comparison by.
+LONGEST_CARRIED_TEXT = 500
+BAD_ROWS_NAMED = 3
+
+
+@dataclass
+class SourceSummary:
+    source: str
+    layout: str = ""
+    fields: dict[str, str] = field(default_factory=dict)
+    traces: int = 0
+    steps: int = 0
+    empty: int = 0
+    cut_off: int = 0
+    skipped: int = 0
+
+    def __str__(self) -> str:
+        fields = ", ".join(f"{role} from {path}" for role, path in self.fields.items())
+        return (
+            f"{self.source}: {self.layout} ({fields}). {self.traces:,} traces, {self.steps:,} "
+            f"steps; {self.empty:,} empty, {self.cut_off:,} cut off, {self.skipped:,} rows skipped."
+        )
+
+
+@dataclass(frozen=True)
+class Reading:
+    traces: pd.DataFrame
+    spans: list[NDArray[np.int32]]
+    """Each trace's steps."""
+    summaries: list[SourceSummary]
+    source_groups: dict[str, str]
+    """By source key, the group named after it."""
+
+
+def read_traces(*sources: Input | Sequence[Input], **options: Any) -> pd.DataFrame:
+    """Read files, folders, hub data sets or DataFrames into one table, a row a trace.
+
+    The options are those of `cotgraph read`: `text_field`, `question_field`, `gold_field`,
+    `correct_field`, `group_field`, `limit` and `skip_bad_rows`.
+    """
+    return read_sources(sources, ReadOptions.check(options)).traces
+
+
+def read_sources(
+    inputs: Sequence[Input | Sequence[Input]],
+    options: ReadOptions,
+    stored_groups: Mapping[str, str] | None = None,
+) -> Reading:
+    flat = [
+        one for given in inputs for one in (given if isinstance(given, list | tuple) else [given])
+    ]
+    sources = find_sources(flat)
+    groups = group_names(sources, stored_groups or {})
+    summaries = [SourceSummary(source.name) for source in sources]
+    rows, spans = [], []
+    for source, summary in zip(sources, summaries, strict=True):
+        for trace, steps in islice(_traces_of(source, options, summary), options.limit):
+            if len(steps):
+                rows.append(trace | {"group": trace["group"] or groups[source.key]})
+                spans.append(steps)
+                summary.traces += 1
+                summary.steps += len(steps)
+            else:
+                summary.empty += 1
+        if not summary.traces:
+            raise CotgraphError(
+                f"{source.name} holds no traces ({summary.empty:,} empty, {summary.skipped:,} rows "
+                "skipped). Check the file, or name another --text-field."
+            )
+    _mark_cut_off(rows)
+    remaining = iter(rows)
+    for summary in summaries:
+        summary.cut_off = sum(row["truncated"] for row in islice(remaining, summary.traces))
+    traces = _table(rows)
+    _warn_of_unsplit_groups(traces, spans, options)
+    return Reading(traces, spans, summaries, groups)
+
+
+def _traces_of(
+    source: Source, options: ReadOptions, summary: SourceSummary
+) -> Iterator[tuple[Fields, NDArray[np.int32]]]:
+    def refuse(place: str, fault: object) -> None:
+        message = f"{source.name}, {place}: {fault}."
+        if not options.skip_bad_rows:
+            raise CotgraphError(f"{message} Mend the row, or add --skip-bad-rows.")
+        summary.skipped += 1
+        if summary.skipped <= BAD_ROWS_NAMED:
+            logger.warning("Skipping %s", message)
+
+    def sound_rows() -> Iterator[tuple[str, Fields]]:
+        for record in source.records(expected_names(options)):
+            if record.fault:
+                refuse(record.place, record.fault)
+            elif any(value not in (None, "") for value in record.fields.values()):
+                yield record.place, record.fields
+
+    rows = sound_rows()
+    if not (
+        opening := list(
+            islice(rows, min(ROWS_TO_CHOOSE_FROM, options.limit or ROWS_TO_CHOOSE_FROM))
+        )
+    ):
+        return
+    mapping = choose_mapping([row for _, row in opening], options, source.name)
+    summary.layout, summary.fields = mapping.layout.name, mapping.describe()
+    written = set()
+    for number, (place, row) in enumerate(chain(opening, rows), 1):
+        if mapping.layout.same_row:
+            identity = digest(*(find(row, path) for path in mapping.layout.same_row))
+            if identity in written:
+                continue
+            written.add(identity)
+        try:
+            found = [(trace, _steps_of(trace["text"], options)) for trace in mapping.traces(row)]
+        except BadRowError as fault:
+            refuse(place, fault)
+            continue
+        for trace, steps in found:
+            words = " ".join(trace["question"].split())
+            trace["question_id"] = (
+                digest(words) if words else trace["question_id"] or f"row-{number}"
+            )
+            yield trace, steps
+
+
+def _steps_of(text: str, options: ReadOptions) -> NDArray[np.int32]:
+    steps = split_steps(text, options.split)
+    if len(steps) > limits.STEPS_PER_TRACE:
+        raise BadRowError(
+            f"its {len(steps):,} steps are past the limit of {limits.STEPS_PER_TRACE:,}"
+        )
+    return steps
+
+
+def _mark_cut_off(rows: list[Fields]) -> None:
+    """Where most of a group close their thinking, one that does not was cut off, tag or no tag."""
+    closed = [closes_thinking(row["text"]) for row in rows]
+    lead: Counter[str] = Counter()
+    for row, closes in zip(rows, closed, strict=True):
+        lead[row["group"]] += 1 if closes else -1
+    for row, closes in zip(rows, closed, strict=True):
+        if row["truncated"] is None:
+            row["truncated"] = not closes and (
+                opens_thinking(row["text"]) or lead[row["group"]] > 0
+            )
+
+
+def _table(rows: list[Fields]) -> pd.DataFrame:
+    occurrences: Counter[str] = Counter()
+    for row in rows:
+        content = digest(row["group"], row["question"], row["text"])
+        row["trace_id"] = digest(content, occurrences[content])
+        occurrences[content] += 1
+    kinds = dict.fromkeys((*COLUMNS, "rendered_prompt"), "str") | {
+        "correct": "boolean",
+        "truncated": "bool",
+    }
+    columns = {
+        name: pd.Series([row[name] for row in rows], dtype=kind) for name, kind in kinds.items()
+    }
+    if columns["rendered_prompt"].isna().all():
+        del columns["rendered_prompt"]
+    for name in dict.fromkeys(name for row in rows for name in row if name not in kinds):
+        values = [row.get(name) for row in rows]
+        column = pd.Series(values, dtype=object).convert_dtypes()
+        if column.dtype.kind not in "biuf":
+            column = pd.Series([as_text(value) for value in values], dtype="str")
+            if column.str.len().max() > LONGEST_CARRIED_TEXT:
+                continue
+        columns[name] = column
+    return pd.DataFrame(columns)
+
+
+def _warn_of_unsplit_groups(
+    traces: pd.DataFrame, spans: list[NDArray[np.int32]], options: ReadOptions
+) -> None:
+    single = pd.Series([len(steps) == 1 for steps in spans]).groupby(traces["group"]).mean()
+    for group, share in single[single > 0.1].items():
+        if options.split != "sentences":
+            logger.warning(
+                "%s of the traces in %s have one step, and so no edges. Try --split sentences.",
+                f"{share:.0%}",
+                group,
+            )

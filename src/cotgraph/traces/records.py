@@ -1,0 +1,113 @@
+"""A row of a file, and getting values out of it however they were spelled."""
+
+import json
+import math
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from functools import lru_cache
+from typing import Any
+
+from cotgraph import limits
+
+Fields = dict[str, Any]
+
+_LONE_SURROGATE = re.compile("[\ud800-\udfff]")
+_TRUE = {"true", "t", "yes", "y", "correct", "right", "1", "1.0", "1,0", "1.00", "1,00"}
+_FALSE = {"false", "f", "no", "n", "incorrect", "wrong", "0", "0.0", "0,0", "0.00", "0,00"}
+_UNKNOWN = {"", "none", "null", "nan", "na", "n/a", "#n/a", "-"}
+
+
+class BadRowError(Exception):
+    """This row cannot be read, though the next may be."""
+
+
+@dataclass(frozen=True)
+class Record:
+    place: str
+    """Where the row is in its file, such as "line 7"."""
+    fields: Fields = field(default_factory=dict)
+    fault: str | None = None
+
+
+@lru_cache(maxsize=4096)
+def canonical(name: str) -> str:
+    """One spelling for `Generated Text`, `generated-text` and `generatedText`."""
+    return re.sub(r"[\s_-]+", "", name).lower()
+
+
+def find(value: Any, path: str) -> Any:
+    """The value at a dotted path, or None. A path through a list gives a list."""
+    if isinstance(value, list):
+        index, _, rest = path.partition(".")
+        if not index.isdecimal():
+            return [find(item, path) for item in value]
+        item = value[int(index)] if int(index) < len(value) else None
+        return find(item, rest) if rest else item
+    if not isinstance(value, dict):
+        return None
+    if (key := key_for(value, path)) is not None:  # A flattened table has dots in its names.
+        return value[key]
+    head, _, rest = path.partition(".")
+    return find(value[key], rest) if rest and (key := key_for(value, head)) is not None else None
+
+
+def key_for(fields: Fields, name: str) -> str | None:
+    if name in fields:
+        return name
+    wanted = canonical(name)
+    return next((key for key in fields if canonical(key) == wanted), None)
+
+
+def is_absent(value: Any) -> bool:
+    if isinstance(value, list):
+        return all(map(is_absent, value))
+    return value is None or (isinstance(value, float) and math.isnan(value))
+
+
+def field_paths(fields: Fields, prefix: str = "") -> Iterator[str]:
+    """The dotted paths that an option could name."""
+    for key, value in fields.items():
+        inner = value[0] if isinstance(value, list) and value else value
+        if isinstance(inner, dict) and prefix.count(".") < 3:
+            yield from field_paths(inner, f"{prefix}{key}.")
+        else:
+            yield prefix + key
+
+
+def nests_too_deep(value: Any) -> bool:
+    level = [value]
+    for _ in range(limits.NESTING + 1):
+        containers = [item for item in level if isinstance(item, dict | list)]
+        if not containers:
+            return False
+        level = [
+            child
+            for item in containers
+            for child in (item.values() if isinstance(item, dict) else item)
+        ]
+    return True
+
+
+def as_text(value: Any) -> str | None:
+    """A scalar as text, and anything else as JSON. 18.0 is "18": spreadsheets have no integers."""
+    if is_absent(value):
+        return None
+    if isinstance(value, float) and value.is_integer():
+        value = int(value)
+    text = (
+        json.dumps(value, ensure_ascii=False, default=str)
+        if isinstance(value, dict | list)
+        else str(value)
+    )
+    # Half an emoji, left by a cut at a token limit, is valid JSON but cannot be stored.
+    return text if text.isascii() else _LONE_SURROGATE.sub("\ufffd", text)
+
+
+def as_flag(value: Any, name: str) -> bool | None:
+    word = (as_text(value) or "").strip().lower()
+    if word in _UNKNOWN:
+        return None
+    if word in _TRUE or word in _FALSE:
+        return word in _TRUE
+    raise BadRowError(f"{name} is {word[:40]!r}, which is neither true nor false")

@@ -1,0 +1,143 @@
+"""CSV, TSV and xlsx as spreadsheets save them, and Parquet."""
+
+import csv
+import io
+import re
+from collections import Counter
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from contextlib import closing
+from itertools import chain, islice
+from pathlib import Path
+from typing import Any, TextIO
+
+from cotgraph import limits
+from cotgraph.errors import CotgraphError
+from cotgraph.traces.json_files import bounded_lines
+from cotgraph.traces.records import Record, canonical
+
+SEPARATORS = ",;\t|"
+ROWS_ABOVE_HEADER = 30
+# A spreadsheet runs a cell that starts like a formula, unless an apostrophe comes first. Cells
+# that already look escaped get another, so that reading can take one off. Numbers are safe.
+FORMULA = re.compile(r"'*(?:[=@\t\r]|[+-](?!\d+(?:\.\d+)?$))")
+
+Row = Sequence[Any]
+
+
+def read_csv(file: TextIO, name: str, expected: Collection[str]) -> Iterator[Record]:
+    """`expected` holds the canonical field names by which the header is recognised."""
+    csv.field_size_limit(max(csv.field_size_limit(), limits.ROW_CHARACTERS))
+    opening = file.read(1 << 16)
+    file.seek(0)
+
+    def fit(separator: str) -> tuple[int, int]:
+        rows = islice(csv.reader(io.StringIO(opening), delimiter=separator), ROWS_ABOVE_HEADER)
+        known_names = max((_header_score(row, expected)[0] for row in rows), default=0)
+        return known_names, opening.partition("\n")[0].count(separator)
+
+    separator = max(SEPARATORS, key=fit)
+    reader = csv.reader(bounded_lines(file, name), delimiter=separator, strict=True)
+
+    def rows() -> Iterator[tuple[str, Row] | Record]:
+        while True:
+            place = f"line {reader.line_num + 1}"
+            try:
+                yield place, [_unescaped(cell) for cell in next(reader)]
+            except StopIteration:
+                return
+            except csv.Error as error:
+                yield Record(place, fault=f"its quotation marks do not match ({error})")
+
+    return _under_header(rows(), name, expected, whole_rows=True)
+
+
+def read_xlsx(path: Path, expected: Collection[str]) -> Iterator[Record]:
+    """The one sheet that has a trace table on it."""
+    import openpyxl
+
+    with closing(openpyxl.load_workbook(path, read_only=True, data_only=True)) as book:
+        scores = {}
+        for sheet in book.worksheets:
+            sheet.reset_dimensions()  # Some writers state a wrong size, which would drop rows.
+            top = islice(sheet.values, ROWS_ABOVE_HEADER)
+            scores[sheet.title] = max((_header_score(row, expected)[0] for row in top), default=0)
+        best = max(scores, key=scores.__getitem__)
+        if (
+            len(
+                rivals := [
+                    title for title, score in scores.items() if score >= min(2, scores[best]) > 0
+                ]
+            )
+            > 1
+        ):
+            raise CotgraphError(
+                f"{path}: the sheets {', '.join(rivals)} could each hold the traces. Save each as "
+                "a file of its own."
+            )
+        rows = ((f"row {number}", row) for number, row in enumerate(book[best].values, 1))
+        yield from _under_header(rows, str(path), expected, whole_rows=False)
+
+
+def read_parquet(path: Path) -> Iterator[Record]:
+    import pyarrow.parquet as pq
+
+    with pq.ParquetFile(path) as file:
+        batches = file.iter_batches(batch_size=256)
+        yield from numbered(chain.from_iterable(batch.to_pylist() for batch in batches))
+
+
+def numbered(rows: Iterable[dict[str, Any]]) -> Iterator[Record]:
+    return (Record(f"row {number}", row) for number, row in enumerate(rows, 1))
+
+
+def _unescaped(cell: str) -> str:
+    return cell[1:] if cell.startswith("'") and FORMULA.match(cell) else cell
+
+
+def _is_blank(cell: Any) -> bool:
+    return cell is None or (isinstance(cell, str) and not cell.strip())
+
+
+def _header_score(row: Row, expected: Collection[str]) -> tuple[int, int]:
+    """How many known names a row has, and then whether it is more than a title."""
+    cells = [cell for cell in row if not _is_blank(cell)]
+    names = {canonical(cell) for cell in cells if isinstance(cell, str) and len(cell) < 100}
+    return sum(name in expected for name in names), min(len(cells), 2)
+
+
+def _under_header(
+    rows: Iterator[tuple[str, Row] | Record], name: str, expected: Collection[str], whole_rows: bool
+) -> Iterator[Record]:
+    rows = (row for row in rows if isinstance(row, Record) or not all(map(_is_blank, row[1])))
+    top = list(islice(rows, ROWS_ABOVE_HEADER))
+    candidates = [(at, row[1]) for at, row in enumerate(top) if not isinstance(row, Record)]
+    if not candidates:
+        yield from (row for row in top if isinstance(row, Record))
+        return
+    start, header_cells = max(candidates, key=lambda found: _header_score(found[1], expected))
+    header = ["" if _is_blank(cell) else str(cell).strip() for cell in header_cells]
+    if twice := [
+        n for n, count in Counter(map(canonical, header)).items() if n in expected and count > 1
+    ]:
+        raise CotgraphError(f"{name}: two columns are called {twice[0]}. Rename or delete one.")
+    width = max(at for at, column in enumerate(header, 1) if column)
+
+    for row in chain(top[start + 1 :], rows):
+        if isinstance(row, Record):
+            yield row
+            continue
+        place, cells = row
+        if list(cells) == list(header_cells):  # Joined files repeat the header.
+            continue
+        if not all(map(_is_blank, cells[len(header) :])) or (whole_rows and len(cells) < width):
+            yield Record(place, fault=f"it has {len(cells)} cells, but the header has {width}")
+            continue
+        padded = chain(cells, [None] * width)
+        yield Record(
+            place,
+            {
+                column: None if _is_blank(cell) else cell
+                for column, cell in zip(header, padded, strict=False)
+                if column
+            },
+        )

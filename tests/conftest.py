@@ -1,0 +1,25 @@
+import pytest
+
+import cotgraph
+from tests.tiny import make_traces, save_causal, write_jsonl
+
+
+@pytest.fixture(scope="session")
+def tiny_model(tmp_path_factory):
+    return save_causal(tmp_path_factory.mktemp("tiny-llama"))
+
+
+@pytest.fixture(scope="session")
+def trace_files(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("traces")
+    return [
+        write_jsonl(folder / "base.jsonl", make_traces(30, lines=5, seed=1)),
+        write_jsonl(folder / "reasoning.jsonl", make_traces(30, lines=14, seed=2)),
+    ]
+
+
+@pytest.fixture(scope="session")
+def tiny_run(tmp_path_factory, tiny_model, trace_files):
+    """Shared by many tests, so copy it before changing it."""
+    out = tmp_path_factory.mktemp("runs") / "tiny"
+    return cotgraph.analyze(*trace_files, out=out, model=tiny_model, depth=[0.5, 1], k=[8, 12])

@@ -1,0 +1,81 @@
+import json
+import shutil
+from pathlib import Path
+
+import pytest
+import torch
+from safetensors.torch import load_file, save_file
+from transformers import AutoModelForCausalLM
+
+from cotgraph import CotgraphError
+from cotgraph.observer.spec import ObserverSpec, describe_observer, load_observer
+from tests.tiny import save_causal, save_sentence_encoder
+
+
+@pytest.mark.parametrize(
+    ("blocks", "depths", "layers"),
+    [
+        (64, [0.1, 0.3, 0.5, 0.7, 0.9], [6, 19, 32, 45, 58]),
+        (30, [0, 0.35, 0.75, 1], [0, 11, 23, 30]),
+    ],
+)
+def test_depths_round_half_up(blocks, depths, layers):
+    spec = ObserverSpec("m", "r", "causal", blocks, 8, 8, 8)
+    assert [spec.layer_at(depth) for depth in depths] == layers
+
+
+def test_a_folder_is_known_by_its_weights_not_its_name(tmp_path, tiny_model):
+    copy = shutil.copytree(tiny_model, tmp_path / "copy")
+    assert describe_observer(str(copy)).revision == describe_observer(tiny_model).revision
+    save_causal(copy, seed=1)
+    assert describe_observer(str(copy)).revision != describe_observer(tiny_model).revision
+
+
+def test_a_cpu_never_inherits_the_checkpoints_precision(tmp_path, tiny_model):
+    copy = shutil.copytree(tiny_model, tmp_path / "copy")
+    AutoModelForCausalLM.from_pretrained(tiny_model).bfloat16().save_pretrained(copy)
+    assert load_observer(describe_observer(str(copy)), device="cpu").model.dtype == torch.float32
+
+
+def test_remote_code_runs_only_when_asked_for(tmp_path, tiny_model):
+    folder = shutil.copytree(tiny_model, tmp_path / "custom")
+    (folder / "own.py").write_text(
+        "from pathlib import Path\n"
+        "from transformers import LlamaConfig, LlamaForCausalLM\n"
+        f"Path({str(tmp_path / 'ran')!r}).touch()\n"
+        "class Config(LlamaConfig):\n    model_type = 'own'\n"
+        "class Model(LlamaForCausalLM):\n    config_class = Config\n"
+    )
+    config = json.loads((folder / "config.json").read_text())
+    config |= {
+        "model_type": "own",
+        "auto_map": {"AutoConfig": "own.Config", "AutoModelForCausalLM": "own.Model"},
+    }
+    (folder / "config.json").write_text(json.dumps(config))
+
+    with pytest.raises(CotgraphError, match="--trust-remote-code"):
+        describe_observer(str(folder))
+    assert not (tmp_path / "ran").exists()
+    spec = describe_observer(str(folder), trust_remote_code=True)
+    assert len(load_observer(spec, trust_remote_code=True).blocks) == 4
+
+
+def test_a_checkpoint_with_absent_weights_is_refused(tmp_path, tiny_model):
+    folder = shutil.copytree(tiny_model, tmp_path / "partial")
+    weights = load_file(Path(tiny_model) / "model.safetensors")
+    del weights["model.layers.1.mlp.up_proj.weight"]
+    save_file(weights, folder / "model.safetensors")
+    with pytest.raises(CotgraphError, match=r"lacks weights, such as model\.layers\.1"):
+        load_observer(describe_observer(str(folder)))
+
+
+def test_a_bare_encoder_is_refused(tmp_path):
+    save_sentence_encoder(tmp_path)
+    (tmp_path / "modules.json").unlink()
+    with pytest.raises(CotgraphError, match="neither a causal"):
+        describe_observer(str(tmp_path))
+
+
+def test_an_unknown_device_is_refused(tiny_model):
+    with pytest.raises(CotgraphError, match="Unknown device"):
+        load_observer(describe_observer(tiny_model), device="gpu")
