@@ -11,6 +11,11 @@ if TYPE_CHECKING:
     from cotgraph.topology.metrics import measure
     from cotgraph.traces.reading import read_traces
     from cotgraph.workflows.analyze import analyze
+    from cotgraph.workflows.compare import compare
+    from cotgraph.workflows.demo import demo
+    from cotgraph.workflows.label import label
+    from cotgraph.workflows.read import read
+    from cotgraph.workflows.report import report
 
 __version__ = "0.1.0"
 
@@ -18,20 +23,30 @@ __all__ = [
     "CotgraphError",
     "Run",
     "analyze",
+    "compare",
+    "demo",
     "fit_codebook",
+    "label",
     "measure",
     "open_run",
+    "read",
     "read_traces",
+    "report",
 ]
 
 # Imported on first use: torch alone takes seconds, and `--help` needs none of these.
 _HOMES = {
     "Run": "runs.run",
     "analyze": "workflows.analyze",
+    "compare": "workflows.compare",
+    "demo": "workflows.demo",
     "fit_codebook": "topology.codebook",
+    "label": "workflows.label",
     "measure": "topology.metrics",
     "open_run": "runs.run",
+    "read": "workflows.read",
     "read_traces": "traces.reading",
+    "report": "workflows.report",
 }
 
 

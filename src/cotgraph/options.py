@@ -37,6 +37,8 @@ class Options(BaseModel):
         name = fault["loc"][0]
         if fault["type"] == "extra_forbidden":
             return f"There is no option {name}. The options are {', '.join(cls.model_fields)}."
+        if fault["type"] == "missing":
+            return f"The option {name} is required."
         return f"{name} cannot be {fault['input']!r}. {fault['msg']}."
 
     def given(self) -> dict[str, Any]:
@@ -88,3 +90,32 @@ class AnalyzeOptions(ReadOptions):
     """With a reused codebook, store each step's node but not its vector."""
     ray_address: str | None = None
     """Have this running Ray cluster read the traces."""
+
+
+class CompareOptions(Options):
+    baseline: Annotated[
+        str | None, BeforeValidator(lambda name: name if name is None else str(name))
+    ] = None
+    """The group that the others are held against. By default, the first."""
+    by: str = "group"
+    """The trace column whose values are the groups, such as `correct`."""
+    within: str | None = None
+    """Compare separately for each value of this trace column."""
+    seed: Seed = 0
+    """Seeds the controls and the resampling."""
+
+
+Concurrency = Annotated[int, Field(ge=1, le=1024)]
+
+
+class LabelOptions(Options):
+    base_url: str
+    """An OpenAI-compatible server, such as http://localhost:8000/v1. It is sent steps of your traces, and OPENAI_API_KEY if that is set."""  # noqa: E501
+    model: str
+    """The model's name on that server."""
+    depth: float | None = None
+    """Label only this depth's nodes."""
+    k: int | None = None
+    """Label only this k's nodes."""
+    concurrency: Concurrency = 8
+    """Requests in flight at once."""

@@ -10,6 +10,7 @@ from collections.abc import Sequence
 from cyclopts import App, Parameter
 
 from cotgraph import CotgraphError, __version__
+from cotgraph.cli import analysis
 from cotgraph.cli.output import NoticeHandler, notice
 
 app = App(
@@ -17,8 +18,11 @@ app = App(
     help="Turn chains of thought into graphs, and measure how a model reasons.",
     version=__version__,
     default_parameter=Parameter(negative=()),
+    suppress_keyboard_interrupt=False,
     result_action="return_value",
 )
+for command in analysis.COMMANDS:
+    app.command(command)
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -28,6 +32,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
     logger.setLevel(logging.INFO)
     try:
         app(arguments)
+    except KeyboardInterrupt:
+        notice("Stopped. Finished work is kept, and the same command resumes.")
+        return 130
     except (CotgraphError, OSError) as error:
         notice(f"Error: {error}", style="red")
         return 1

@@ -1,1 +1,1 @@
-"""."""
+"""Questions put to runs."""

@@ -1,1 +1,1 @@
-"""."""
+"""Runs to one HTML file."""

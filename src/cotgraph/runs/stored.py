@@ -1,7 +1,7 @@
 """A finished run's files, as the rest of cotgraph reads them. Users get `Run` instead."""
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import TypeVar
@@ -21,6 +21,9 @@ from cotgraph.topology.paths import Paths
 
 T = TypeVar("T")
 RunPath = str | os.PathLike[str]
+Runs = RunPath | Sequence[RunPath]
+
+_REBUILD = "Run analyze again to rebuild it from the stored vectors."
 
 
 class StoredRun:
@@ -113,21 +116,13 @@ class StoredRun:
         keys = self.load("keys.parquet", pd.read_parquet)["key"].tolist()
         return VectorStore(self.folder / VECTORS / self.analysis.vectors, keys, self.offsets)
 
-    def load(self, name: str, read: Callable[[Path], T]) -> T:
+    def load(self, name: str, read: Callable[[Path], T], remedy: str = _REBUILD) -> T:
         if StoredRun(self.folder).analysis.id != self.analysis.id:
             raise CotgraphError(f"{self.folder} was analyzed again after it was opened. Reopen it.")
         try:
             return read(self.folder / name)
         except (OSError, ValueError, SafetensorError) as error:
-            raise CotgraphError(
-                f"{self.folder / name} is missing or damaged. Run analyze again to rebuild it "
-                "from the stored vectors."
-            ) from error
-
-
-def main_codebook(codebooks: list[Codebook]) -> Codebook:
-    """The one to show first: nearest the paper's depth, and then its k."""
-    return min(codebooks, key=lambda codebook: (abs(codebook.depth - 0.9), abs(codebook.k - 200)))
+            raise CotgraphError(f"{self.folder / name} is missing or damaged. {remedy}") from error
 
 
 def _listing(codebooks: list[Codebook]) -> str:

@@ -39,6 +39,8 @@ class SourceSummary:
     empty: int = 0
     cut_off: int = 0
     skipped: int = 0
+    groups: list[str] = field(default_factory=list)
+    first_trace: dict[str, Any] = field(default_factory=dict)
 
     def __str__(self) -> str:
         fields = ", ".join(f"{role} from {path}" for role, path in self.fields.items())
@@ -96,7 +98,12 @@ def read_sources(
     _mark_cut_off(rows)
     remaining = iter(rows)
     for summary in summaries:
-        summary.cut_off = sum(row["truncated"] for row in islice(remaining, summary.traces))
+        own = list(islice(remaining, summary.traces))
+        summary.cut_off = sum(row["truncated"] for row in own)
+        summary.groups = list(dict.fromkeys(row["group"] for row in own))
+        summary.first_trace = {
+            name: own[0][name] for name in ("question", "text", "gold", "correct")
+        }
     traces = _table(rows)
     _warn_of_unsplit_groups(traces, spans, options)
     return Reading(traces, spans, summaries, groups)

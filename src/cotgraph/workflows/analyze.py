@@ -11,8 +11,10 @@ from cotgraph.runs.building import build_run
 from cotgraph.runs.folder import inspect_destination, locked
 from cotgraph.runs.run import Run
 from cotgraph.runs.settling import inherit_options, settle
+from cotgraph.runs.stored import StoredRun
 from cotgraph.traces.reading import read_sources
 from cotgraph.traces.sources import Input
+from cotgraph.workflows.report import refresh_report
 
 logger = logging.getLogger(__name__)
 
@@ -33,4 +35,5 @@ def analyze(*sources: Input | Sequence[Input], out: str | os.PathLike[str], **op
     setup = settle(settings, manifest, donor)
     with locked(folder):
         build_run(folder, reading, setup, settings)
+        refresh_report(StoredRun(folder))
     return Run(folder)
