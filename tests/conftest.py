@@ -1,6 +1,9 @@
+import shutil
+
 import pytest
 
 import cotgraph
+from tests.mock_server import MockServer
 from tests.tiny import make_traces, save_causal, write_jsonl
 
 
@@ -23,3 +26,15 @@ def tiny_run(tmp_path_factory, tiny_model, trace_files):
     """Shared by many tests, so copy it before changing it."""
     out = tmp_path_factory.mktemp("runs") / "tiny"
     return cotgraph.analyze(*trace_files, out=out, model=tiny_model, depth=[0.5, 1], k=[8, 12])
+
+
+@pytest.fixture
+def run_copy(tmp_path, tiny_run):
+    return cotgraph.open_run(shutil.copytree(tiny_run.folder, tmp_path / "copy"))
+
+
+@pytest.fixture
+def mock_server():
+    server = MockServer()
+    yield server
+    server.stop()

@@ -7,13 +7,18 @@ from cotgraph.errors import CotgraphError
 
 if TYPE_CHECKING:
     from cotgraph.runs.run import Run, open_run
+    from cotgraph.studies.running import study
     from cotgraph.topology.codebook import fit_codebook
     from cotgraph.topology.metrics import measure
     from cotgraph.traces.reading import read_traces
+    from cotgraph.training.callback import ReasoningCallback
+    from cotgraph.training.finetuning import finetune
     from cotgraph.workflows.analyze import analyze
     from cotgraph.workflows.compare import compare
     from cotgraph.workflows.demo import demo
+    from cotgraph.workflows.generate import generate, grade
     from cotgraph.workflows.label import label
+    from cotgraph.workflows.learn import embed, predict, select
     from cotgraph.workflows.read import read
     from cotgraph.workflows.report import report
 
@@ -21,32 +26,48 @@ __version__ = "0.1.0"
 
 __all__ = [
     "CotgraphError",
+    "ReasoningCallback",
     "Run",
     "analyze",
     "compare",
     "demo",
+    "embed",
+    "finetune",
     "fit_codebook",
+    "generate",
+    "grade",
     "label",
     "measure",
     "open_run",
+    "predict",
     "read",
     "read_traces",
     "report",
+    "select",
+    "study",
 ]
 
 # Imported on first use: torch alone takes seconds, and `--help` needs none of these.
 _HOMES = {
+    "ReasoningCallback": "training.callback",
     "Run": "runs.run",
     "analyze": "workflows.analyze",
     "compare": "workflows.compare",
     "demo": "workflows.demo",
+    "embed": "workflows.learn",
+    "finetune": "training.finetuning",
     "fit_codebook": "topology.codebook",
+    "generate": "workflows.generate",
+    "grade": "workflows.generate",
     "label": "workflows.label",
     "measure": "topology.metrics",
     "open_run": "runs.run",
+    "predict": "workflows.learn",
     "read": "workflows.read",
     "read_traces": "traces.reading",
     "report": "workflows.report",
+    "select": "workflows.learn",
+    "study": "studies.running",
 }
 
 

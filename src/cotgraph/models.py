@@ -1,6 +1,7 @@
 """Finding and loading models, and putting a question into a model's chat template."""
 
 import hashlib
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -19,6 +20,10 @@ Tokenizer = Any
 # Weights may fill this share of one GPU. The rest is for activations.
 GPU_SHARE_FOR_WEIGHTS = 0.75
 
+# For models that state no context length, such as those with ALiBi or a recurrent state.
+UNSTATED_CONTEXT = 8192
+
+_OPEN_THINKING_AT_END = re.compile(r"<think>\s*\Z")
 _MODEL_FILE_ENDINGS = {".json", ".safetensors", ".bin", ".model", ".jinja", ".py"}
 _FINGERPRINT_BLOCK = 1 << 16
 _FINGERPRINT_BLOCKS = 4096
@@ -74,7 +79,7 @@ def _fingerprint(folder: Path) -> str:
 
 
 def load_model(
-    auto_class: Any, name: str, *, revision: str, device: str, trust_remote_code: bool
+    auto_class: Any, name: str, *, device: str, trust_remote_code: bool, revision: str = "main"
 ) -> tuple[Model, Tokenizer]:
     """Load a model for inference, over several GPUs if one cannot hold it."""
     source = {"revision": revision, "trust_remote_code": trust_remote_code}
@@ -91,10 +96,8 @@ def load_model(
         model, report = auto_class.from_pretrained(
             name, dtype=dtype, device_map=placement, output_loading_info=True, **source
         )
-    # transformers fills absent weights at random. No head and no pooler is ever run here.
-    absent = sorted(
-        key for key in report["missing_keys"] if "head" not in key and "pooler" not in key
-    )
+    # transformers fills absent weights at random. Only an encoder's pooler is never run.
+    absent = sorted(key for key in report["missing_keys"] if "pooler" not in key)
     if absent:
         raise CotgraphError(f"The checkpoint of {name} lacks weights, such as {absent[0]}.")
     return model.eval(), tokenizer
@@ -113,3 +116,17 @@ def render_prompt(tokenizer: Tokenizer, question: str) -> str:
         return question + "\n"
     turns = [{"role": "user", "content": question}]
     return str(tokenizer.apply_chat_template(turns, tokenize=False, add_generation_prompt=True))
+
+
+def prompt_before(prompt: str, text: str) -> str:
+    """Some templates open the thinking themselves, and a trace must not open it again."""
+    return _OPEN_THINKING_AT_END.sub("", prompt) if text.lstrip().startswith("<think>") else prompt
+
+
+def encode_prompt(tokenizer: Tokenizer, prompt: str, *, templated: bool) -> list[int]:
+    """A template writes its own BOS, so the tokenizer must not add a second."""
+    return list(tokenizer.encode(prompt, add_special_tokens=not templated))
+
+
+def context_of(config: Any) -> int:
+    return int(getattr(config.get_text_config(), "max_position_embeddings", UNSTATED_CONTEXT))

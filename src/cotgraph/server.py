@@ -29,7 +29,7 @@ class Reply:
 
 
 class Server:
-    def __init__(self, base_url: str, model: str, timeout: float = TIMEOUT_SECONDS) -> None:
+    def __init__(self, base_url: str, model: str) -> None:
         try:
             import openai
         except ImportError:
@@ -44,29 +44,32 @@ class Server:
             base_url=base_url,
             api_key=self._key,
             max_retries=RETRIES,
-            timeout=openai.Timeout(timeout, connect=min(timeout, CONNECT_SECONDS)),
+            timeout=openai.Timeout(TIMEOUT_SECONDS, connect=CONNECT_SECONDS),
         )
 
     def ask_all(
-        self, prompts: Mapping[Key, str], concurrency: int, *, chat: bool = True, **sampling: Any
+        self, requests: Mapping[Key, dict[str, Any]], concurrency: int, *, chat: bool = True
     ) -> Iterator[tuple[Key, Reply]]:
-        """Replies as they come. A request that fails after its retries gives a `failure`."""
+        """Replies as they come. Each request has a `prompt`, and the API's sampling fields.
+
+        One that still fails after the client's retries gives a reply with a `failure`.
+        """
         failures = 0
         # Its threads are daemons, so Ctrl-C does not wait for the requests in flight.
         with ThreadPool(concurrency) as pool:
             replies = pool.imap_unordered(
-                lambda key: (key, self._ask(prompts[key], chat, sampling)), prompts
+                lambda key: (key, self._ask(chat, **requests[key])), requests
             )
             for key, reply in replies:
                 failures = failures + 1 if reply.failure else 0
-                if failures >= min(FAILURES_IN_A_ROW, len(prompts)):
+                if failures >= min(FAILURES_IN_A_ROW, len(requests)):
                     raise CotgraphError(
                         f"{self.name} keeps failing: {reply.failure}\nCheck the server and "
                         "--base-url. What it gave so far is kept, and the same command resumes."
                     )
                 yield key, reply
 
-    def _ask(self, prompt: str, chat: bool, sampling: dict[str, Any]) -> Reply:
+    def _ask(self, chat: bool, prompt: str, **sampling: Any) -> Reply:
         import openai
 
         try:

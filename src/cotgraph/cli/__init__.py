@@ -10,7 +10,7 @@ from collections.abc import Sequence
 from cyclopts import App, Parameter
 
 from cotgraph import CotgraphError, __version__
-from cotgraph.cli import analysis
+from cotgraph.cli import analysis, experiments, learning
 from cotgraph.cli.output import NoticeHandler, notice
 
 app = App(
@@ -21,7 +21,7 @@ app = App(
     suppress_keyboard_interrupt=False,
     result_action="return_value",
 )
-for command in analysis.COMMANDS:
+for command in (*analysis.COMMANDS, *experiments.COMMANDS, *learning.COMMANDS):
     app.command(command)
 
 

@@ -13,6 +13,7 @@ if TYPE_CHECKING:
 CONTROL_TITLES = {"none": "raw", "same_length": "same length", "shuffled": "shuffled"}
 CONTRASTS_IN_SHORT_FORM = 5
 PREVIEW = 90
+ROWS_IN_A_PREVIEW = 10
 
 
 def number(value: Any, sign: str = "") -> str:
@@ -29,7 +30,8 @@ def print_frame(table: "pd.DataFrame") -> None:
         (at for at, kind in enumerate(table.dtypes) if kind.kind in "iuf"), table.shape[1]
     )
     rows = ([number(value) for value in row.values()] for row in table.to_dict("records"))
-    print_table(list(table.columns), rows, labels=labels or table.shape[1])
+    header = [name.replace("_", " ") for name in table.columns]
+    print_table(header, rows, labels=labels or table.shape[1])
 
 
 def print_sources(summaries: "pd.DataFrame") -> None:
@@ -57,7 +59,6 @@ def _preview(text: str) -> str:
 
 def print_run(run: "Run", as_json: bool) -> None:
     """The means by group, the short form of the comparison, and where the report is."""
-    from cotgraph.insights.pool import main_setting
     from cotgraph.runs.run import HEADLINE_METRICS
     from cotgraph.runs.stored import StoredRun
     from cotgraph.workflows.report import stored_comparison
@@ -67,18 +68,21 @@ def print_run(run: "Run", as_json: bool) -> None:
         print_json(summary)
         notice(f"Report: {run.report}")
         return
-    depth, k = main_setting(list(zip(summary["depth"], summary["k"], strict=True)))
-    at_main = f"depth == {depth} and k == {k}"
-    say(f"\nMeans at depth {depth:g}, k = {k}", "bold")
-    means = summary.query(at_main).rename(columns=lambda name: name.replace("_", "\n", 1))
-    print_frame(
-        means[["group", "traces", *(name.replace("_", "\n", 1) for name in HEADLINE_METRICS)]]
-    )
+    print_frame(_at_main_setting(summary, announce=True)[["group", "traces", *HEADLINE_METRICS]])
     if (comparison := stored_comparison(StoredRun(run))) is not None:
         shown = comparison["group"].isin(comparison["group"].unique()[-CONTRASTS_IN_SHORT_FORM:])
-        _print_short_comparison(comparison[shown].query(at_main))
+        _print_short_comparison(_at_main_setting(comparison[shown]))
         say(f"\nEvery metric, group and control: cotgraph compare {run.folder}")
     say(f"Report: {run.report}", "bold")
+
+
+def _at_main_setting(table: "pd.DataFrame", announce: bool = False) -> "pd.DataFrame":
+    from cotgraph.insights.pool import main_setting
+
+    depth, k = main_setting(list(zip(table["depth"], table["k"], strict=True)))
+    if announce:
+        say(f"\nMeans at depth {depth:g}, k = {k}", "bold")
+    return table[(table["depth"] == depth) & (table["k"] == k)]
 
 
 def _interval(row: Any) -> str:
@@ -131,3 +135,86 @@ def _comparison_line(row: Any) -> list[str]:
     )
     means = map(number, (row.group_mean, row.baseline_mean))
     return [row.metric, *means, _interval(row), chance, row.verdict, str(row.missing or "")]
+
+
+def print_grades(traces: "pd.DataFrame", as_json: bool) -> None:
+    from cotgraph.generation.grading import grade_counts
+
+    (print_json if as_json else print_frame)(grade_counts(traces))
+
+
+def print_study(summary: "pd.DataFrame") -> None:
+    columns = [
+        "benchmark",
+        "model",
+        "accuracy",
+        "steps",
+        "cycle_count",
+        "hop_diameter",
+        "hop_small_world",
+    ]
+    print_frame(_at_main_setting(summary, announce=True)[columns])
+
+
+def print_unusual(traces: "pd.DataFrame") -> None:
+    say(f"Length alone explains {traces.attrs['length_share']:.0%} of the embedding's variance.")
+    say("\nThe most unusual traces", "bold")
+    print_frame(traces.nlargest(ROWS_IN_A_PREVIEW, "unusualness"))
+
+
+def print_prediction(table: "pd.DataFrame") -> None:
+    def span(row: dict[Any, Any], *columns: str, sign: str = "") -> str:
+        middle, low, high = (row[column] for column in columns)
+        return "–" if math.isnan(middle) else f"{middle:{sign}.3f} [{low:.3f}, {high:.3f}]"
+
+    rows = table.to_dict("records")
+    chooses = "best_of_n" in table
+    say(f"AUROC [95%] on {rows[0]['n']:,} traces, with folds split by question", "bold")
+    print_table(
+        ["features", "all traces", "within groups", *["best of n"] * chooses],
+        (
+            [
+                row["features"],
+                span(row, "auroc", "ci_low", "ci_high"),
+                span(row, "within_auroc", "within_ci_low", "within_ci_high"),
+                *([f"{row['best_of_n']:.1%}"] if chooses else []),
+            ]
+            for row in rows
+        ),
+    )
+    both = rows[-1]
+    say(f"\ntext+graph less text: {span(both, 'gain', 'gain_low', 'gain_high', sign='+')}")
+    say(
+        f"within groups: {span(both, 'within_gain', 'within_gain_low', 'within_gain_high', sign='+')}"
+    )
+    if chooses:
+        plain = ("random_choice", "shortest", "majority_vote", "best_possible")
+        say(
+            "Best of n, by plain rules: "
+            + ", ".join(f"{name.replace('_', ' ')} {both[name]:.1%}" for name in plain)
+        )
+
+
+def print_choices(choices: "pd.DataFrame") -> None:
+    say(
+        "Means of the chosen traces and of two plain choices; `overlap` is with the chosen.", "bold"
+    )
+    print_frame(choices.set_index("choice").T.dropna(how="all").reset_index(names=""))
+
+
+def print_training(log: "pd.DataFrame") -> None:
+    watched = [
+        f"reasoning/{name}"
+        for name in ("steps", "cycle_count", "hop_diameter")
+        if f"reasoning/{name}" in log
+    ]
+    rows = (
+        log.dropna(subset=watched[0])
+        if watched
+        else log.iloc[:: -max(1, len(log) // ROWS_IN_A_PREVIEW)][::-1]
+    )
+    print_frame(
+        rows[["step", "loss", *watched]].rename(
+            columns=lambda name: name.removeprefix("reasoning/")
+        )
+    )

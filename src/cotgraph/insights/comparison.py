@@ -1,7 +1,7 @@
 """Differences between groups, with intervals, raw and under the two controls."""
 
 import logging
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -41,8 +41,11 @@ def is_comparable(pool: Pool) -> bool:
     return 1 < len(pool.groups) <= MOST_CONTRASTS
 
 
-def compare_pool(pool: Pool, options: CompareOptions) -> pd.DataFrame:
-    contrasts = list(_contrasts(pool.traces, options))
+def compare_pool(
+    pool: Pool, options: CompareOptions, pairs: Sequence[tuple[str, str]] = ()
+) -> pd.DataFrame:
+    """`pairs` of a group and its baseline stand in for one baseline for all."""
+    contrasts = list(_stated(pool.traces, pairs) if pairs else _contrasts(pool.traces, options))
     if not contrasts:
         raise CotgraphError(
             f"There is nothing to compare: every trace has the same {options.by}. Add a file or "
@@ -110,6 +113,17 @@ def _estimate(
     )
 
 
+def _stated(traces: pd.DataFrame, pairs: Sequence[tuple[str, str]]) -> Iterator[Contrast]:
+    questions = _question_numbers(traces)
+    for group, baseline in pairs:
+        members = (questions[traces["group"] == name] for name in (group, baseline))
+        yield _contrast({"group": group, "baseline": baseline}, *members)
+
+
+def _question_numbers(traces: pd.DataFrame) -> "pd.Series[int]":
+    return pd.Series(pd.factorize(traces["question_id"])[0])
+
+
 def _contrasts(traces: pd.DataFrame, options: CompareOptions) -> Iterator[Contrast]:
     labels = _labels(traces, options.by, "--by")
     blocks = (
@@ -130,7 +144,7 @@ def _contrasts(traces: pd.DataFrame, options: CompareOptions) -> Iterator[Contra
     if options.by != "group":
         order = list(labels[traces[options.by].dropna().sort_values().index].unique())
     baseline = _find_baseline(options.baseline, order) if options.baseline else None
-    questions = pd.Series(pd.factorize(traces["question_id"])[0])
+    questions = _question_numbers(traces)
     for block in blocks.dropna().unique():
         members = {label: questions[(blocks == block) & (labels == label)] for label in order}
         present = [label for label in order if len(members[label])]

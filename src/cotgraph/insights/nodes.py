@@ -14,6 +14,8 @@ from cotgraph.traces.thinking import TAG
 
 STEPS_FOR_WORDS = 60_000
 WORDS_IN_A_NAME = 3
+# A word must be in this share of a node's steps to name it.
+LEAST_SHARE = 0.08
 LONGEST_EXAMPLE = 240
 # Central steps often repeat each other, so this many times more are looked at than are kept.
 SPARE_EXAMPLES = 4
@@ -59,7 +61,7 @@ class NodeDescriber:
             nodes, self.pool.distances_to_centroids(setting), count, examples
         )
         described = [
-            Node(words or (texts[0][:24] if texts else "unused"), texts)
+            Node(words or (f"“{shorten(texts[0], 24)}”" if texts else "unused"), texts)
             for words, texts in zip(
                 self._distinctive_words(nodes[self.rows], count), central, strict=True
             )
@@ -75,6 +77,7 @@ class NodeDescriber:
             @ counts
         )
         scores = shares.data * np.log(shares.data / counts.mean(axis=0)[shares.indices])
+        scores[shares.data < LEAST_SHARE] = 0
         names = []
         for start, stop in zip(shares.indptr, shares.indptr[1:], strict=False):
             best = start + np.argsort(-scores[start:stop], kind="stable")[:WORDS_IN_A_NAME]

@@ -12,6 +12,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from cotgraph.errors import CotgraphError
+from cotgraph.runs.manifest import Codebook
 from cotgraph.runs.stored import Runs, StoredRun
 from cotgraph.topology.compiled import METRICS
 from cotgraph.topology.metrics import UNIT_BEARING, metric_values_by_part, node_distances
@@ -28,6 +29,12 @@ def main_setting(settings: Sequence[tuple[float, int]]) -> Setting:
     return Setting(
         *min(settings, key=lambda setting: (abs(setting[0] - 0.9), abs(setting[1] - 200)))
     )
+
+
+def chosen_codebook(run: StoredRun, depth: float | None, k: int | None) -> Codebook:
+    """The main one of those that fit."""
+    fitting = {(book.depth, book.k): book for book in run.matching(depth=depth, k=k)}
+    return fitting[main_setting(list(fitting))]
 
 
 @dataclass(frozen=True)

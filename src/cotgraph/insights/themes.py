@@ -60,12 +60,11 @@ def label_nodes(run: StoredRun, options: LabelOptions) -> pd.DataFrame:
                 key = theme_key(codebook.hash, part, number)
                 rows[key] = setting._asdict() | owner | {"node": number, "name": node.name}
                 if node.examples and themes.get(key, {}).get("model") != options.model:
-                    requests[key] = REQUEST.format(
-                        steps="\n".join(f"- {step}" for step in node.examples)
-                    )
+                    prompt = REQUEST.format(steps="\n".join(f"- {step}" for step in node.examples))
+                    requests[key] = {"prompt": prompt, "temperature": 0, "max_tokens": MAX_TOKENS}
 
     server = Server(options.base_url, options.model)
-    replies = server.ask_all(requests, options.concurrency, temperature=0, max_tokens=MAX_TOKENS)
+    replies = server.ask_all(requests, options.concurrency)
     try:
         with progress_bar("Labelling", len(requests), "nodes") as advance:
             for key, reply in replies:

@@ -8,8 +8,9 @@ import numpy as np
 import pandas as pd
 
 LEVEL = 0.05
-# A difference is "no more than length" only if, over an equal stretch, its whole interval lies
-# within this share of the raw difference from zero. A test that finds nothing is not enough.
+# A difference is "no more than length" only if, over an equal stretch, none is clear and the
+# whole interval lies within this share of the raw difference from zero.
+# A test that finds nothing is not enough.
 MARGIN = 0.2
 
 UNCLEAR = "unclear"
@@ -53,9 +54,9 @@ def add_verdicts(table: pd.DataFrame) -> pd.DataFrame:
     explains = (table["control"] == "same_length") & raw.notna()
     reach = np.maximum(table["ci_low"].abs(), table["ci_high"].abs())
     rules = {
-        ONLY_LENGTH: explains & (reach <= MARGIN * raw.abs()),
         "remains": explains & clear & (table["difference"] * raw > 0),
         "reverses": explains & clear,
+        ONLY_LENGTH: explains & (reach <= MARGIN * raw.abs()),
         "higher": clear & (table["difference"] > 0),
         "lower": clear,
     }
@@ -66,8 +67,8 @@ def sentences(rows: pd.DataFrame) -> Iterator[str]:
     """For one contrast at one depth and k. Each sentence's subject is the group."""
     by_key = {(row.metric, row.control): row for row in rows.itertuples()}
     for metric, wording in HEADLINES.items():
-        raw: Any = by_key[metric, "none"]
-        if raw.n:
+        raw: Any = by_key.get((metric, "none"))
+        if raw and raw.n:
             equal = by_key.get((metric, "same_length"))
             yield (
                 _raw_clause(raw, wording)

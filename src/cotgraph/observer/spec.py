@@ -7,9 +7,6 @@ from typing import Literal
 from cotgraph.errors import CotgraphError
 from cotgraph.observer.passage import Observer
 
-# For models that state no context length, such as those with ALiBi or a recurrent state.
-UNSTATED_CONTEXT = 8192
-
 
 @dataclass(frozen=True)
 class ObserverSpec:
@@ -36,7 +33,7 @@ class ObserverSpec:
 def describe_observer(name: str, *, trust_remote_code: bool = False) -> ObserverSpec:
     from transformers import AutoModel, AutoModelForCausalLM
 
-    from cotgraph.models import loading, outline_model, revision_of
+    from cotgraph.models import context_of, loading, outline_model, revision_of
     from cotgraph.observer.causal import find_blocks
     from cotgraph.observer.sentence import read_recipe
 
@@ -63,8 +60,7 @@ def describe_observer(name: str, *, trust_remote_code: bool = False) -> Observer
         kind="sentence" if recipe else "causal",
         blocks=len(blocks),
         width=config.hidden_size,
-        context=(recipe and recipe.length)
-        or getattr(config, "max_position_embeddings", UNSTATED_CONTEXT),
+        context=(recipe and recipe.length) or context_of(config),
         parameters_per_block=sum(weight.numel() for weight in blocks.parameters()) // len(blocks),
     )
 

@@ -1,6 +1,5 @@
 """Which tokens a causal observer reads, in which windows, and which step each belongs to."""
 
-import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import chain
@@ -9,10 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cotgraph.errors import CotgraphError
-from cotgraph.models import Tokenizer, render_prompt
+from cotgraph.models import Tokenizer, prompt_before, render_prompt
 from cotgraph.observer.passage import Passage
 
-_OPEN_THINKING_AT_END = re.compile(r"<think>\s*\Z")
 # The tokenizer's output takes about 100 bytes a token, so only this many are held at once.
 _PASSAGES_PER_CALL = 128
 
@@ -74,10 +72,7 @@ def tokenize(tokenizer: Tokenizer, passages: Sequence[Passage]) -> Iterator[Toke
 
 
 def _prompt(tokenizer: Tokenizer, passage: Passage) -> str:
-    prompt = passage.prompt or render_prompt(tokenizer, passage.question)
-    if passage.text.lstrip().startswith("<think>"):
-        return _OPEN_THINKING_AT_END.sub("", prompt)
-    return prompt
+    return prompt_before(passage.prompt or render_prompt(tokenizer, passage.question), passage.text)
 
 
 def _without_leading(ids: list[int], unwanted: int) -> list[int]:

@@ -16,8 +16,6 @@ from cotgraph.topology.paths import Paths
 
 EXAMPLES = 3
 TRANSITIONS = 400
-# Up to here, the exact method is quicker than the tree.
-EXACT_TSNE_POINTS = 300
 
 
 def atlases(
@@ -55,15 +53,18 @@ def tsne(points: NDArray[np.float32], dimensions: int, seed: int) -> NDArray[np.
         return np.random.default_rng(seed).uniform(-1, 1, (len(points), dimensions))
     model = TSNE(
         dimensions,
-        perplexity=min(20, len(points) / 4),
-        max_iter=400,
-        method="exact" if len(points) <= EXACT_TSNE_POINTS else "barnes_hut",
+        perplexity=min(15, len(points) / 4),
+        # The defaults suit many thousands of points, and fling a few hundred far apart.
+        early_exaggeration=2,
+        learning_rate=max(2, len(points) / 10),
+        max_iter=300,
+        angle=0.8,
         random_state=seed,
     )
-    with threadpool_limits(1, user_api="blas"):  # Its products are too small to share out.
-        places = model.fit_transform(points)
-    places = places - places.mean(axis=0)
-    return np.round(places / np.abs(places).max(), 3).astype(float)  # type: ignore[no-any-return]
+    with threadpool_limits(1):  # Threads gain little at this size, and add up in no fixed order.
+        places: NDArray[np.float64] = model.fit_transform(points).astype(float)
+    places -= places.mean(axis=0)
+    return np.round(places / np.abs(places).max(), 3)
 
 
 def revisits(walks: Paths, k: int) -> NDArray[np.int64]:

@@ -27,12 +27,13 @@ TRAINING_METRICS = (
     "hop_diameter",
     "hop_small_world",
 )
+MOST_GROUPS_BY_DEPTH = 12
 BINS = 20
 BANDS = 8
 FEWEST_IN_A_BAND = 3
 SCATTER_POINTS = 1500
 _CHECKPOINT = re.compile(
-    r"(?:.*/)?(?:(?:global[_-])?step|checkpoint)?[-_ ]?(\d{1,9})", re.IGNORECASE
+    r"(?:(.*)/)?(?:(?:global[_-])?step|checkpoint)?[-_ ]?(\d{1,9})", re.IGNORECASE
 )
 
 
@@ -50,7 +51,8 @@ def figures(pool: Pool) -> Iterator[Chart]:
     ]
     for index, table in enumerate(tables):
         yield from _over_training(pool, table, index)
-    yield from _by_depth(pool, tables)
+    if len(pool.groups) <= MOST_GROUPS_BY_DEPTH:
+        yield from _by_depth(pool, tables)
     for index, table in enumerate(tables):
         for metric in pool.metrics:
             only = {"setting": index, "metric": metric}
@@ -193,28 +195,33 @@ def _accuracy(pool: Pool, about: pd.DataFrame) -> Chart:
 
 
 def _over_training(pool: Pool, table: pd.DataFrame, setting: int) -> Iterator[Chart]:
-    """For groups named like `step-20`, `checkpoint-20` or `20`."""
-    named = {
-        group: int(m[1])
-        for group, name in enumerate(pool.groups)
-        if (m := _CHECKPOINT.fullmatch(name))
-    }
-    if len(set(named.values())) < max(2, len(named)):
+    """For groups named like `step-20`, `checkpoint-20` or `20`: a line for each folder above."""
+    lines: dict[str, dict[int, int]] = {}
+    for group, name in enumerate(pool.groups):
+        if named := _CHECKPOINT.fullmatch(name):
+            lines.setdefault(named[1] or "", {})[int(named[2])] = group
+    lines = {name: dict(sorted(line.items())) for name, line in lines.items() if len(line) > 1}
+    if not lines:
         return
-    groups = sorted(named, key=named.__getitem__)
     metrics = [*TRAINING_METRICS, *(["correct"] if table["correct"].notna().any() else [])]
-    mean, error = (frame.loc[groups] for frame in means(table, ["group"], metrics))
+    both = means(table, ["group"], metrics)
     for metric in metrics:
         title = "Accuracy" if metric == "correct" else label_of(metric)
-        series = Series(
-            title, 0, sorted(named.values()), numbers(mean[metric]), numbers(error[metric])
-        )
+        series = [
+            Series(
+                name or title,
+                colour,
+                list(line),
+                *(numbers(one[metric][list(line.values())]) for one in both),
+            )
+            for colour, (name, line) in enumerate(lines.items())
+        ]
         yield Chart(
             "Over training",
             title,
             "line",
             "Training step",
             "Mean",
-            [series],
+            series,
             only={"setting": setting},
         )

@@ -24,6 +24,8 @@ from cotgraph.reporting.charts import Chart, numbers
 from cotgraph.reporting.encoding import to_json
 from cotgraph.reporting.figures import figures
 from cotgraph.reporting.glossary import GLOSSARY
+from cotgraph.reporting.likeness import likeness, most_unusual
+from cotgraph.runs.embedding import find_embedding
 from cotgraph.topology.compiled import METRICS
 
 ASSETS = files("cotgraph.reporting") / "assets"
@@ -31,6 +33,8 @@ GENERATOR = '<meta name="generator" content="cotgraph'
 # With plotly's 5 MB, this keeps the file under 30 MB.
 DATA_BYTES = 21_000_000
 FEWEST_TRACE_BYTES = 2_000_000
+# With more nodes than this over all codebooks, only the main one's are named and mapped.
+MOST_NODES_MAPPED = 8000
 _FIGURES = (
     "group_mean",
     "baseline_mean",
@@ -73,12 +77,19 @@ def write_report(
         "charts": [*more_charts, *figures(pool)],
         "atlases": [],
     }
+    nodes = sum(setting.k * len(pool.graphs(setting).centroids) for setting in pool.settings)
     with progress_bar("Drawing", len(pool.settings), "") as advance:
         for setting in pool.settings:
-            data["atlases"].append(list(atlases(pool, setting, describer, themes, seed)))
+            mapped = setting == pool.main_setting or nodes <= MOST_NODES_MAPPED
+            data["atlases"].append(
+                list(atlases(pool, setting, describer, themes, seed)) if mapped else None
+            )
             advance()
     budget = max(DATA_BYTES - len(to_json(data).encode()), FEWEST_TRACE_BYTES)
-    carried = carry_traces(pool, budget, [], seed)
+    # Two runs' embeddings are two different spaces, so only a single run's is shown.
+    embedding = find_embedding(pool.runs[0]) if len(pool.runs) == 1 else None
+    carried = carry_traces(pool, budget, most_unusual(embedding) if embedding else [], seed)
+    data["likeness"] = likeness(embedding, list(carried), seed) if embedding and carried else None
     data["traces"] = list(carried.values())
     with replacing(path) as draft:
         draft.write_text(_render(pool, data, title), encoding="utf-8")

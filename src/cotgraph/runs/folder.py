@@ -1,13 +1,11 @@
 """Claiming a run folder, and changing its tables all at once."""
 
 import shutil
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Callable, Mapping
+from contextlib import AbstractContextManager
 from pathlib import Path
 
-from filelock import FileLock, Timeout
-
-from cotgraph.atomic import DRAFT_ENDING, replacing
+from cotgraph.atomic import DRAFT_ENDING, exclusive, replacing
 from cotgraph.errors import CotgraphError
 from cotgraph.runs.manifest import MANIFEST, Manifest, read_manifest, write_manifest
 
@@ -38,20 +36,8 @@ def _is_ours(entry: Path) -> bool:
     return entry.name == LOCK or (entry.name.startswith(".") and entry.suffix == DRAFT_ENDING)
 
 
-@contextmanager
-def locked(folder: Path) -> Iterator[None]:
-    """One command at a time. The system frees the lock when its holder dies."""
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-        lock = FileLock(folder / LOCK, timeout=0, is_singleton=True).acquire()
-    except Timeout:
-        raise CotgraphError(
-            f"Another command is working on {folder}. Wait for it, or use another folder."
-        ) from None
-    except OSError as error:
-        raise CotgraphError(f"Cannot write in {folder}: {error.strerror}.") from error
-    with lock:
-        yield
+def locked(folder: Path) -> AbstractContextManager[None]:
+    return exclusive(folder / LOCK, folder)
 
 
 def remove_drafts(folder: Path) -> None:

@@ -11,6 +11,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from cotgraph.errors import CotgraphError
+from cotgraph.runs.embedding import require_embedding
 from cotgraph.runs.folder import REPORT
 from cotgraph.runs.shards import vectors_name
 from cotgraph.runs.stored import RunPath, StoredRun
@@ -120,6 +121,10 @@ class Run:
                 weight = np.linalg.norm(centroids[source].astype(float) - centroids[target])
                 graph.add_edge(source, target, weight=float(weight), count=1)
         return graph
+
+    def embeddings(self) -> NDArray[np.float32]:
+        """A row for each trace, once `embed` has run."""
+        return require_embedding(self._stored).vectors
 
     @cached_property
     def _positions(self) -> dict[str, int]:

@@ -13,6 +13,7 @@ from safetensors import SafetensorError
 from safetensors.numpy import load_file
 
 from cotgraph.errors import CotgraphError
+from cotgraph.hashing import digest
 from cotgraph.runs.folder import VECTORS
 from cotgraph.runs.manifest import Codebook, read_manifest
 from cotgraph.runs.shards import Arrays
@@ -61,6 +62,10 @@ class StoredRun:
         """For each trace, which of a codebook's sets of centroids is its own."""
         groups = pd.Index(self.analysis.groups).get_indexer(pd.Index(self.traces["group"]))
         return groups if self.analysis.per_group else np.zeros_like(groups)
+
+    @cached_property
+    def traces_hash(self) -> str:
+        return digest(*self.traces["trace_id"], self.offsets.tobytes())
 
     def matching(
         self, layer: int | None = None, k: int | None = None, depth: float | None = None

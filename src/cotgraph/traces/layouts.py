@@ -15,7 +15,7 @@ TEXT: Paths = ("text", "response", "completion", "output", "generated_text")
 
 # For each role, the fields that may play it, best first. A layout overrides what it knows better.
 COMMON: dict[str, Paths] = {
-    "question": QUESTION,
+    "question": (*QUESTION, "messages"),
     "reasoning": (),
     "text": (),
     "gold": ("gold", "correct_answer", "ground_truth", "answer"),
@@ -41,9 +41,9 @@ class Layout:
     not_carried: Paths = ()
 
 
-def last_exchange(turns: Any) -> Fields:
+def last_exchange(turns: list[Any]) -> Fields:
     """The last user turn that was answered, and the answer."""
-    if not isinstance(turns, list) or not all(isinstance(turn, dict) for turn in turns):
+    if not all(isinstance(turn, dict) for turn in turns):
         raise BadRowError("its conversation is not a list of turns")
     question, exchange = None, {"user": None, "assistant": {"content": ""}}
     for turn in turns:
@@ -69,16 +69,22 @@ def _text_of_parts(content: Any, kind: str) -> Any:
     return "\n".join(as_text(part[kind]) or "" for part in parts if kind in part)
 
 
-def _conversation(name: str, key: str) -> Layout:
+def _conversation(name: str, *keys: str) -> Layout:
+    def derive(row: Fields) -> Fields:
+        parts = [find(row, key) for key in keys]
+        if not all(isinstance(part, list) for part in parts):
+            raise BadRowError(f"its {keys[-1]} is not a list of turns")
+        return {"turn": last_exchange([turn for part in parts for turn in part])}
+
     return Layout(
         name,
-        (key,),
+        keys,
         {
             "question": ("turn.user", *QUESTION),
             "reasoning": ("turn.assistant.reasoning",),
             "text": ("turn.assistant.content",),
         },
-        derive=lambda row: {"turn": last_exchange(find(row, key))},
+        derive=derive,
     )
 
 
@@ -101,6 +107,11 @@ def _completion(name: str, signature: Paths, body: str) -> Layout:
         },
         derive=refuse_failures,
     )
+
+
+def _alpaca(row: Fields) -> Fields:
+    parts = (as_text(find(row, name)) for name in ("instruction", "input"))
+    return {"task": {"question": "\n\n".join(filter(None, parts))}}
 
 
 def _lm_eval(row: Fields) -> Fields:
@@ -165,6 +176,13 @@ NAMED = (
         {"text": ("code",), "gold": ("gt",), "correct": ("score",)},
     ),
     Layout(
+        "Alpaca",
+        ("instruction", "input", "output"),
+        {"question": ("task.question",), "text": ("output",)},
+        derive=_alpaca,
+        not_carried=("instruction", "input"),
+    ),
+    Layout(
         "s1K-1.1",
         ("deepseek_thinking_trajectory", "deepseek_attempt"),
         {
@@ -199,6 +217,7 @@ NAMED = (
     # Last, since the first match wins, and some data sets repeat one of their traces as a chat.
     _conversation("messages", "messages"),
     _conversation("ShareGPT", "conversations"),
+    _conversation("prompt and completion turns", "prompt", "completion"),
 )
 
 # Their `correct` is 0 in every row, through a bug, so it is no label.

@@ -27,7 +27,7 @@ Input = str | os.PathLike[str] | pd.DataFrame
 
 _JSON, _CSV = (".jsonl", ".json", ".ndjson"), (".csv", ".tsv")
 ENDINGS = (*_JSON, *_CSV, *(f"{ending}.gz" for ending in _JSON + _CSV), ".parquet", ".xlsx")
-_HUB_ID = re.compile(r"([\w.-]+/[\w.-]+)(?::([\w.-]*))?(?::([\w.-]+))?")
+_HUB_ID = re.compile(r"[\w.-]+/[\w.-]+(:[\w.-]*){0,2}")
 
 
 @dataclass(frozen=True)
@@ -78,11 +78,21 @@ def _named_sources(name: str) -> list[Source]:
         return [_file_source(file) for file in _files_in(path)]
     if path.exists():
         return [_file_source(path)]
-    hub_id = _HUB_ID.fullmatch(name)
-    if hub_id and not _ending(path) and not path.parent.exists():
-        parts = tuple(name.split("/"))
-        return [Source(name, digest(name), parts, partial(_hub_records, *hub_id.groups()))]
+    if _HUB_ID.fullmatch(name) and not _ending(path) and not path.parent.exists():
+        return [hub_source(name)]
     raise CotgraphError(f"{name} does not exist. Check the path.")
+
+
+def hub_source(name: str) -> Source:
+    """From owner/name, or owner/name:configuration:split."""
+    repository, configuration, split = [*name.split(":"), "", ""][:3]
+    records = partial(_hub_records, repository, configuration, split)
+    return Source(name, digest(name), tuple(name.split("/")), records)
+
+
+def natural_order(path: Path) -> str:
+    """A sort key that puts step 20 before step 100."""
+    return re.sub(r"\d+", lambda number: number[0].zfill(20), str(path))
 
 
 def _files_in(folder: Path) -> list[Path]:
@@ -95,8 +105,7 @@ def _files_in(folder: Path) -> list[Path]:
         files += [Path(parent, name) for name in names if not name.startswith((".", "~$"))]
     if not (files := [file for file in files if _ending(file)]):
         raise CotgraphError(f"{folder} holds no trace files ({', '.join(ENDINGS)}).")
-    # By number, so that the rollouts of step 20 come before those of step 100.
-    return sorted(files, key=lambda file: re.sub(r"\d+", lambda n: n[0].zfill(20), str(file)))
+    return sorted(files, key=natural_order)
 
 
 def _file_source(path: Path) -> Source:
@@ -167,14 +176,14 @@ def _frame_records(frame: pd.DataFrame, expected: Collection[str]) -> Iterator[R
 
 
 def _hub_records(
-    repository: str, configuration: str | None, split: str | None, expected: Collection[str]
+    repository: str, configuration: str, split: str, expected: Collection[str]
 ) -> Iterator[Record]:
     try:
         import datasets
     except ImportError:
         raise CotgraphError(
             f"{repository} is not a file. To read it from the Hugging Face hub, install "
-            "cotgraph's `hub` extra."
+            "cotgraph's `generate` extra."
         ) from None
     try:
         splits = datasets.load_dataset(repository, configuration or None, streaming=True)

@@ -26,3 +26,11 @@ def join_reasoning(reasoning: str, answer: str, *, cut_off: bool) -> str:
     if cut_off and not answer.strip():
         return f"<think>\n{reasoning}"
     return f"<think>\n{reasoning}\n</think>\n\n{answer}"
+
+
+def split_thinking(text: str) -> tuple[str | None, str | None]:
+    """The thinking and the reply. The first is None if no tag shows any, the second if it never ends."""
+    at, closer = max((text.rfind(closer), closer) for closer in _CLOSERS)
+    if at >= 0:
+        return text[:at], text[at + len(closer) :]
+    return (text, None) if opens_thinking(text) else (None, text)

@@ -1,5 +1,7 @@
 """Traces to a plain-field file, which reads back as the same traces."""
 
+import os
+from collections.abc import Sequence
 from pathlib import Path
 
 import pandas as pd
@@ -11,11 +13,14 @@ from cotgraph.traces.table_files import FORMULA
 ENDINGS = (".jsonl", ".json", ".parquet", ".csv", ".tsv")
 
 
-def check_destination(path: Path) -> None:
-    if path.suffix.lower() not in ENDINGS:
-        raise CotgraphError(f"{path}: the name must end in {', '.join(ENDINGS)}.")
+def check_destination(out: str | os.PathLike[str], endings: Sequence[str] = ENDINGS) -> Path:
+    """Called before the work, so that none is wasted."""
+    path = Path(out).expanduser()
+    if path.suffix.lower() not in endings:
+        raise CotgraphError(f"{path}: the name must end in {', '.join(endings)}.")
     if path.exists():
         raise CotgraphError(f"{path} exists already. Delete it, or choose another --out.")
+    return path
 
 
 def write_traces(traces: pd.DataFrame, path: Path) -> None:

@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Sequence
-from pathlib import Path
 from typing import Any
 
 import pandas as pd
@@ -21,9 +20,8 @@ def read(
     For the traces themselves, use `read_traces`.
     """
     settings = ReadOptions.check(options)
-    if out:
-        check_destination(Path(out).expanduser())
+    path = check_destination(out) if out else None
     reading = read_sources(sources, settings)
-    if out:
-        write_traces(reading.traces, Path(out).expanduser())
+    if path:
+        write_traces(reading.traces, path)
     return pd.DataFrame(map(vars, reading.summaries))

@@ -1,6 +1,6 @@
 // The first view: what differs, in sentences, then the table behind them.
 
-import { card, html, menu, number, percent, signed, svg, table } from "cotgraph/dom.js";
+import { card, html, menu, number, percent, svg, table } from "cotgraph/dom.js";
 import { groupLabel } from "cotgraph/look.js";
 import { data, go, index, link, setting } from "cotgraph/state.js";
 
@@ -65,7 +65,7 @@ function tableCard(contrast) {
   ];
   const rows = data.metrics.map((metric) => {
     const own = CONTROLS.map(([control]) => cells[metric.name][control]);
-    const reach = Math.max(1e-12, ...own.flatMap((cell) => [cell?.ci_low, cell?.ci_high].map((end) => Math.abs(end ?? 0))));
+    const reach = Math.max(0.001, ...own.flatMap((cell) => [cell?.ci_low, cell?.ci_high].map((end) => Math.abs(end ?? 0))));
     const href = link({ view: "traces", sort: metric.name, trace: null, beside: null, node: null });
     return html("tr", {}, html("th", { scope: "row" }, html("a", { href, title: metric.meaning }, metric.label)), own.map((cell) => controlCells(cell, reach)));
   });
@@ -77,10 +77,13 @@ function tableCard(contrast) {
 function controlCells(cell, reach) {
   if (!cell?.n) return html("td.opens.quiet", { colspan: 3 }, cell ? "undefined for every question" : "–");
   const { group_mean, baseline_mean, difference, ci_low, ci_high, p_value, missing, verdict } = cell;
+  // One number of decimals for a whole row, by the size of its widest interval.
+  const digits = reach >= 100 ? 0 : reach >= 10 ? 1 : Math.min(6, Math.max(2, 1 - Math.floor(Math.log10(reach))));
+  const fixed = (value) => (value == null ? "–" : Number(value.toFixed(digits)).toFixed(digits).replace("-", "−"));
   const chance = p_value == null ? "" : p_value < 0.001 ? "p < 0.001" : `p = ${p_value.toFixed(3)}`;
   return [
-    html("td.opens", {}, html("b", {}, signed(difference)), html("small", {}, `${number(group_mean)} vs ${number(baseline_mean)}`)),
-    html("td", {}, interval(cell, reach), html("small", {}, `${number(ci_low)} to ${number(ci_high)}`)),
+    html("td.opens", {}, html("b", {}, (difference > 0 ? "+" : "") + fixed(difference)), html("small", {}, `${fixed(group_mean)} vs ${fixed(baseline_mean)}`)),
+    html("td", {}, interval(cell, reach), html("small", {}, `${fixed(ci_low)} to ${fixed(ci_high)}`)),
     html("td", {}, html(`span.tag${TONES[verdict] ?? ""}`, {}, verdict), html("small", {}, chance, missing > 0 && ` · ${number(missing)} missing`)),
   ];
 }
@@ -102,7 +105,7 @@ function legendCard() {
   const method = [
     entry("Over an equal stretch", "Of two answers, the longer walk is cut to a random stretch as long as the shorter. Longer traces revisit more by length alone."),
     entry("Beyond a shuffled order", "Each trace's value less its mean over shuffles of the same visits: what the order adds."),
-    entry("No more than length", `Over an equal stretch, the whole interval lies within ${100 * data.margin}% of the raw difference from zero. “Unclear” only means that the data do not settle it.`),
+    entry("No more than length", `Over an equal stretch no difference is clear, and the whole interval lies within ${100 * data.margin}% of the raw difference from zero. “Unclear” only means that the data do not settle it.`),
     entry("Intervals and p-values", "The question is the unit. Intervals are pointwise, and hold for this codebook. p-values allow for testing every metric, depth and k."),
     entry("Missing", "Questions left out of a row because a graph is too small for that metric."),
   ];

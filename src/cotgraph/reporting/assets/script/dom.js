@@ -47,6 +47,5 @@ export function number(value) {
   return value.toLocaleString("en", digits).replace("-", "−");
 }
 
-export const signed = (value) => (value > 0 ? "+" : "") + number(value);
 export const percent = (share) => (share == null ? "–" : `${(100 * share).toFixed(1)}%`);
 export const counted = (count, noun) => `${number(count)} ${noun}${count === 1 ? "" : "s"}`;

@@ -1,7 +1,7 @@
 // The charts that were computed with the report, a section at a time.
 
 import { html, menu } from "cotgraph/dom.js";
-import { groupColour } from "cotgraph/look.js";
+import { groupColour, themeColour } from "cotgraph/look.js";
 import { axis, draw, inert, saveButton } from "cotgraph/plot.js";
 import { data, get, go, metricNamed, setting } from "cotgraph/state.js";
 
@@ -30,7 +30,7 @@ function figure(chart) {
     xaxis: axis(chart.x_title, { type, showgrid: false, showline: true, dtick: chart.log_x ? "D2" : undefined, minorloglabels: "complete" }),
     yaxis: axis(chart.y_title, { rangemode: "tozero" }),
     showlegend: chart.series.length > 1 && chart.series.length <= 12,
-    bargap: 0.25,
+    bargap: categories ? 0.5 : 0.2,
     bargroupgap: 0.08,
   });
   return html(
@@ -49,7 +49,7 @@ function plotted({ name, colour, x, y, error, dash, labels }, kind) {
     x: x.map((value) => (typeof value === "string" ? inert(value) : value)),
     y,
     hovertext: labels?.map(inert),
-    error_y: error ? { array: error, thickness: 1, width: 3, color: kind === "bar" ? "#777" : color } : undefined,
+    error_y: error ? { array: error, thickness: 1, width: 3, color: kind === "bar" ? themeColour("ink") : color } : undefined,
   };
   if (kind === "bar") return { ...common, type: "bar", marker: { color } };
   const few = kind === "line" || labels;

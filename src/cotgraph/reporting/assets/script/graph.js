@@ -24,7 +24,7 @@ export function graph(path, atlas, colours, select) {
   const moves = tally(walk.slice(1).map((to, at) => `${walk[at]} ${to}`));
   const edges = [...moves].map(([ends, count]) => {
     const [from, to] = ends.split(" ").map((node) => discs.get(Number(node)));
-    const width = Math.min(4, (unit / 10) * Math.sqrt(count));
+    const width = Math.min(2.6, (unit / 10) * Math.sqrt(count));
     return svg("path", { class: "edge", "data-nodes": ends, d: curve(from, to), "stroke-width": width, "marker-end": "url(#head)" });
   });
   const nodes = [...discs].map(([node, { x, y, r }]) =>
@@ -40,7 +40,7 @@ export function graph(path, atlas, colours, select) {
     const { x, y, r } = discs.get(node);
     return svg("text", { class: "end", x, y: y + side * (r + 8) }, text);
   });
-  const head = { id: "head", viewBox: "0 0 8 8", refX: 7, refY: 4, orient: "auto", markerUnits: "userSpaceOnUse", markerWidth: 8, markerHeight: 8 };
+  const head = { id: "head", viewBox: "0 0 8 8", refX: 6, refY: 4, orient: "auto", markerUnits: "userSpaceOnUse", markerWidth: 0.85 * unit, markerHeight: 0.85 * unit };
   return svg(
     "svg",
     { class: "graph", viewBox: `0 0 ${WIDTH} ${HEIGHT}`, role: "img", "aria-label": `A graph of ${steps.size} nodes and ${moves.size} edges` },
@@ -55,7 +55,7 @@ export function graph(path, atlas, colours, select) {
 function curve(from, to) {
   const bend = { x: (from.x + to.x) / 2 + (to.y - from.y) * 0.14, y: (from.y + to.y) / 2 - (to.x - from.x) * 0.14 };
   const rim = ({ x, y, r }) => {
-    const share = (r + 1) / (Math.hypot(bend.x - x, bend.y - y) || 1);
+    const share = (r + 3) / (Math.hypot(bend.x - x, bend.y - y) || 1);
     return `${x + (bend.x - x) * share} ${y + (bend.y - y) * share}`;
   };
   return `M${rim(from)}Q${bend.x} ${bend.y} ${rim(to)}`;

@@ -41,7 +41,7 @@ function listing(title, meaning, metric, least, locate) {
           2 * distinct <= steps.length && html("span.tag.warm", {}, "word for word"),
         ),
         html("span.clamp", {}, opening(trace)),
-        steps.slice(-2).map((step) => html("span.quote.clamp", {}, trace.steps[step].slice(0, 300))),
+        steps.slice(0, 3).slice(-2).map((step) => html("span.quote.clamp", {}, trace.steps[step].slice(0, 300))),
       );
     });
   return card(title, html("p.quiet", {}, meaning), entries.length ? html("ol.entries", {}, entries) : html("p", {}, "None."));

@@ -4,6 +4,7 @@ import { answerView } from "cotgraph/answer.js";
 import { html, menu } from "cotgraph/dom.js";
 import { explorerView } from "cotgraph/explorer.js";
 import { figuresView } from "cotgraph/figures.js";
+import { likenessView } from "cotgraph/likeness.js";
 import { loopsView } from "cotgraph/loops.js";
 import { mapView } from "cotgraph/map.js";
 import { nodesView } from "cotgraph/nodes.js";
@@ -18,6 +19,7 @@ const VIEWS = new Map([
   ["loops", ["Loops", loopsView]],
   ["nodes", ["Nodes", nodesView]],
 ]);
+if (data.likeness) VIEWS.set("likeness", ["Likeness", likenessView]);
 
 function tabs(current) {
   return [...VIEWS].map(([view, [label]]) => {
@@ -37,15 +39,22 @@ function pageControls() {
   ];
 }
 
+function unmappedView() {
+  const main = html("a", { href: link({ setting: null }) }, "Switch to it");
+  return [html("p.note", {}, "This report has so many nodes that only its main codebook's are in the page. ", main)];
+}
+
 function render() {
   const current = VIEWS.has(get("view")) ? get("view") : "answer";
   const container = document.getElementById("view");
   const focused = document.activeElement?.id;
   document.documentElement.dataset.theme = get("theme") ?? "";
+  const needsNodes = !["answer", "figures"].includes(current);
+  const draw = needsNodes && !data.atlases[setting()] ? unmappedView : VIEWS.get(current)[1];
   freePlots(container);
   document.getElementById("tabs").replaceChildren(...tabs(current));
   document.getElementById("page-controls").replaceChildren(...pageControls());
-  container.replaceChildren(...VIEWS.get(current)[1]().flat().filter(Boolean));
+  container.replaceChildren(...draw().flat().filter(Boolean));
   if (container.dataset.view !== current) window.scrollTo(0, 0);
   container.dataset.view = current;
   if (focused) document.getElementById(focused)?.focus({ preventScroll: true });

@@ -70,7 +70,7 @@ function nodeMarkers(trace, visited, space) {
     hoverinfo: "text",
     hovertext: nodes.map((node, at) => hover(`${at}: ${nodeName(node)}`, `${number(sizes[at])} steps`, ...node.examples.slice(0, 1))),
     marker: {
-      size: sizes.map((size) => 5 + 17 * Math.sqrt(size / largest)),
+      size: sizes.map((size) => (5 + 17 * Math.sqrt(size / largest)) * (space === "flat" ? 1 : 0.7)),
       color: nodes.map((_, node) => (visited.has(node) ? lit : unlit)),
       opacity: space === "flat" ? nodes.map((_, node) => (visited.has(node) ? 1 : 0.25)) : 0.45,
       line: { width: 0 },
@@ -114,7 +114,7 @@ function drawSolid(element, trace) {
     ...places.slice(1).length ? [arrowheads(places, color)] : [],
   ];
   const wall = { title: { text: "" }, showticklabels: false, showspikes: false, zeroline: false, gridcolor: themeColour("rule") };
-  const camera = { eye: { x: 1.05, y: 1.05, z: 0.75 } };
+  const camera = { eye: { x: 1.2, y: 1.2, z: 0.7 } };
   draw(element, layers, { scene: { xaxis: wall, yaxis: wall, zaxis: wall, camera, aspectmode: "cube" }, showlegend: false });
 }
 

@@ -2,6 +2,7 @@
 
 import { card, counted, html, menu, number } from "cotgraph/dom.js";
 import { graph } from "cotgraph/graph.js";
+import { neighboursCard } from "cotgraph/likeness.js";
 import { groupLabel, nodeColours, nodeName, traceTags } from "cotgraph/look.js";
 import { atlasOf, data, go, index, link, metricNamed, pathOf, reader, remember, traceIn } from "cotgraph/state.js";
 
@@ -37,6 +38,7 @@ export function reading(trace) {
       ),
     ),
     html("div.panes", {}, panes.map(({ element }) => element)),
+    ...neighboursCard(trace),
   ];
 }
 

@@ -1,0 +1,113 @@
+"""Whole commands: how their time divides, and how time and memory grow with the traces."""
+
+import json
+import os
+import random
+import subprocess
+import sys
+import time
+from pathlib import Path
+from unittest.mock import patch
+
+import cyclopts
+
+import cotgraph
+from benchmarks.observer import PAPER_DEPTHS
+from benchmarks.timing import seconds_of
+from cotgraph.runs import building
+
+app = cyclopts.App(help=__doc__)
+
+
+@app.command
+def stages(*files: Path, out: Path, limit: int = 150) -> None:
+    """The default observer at the paper's five depths, and the share of all that follows it."""
+    if out.exists():
+        raise SystemExit(f"{out} exists, and its stored vectors would spoil the timing.")
+    observe, marks = building.observe, [time.perf_counter()]
+
+    def timed_observe(*arguments: object) -> None:
+        observe(*arguments)
+        marks.append(time.perf_counter())
+
+    with patch.object(building, "observe", timed_observe):
+        cotgraph.analyze(*files, out=out, limit=limit, depth=PAPER_DEPTHS)
+    observing, after = marks[1] - marks[0], time.perf_counter() - marks[1]
+    print(f"loading and observing: {observing:.0f} s")
+    print(f"everything after: {after:.1f} s, {after / (observing + after):.1%} of the run")
+
+
+@app.command
+def compare(run: Path) -> None:
+    """The compare command, from the start of Python to its last line."""
+    seconds, _ = _command("compare", run)
+    print(f"{len(cotgraph.open_run(run).traces):,} traces compared in {seconds:.1f} s")
+
+
+@app.command
+def opening(report: Path, repeats: int = 5) -> None:
+    """The time until a report shows its answer, in a fresh Chromium page."""
+    from playwright.sync_api import sync_playwright
+
+    from tests.reporting.browser import launch
+
+    with sync_playwright() as playwright:
+        browser = launch(playwright)
+
+        def open_once() -> None:
+            page = browser.new_page()
+            page.goto(report.resolve().as_uri())
+            page.wait_for_selector("#view .card")
+
+        times = sorted(seconds_of(open_once) for _ in range(repeats))
+    print(f"{report.stat().st_size / 1e6:.1f} MB, open in {times[repeats // 2]:.2f} s")
+
+
+@app.command
+def scale(*files: Path, out: Path, sizes: tuple[int, ...] = (10_000, 100_000)) -> None:
+    """analyze at depth 0, compare and report, on distinct traces made from those in the files."""
+    real = cotgraph.read_traces(*files)[["group", "question", "text"]].to_dict("records")
+    real.sort(key=lambda row: row["question"])
+    out.mkdir(parents=True)
+    for size in sizes:
+        traces, run = out / f"{size}.jsonl", out / str(size)
+        with traces.open("w") as file:
+            for index in range(size):
+                file.write(json.dumps(_variant(real[index % len(real)], index // len(real))) + "\n")
+        total = 0.0
+        for command in (
+            ("analyze", traces, "--out", run, "--depth", 0),
+            ("compare", run),
+            ("report", run),
+        ):
+            seconds, gigabytes = _command(*command)
+            total += seconds
+            print(f"{size:,} traces, {command[0]}: {seconds:.0f} s, {gigabytes:.2f} GB", flush=True)
+        stored = sum(path.stat().st_size for path in run.glob("vectors/*/*")) / 1e9
+        page = (run / "report.html").stat().st_size / 1e6
+        print(
+            f"  {1000 * total / size:.2f} ms a trace; vectors {stored:.1f} GB; report {page:.1f} MB"
+        )
+
+
+def _variant(row: dict[str, str], number: int) -> dict[str, str]:
+    """The trace with its digits permuted, so that no stored vector can serve it."""
+    digits = str.maketrans("0123456789", "".join(random.Random(number).sample("0123456789", 10)))
+    return row | {
+        "question": f"({number}) {row['question']}",
+        "text": row["text"].translate(digits),
+    }
+
+
+def _command(*arguments: object) -> tuple[float, float]:
+    """Its seconds and its peak gigabytes."""
+    started = time.perf_counter()
+    command = [sys.executable, "-m", "cotgraph", *map(str, arguments)]
+    _, status, usage = os.wait4(subprocess.Popen(command, stdout=subprocess.DEVNULL).pid, 0)
+    if status:
+        raise SystemExit(f"cotgraph {arguments[0]} failed.")
+    return time.perf_counter() - started, usage.ru_maxrss * 1024 / 1e9
+
+
+if __name__ == "__main__":
+    app()

@@ -1,0 +1,1 @@
+"""Benchmarks, local and served generation, and grading."""

@@ -1,0 +1,94 @@
+"""Holding each trace's final answer against the gold."""
+
+import os
+from collections.abc import Iterator
+from contextlib import ExitStack, closing
+from multiprocessing.pool import ThreadPool
+from queue import SimpleQueue
+from typing import Any
+
+import pandas as pd
+
+from cotgraph.errors import CotgraphError
+from cotgraph.generation.answers import final_answer, kind_of, normal_gold
+from cotgraph.generation.verifier import Verifier
+from cotgraph.progress import progress_bar
+from cotgraph.traces.thinking import closes_thinking
+
+MOST_WORKERS = 8
+# A trace with no answer did not get it right. Where nothing could be decided, there is no label.
+CORRECT = {"right": True, "wrong": False, "no answer": False, "timed out": None, "no gold": None}
+
+
+def judge(answer: str | None, gold: str | None, verifier: Verifier) -> dict[str, Any]:
+    """The fields that grading adds to a trace."""
+    if not gold:
+        grade = "no gold"
+    elif answer is None:
+        grade = "no answer"
+    else:
+        equal = answer == gold or (kind_of(gold) == "math" and verifier.equal(gold, answer))
+        grade = "timed out" if equal is None else "right" if equal else "wrong"
+    return {"correct": CORRECT[grade], "grade": grade, "final_answer": answer}
+
+
+def answers_of(traces: pd.DataFrame) -> Iterator[tuple[str | None, str | None]]:
+    """Each trace's final answer, and its gold in the same form."""
+    thinks = traces["text"].map(closes_thinking).groupby(traces["group"]).transform("any")
+    columns = (
+        traces["text"],
+        traces["question"],
+        traces["gold"].fillna(""),
+        traces["truncated"],
+        thinks,
+    )
+    for text, question, given, cut_off, in_thinking in zip(*columns, strict=True):
+        gold = normal_gold(given)
+        yield (
+            final_answer(text, question, gold or "0", cut_off=cut_off, thinks=in_thinking),
+            gold or None,
+        )
+
+
+def grade_traces(traces: pd.DataFrame) -> pd.DataFrame:
+    """The traces with `correct`, `grade` and `final_answer`. Earlier labels become `given_correct`."""
+    if traces["gold"].isna().all():
+        raise CotgraphError(
+            "No trace has a gold answer. Name the field that holds it with --gold-field."
+        )
+    workers = min(os.cpu_count() or 1, MOST_WORKERS, 1 + len(traces) // 500)
+    idle: SimpleQueue[Verifier] = SimpleQueue()
+
+    def judge_one(pair: tuple[str | None, str | None]) -> dict[str, Any]:
+        verifier = idle.get()
+        try:
+            return judge(*pair, verifier)
+        finally:
+            idle.put(verifier)
+
+    rows = []
+    with ExitStack() as stack:
+        for _ in range(workers):
+            idle.put(stack.enter_context(closing(Verifier())))
+        advance = stack.enter_context(progress_bar("Grading", len(traces), "traces"))
+        for row in stack.enter_context(ThreadPool(workers)).imap(judge_one, answers_of(traces)):
+            rows.append(row)
+            advance()
+    grades = pd.DataFrame(rows, traces.index).astype({"correct": "boolean", "final_answer": "str"})
+    if traces["correct"].notna().any() and "grade" not in traces:
+        traces = traces.assign(given_correct=traces["correct"])
+    return traces.assign(**dict(grades.items()))
+
+
+def grade_counts(traces: pd.DataFrame) -> pd.DataFrame:
+    """By group: the traces of each grade, and the accuracy."""
+    groups = traces.groupby("group", sort=False)
+    counts = pd.crosstab(traces["group"], traces["grade"]).reindex(
+        index=groups.size().index, columns=list(CORRECT), fill_value=0
+    )
+    counts.insert(0, "traces", groups.size())
+    return (
+        counts.assign(accuracy=groups["correct"].mean().astype(float))
+        .rename_axis(columns=None)
+        .reset_index()
+    )

@@ -1,0 +1,1 @@
+"""A grid of models, benchmarks, depths and checkpoints from one TOML file."""

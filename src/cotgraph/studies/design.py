@@ -1,0 +1,199 @@
+"""A study's file, checked, and laid out as one cell for each model on each benchmark."""
+
+import re
+import tomllib
+from collections import Counter
+from dataclasses import dataclass
+from difflib import get_close_matches
+from pathlib import Path
+from typing import Any
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
+
+from cotgraph.errors import CotgraphError
+from cotgraph.generation.questions import question_sources
+from cotgraph.hashing import digest
+from cotgraph.options import AnalyzeOptions, GenerateOptions, Options, ReadOptions
+from cotgraph.traces.sources import find_sources, natural_order
+
+
+class _Table(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+
+class Benchmark(_Table):
+    questions: str | None = None
+    """A file. Without one, the benchmark's name says which."""
+    generate: dict[str, Any] = {}
+
+
+class Entry(_Table):
+    name: str
+    model: str | None = None
+    checkpoints: str | None = None
+    traces: dict[str, str] = {}
+    """By benchmark, a file that exists already."""
+    baseline: str | None = None
+    family: str = ""
+    size: float | None = Field(None, gt=0)
+    generate: dict[str, Any] = {}
+
+
+class StudyFile(_Table):
+    observer: str | None = None
+    common_questions: bool = False
+    analyze: dict[str, Any] = {}
+    generate: dict[str, Any] = {}
+    benchmarks: dict[str, Benchmark] = Field(min_length=1)
+    models: list[Entry] = Field(min_length=1)
+
+
+@dataclass(frozen=True)
+class Cell:
+    benchmark: str
+    name: str
+    entry: Entry
+    group: str
+    observer: str
+    source: str
+    """The questions to answer or, with no `generate`, the traces to grade."""
+    generate: dict[str, Any] | None
+    run: str
+
+
+@dataclass(frozen=True)
+class Design:
+    cells: list[Cell]
+    analyze: dict[str, Any]
+    common_questions: bool
+
+    @property
+    def contrasts(self) -> list[tuple[str, str]]:
+        """Pairs of groups on one benchmark: as `baseline` says, else each against the first."""
+        stated = any(cell.entry.baseline for cell in self.cells)
+        pairs = []
+        for cell in self.cells:
+            rivals = (other for other in self.cells if other.benchmark == cell.benchmark)
+            baseline = next(
+                (
+                    other
+                    for other in rivals
+                    if not stated or other.entry.name == cell.entry.baseline
+                ),
+                cell,
+            )
+            if baseline is not cell:
+                pairs.append((cell.group, baseline.group))
+        return pairs
+
+
+def file_name(name: str) -> str:
+    """A user's name as one harmless part of a path. Names that had to change get a hash."""
+    safe = re.sub(r"[^\w.+-]+", "-", name).strip(".-")[:80]
+    return safe if safe == name else f"{safe}-{digest(name)[:6]}".lstrip("-")
+
+
+def read_design(path: Path) -> Design:
+    try:
+        study = StudyFile(**tomllib.loads(path.read_text("utf-8-sig")))
+        _check_names(study)
+        analyze = _checked(AnalyzeOptions, study.analyze, "analyze", banned=_SET_ELSEWHERE)
+        cells = [cell for entry in study.models for cell in _cells(study, entry, path.parent)]
+    except ValidationError as error:
+        raise CotgraphError(f"{path}: {_explain(error)}") from None
+    except (CotgraphError, OSError, ValueError) as error:
+        raise CotgraphError(f"{path}: {error}") from None
+    if "codebook" in analyze and analyze["codebook"] not in ("shared", "per-group"):
+        analyze["codebook"] = _located(analyze["codebook"], path.parent)
+    return Design(cells, analyze, study.common_questions)
+
+
+# The observer has its own key, and the traces have been read by the time they are analyzed.
+_SET_ELSEWHERE = {"model", *ReadOptions.model_fields} - {"split"}
+
+
+def _explain(error: ValidationError) -> str:
+    # A misspelt key also makes a required one missing, and the spelling is the cause.
+    fault = min(error.errors(), key=lambda fault: fault["type"] != "extra_forbidden")
+    key = ".".join(str(part + 1 if isinstance(part, int) else part) for part in fault["loc"])
+    if fault["type"] != "extra_forbidden":
+        return f"{key}: {fault['msg']}."
+    known = [name for table in (StudyFile, Entry, Benchmark) for name in table.model_fields]
+    alike = get_close_matches(str(fault["loc"][-1]), known, 1)
+    return f"there is no key {key}." + (f" Did you mean {alike[0]}?" if alike else "")
+
+
+def _checked(
+    kind: type[Options], given: dict[str, Any], table: str, banned: set[str]
+) -> dict[str, Any]:
+    try:
+        if misplaced := banned & set(given):
+            raise CotgraphError(f"{misplaced.pop()} cannot be set here.")
+        return kind.check(given).given()
+    except CotgraphError as error:
+        raise CotgraphError(f"in [{table}]: {error}") from None
+
+
+def _check_names(study: StudyFile) -> None:
+    names = Counter(entry.name for entry in study.models)
+    for entry in study.models:
+        if names[entry.name] > 1:
+            raise CotgraphError(f"two models are called {entry.name}.")
+        if entry.baseline and entry.baseline not in names:
+            raise CotgraphError(f"the baseline {entry.baseline} is not the name of a model.")
+        if unknown := set(entry.traces) - set(study.benchmarks):
+            raise CotgraphError(
+                f"{entry.name} has traces for {unknown.pop()}, which is not under [benchmarks]."
+            )
+        if not (entry.model or entry.checkpoints or entry.traces) or (
+            entry.checkpoints and (entry.model or entry.traces)
+        ):
+            raise CotgraphError(
+                f"{entry.name} needs a model, traces or both, or else only checkpoints."
+            )
+        if not (study.observer or entry.model or entry.checkpoints):
+            raise CotgraphError(
+                f"{entry.name} has no model to read its traces. Give it one, or name an observer."
+            )
+
+
+def _located(name: str, folder: Path) -> str:
+    """Paths are relative to the study's file. What is not there may be a hub id."""
+    path = folder / Path(name).expanduser()
+    return str(path.resolve()) if path.exists() else name
+
+
+def _models(entry: Entry, folder: Path) -> dict[str, str | None]:
+    if not entry.checkpoints:
+        return {entry.name: entry.model and _located(entry.model, folder)}
+    found = [
+        config.parent for config in Path(_located(entry.checkpoints, folder)).glob("*/config.json")
+    ]
+    if not found:
+        raise CotgraphError(
+            f"{entry.checkpoints} holds no checkpoints: no folder in it has a config.json."
+        )
+    return {f"{entry.name}/{path.name}": str(path) for path in sorted(found, key=natural_order)}
+
+
+def _cells(study: StudyFile, entry: Entry, folder: Path) -> list[Cell]:
+    cells = []
+    for name, model in _models(entry, folder).items():
+        for title, benchmark in study.benchmarks.items():
+            if title in entry.traces:
+                source, generate = _located(entry.traces[title], folder), None
+                find_sources([source])
+            elif model:
+                source = _located(benchmark.questions, folder) if benchmark.questions else title
+                question_sources(source)
+                given = study.generate | benchmark.generate | entry.generate
+                generate = _checked(
+                    GenerateOptions, {"model": model} | given, "generate", banned=set()
+                )
+            else:
+                continue
+            group = f"{title}/{name}" if len(study.benchmarks) > 1 else name
+            run = file_name(title if study.observer else f"{title}.{name}")
+            observer = _located(study.observer, folder) if study.observer else str(model)
+            cells.append(Cell(title, name, entry, group, observer, source, generate, run))
+    return cells

@@ -1,0 +1,1 @@
+"""Supervised fine-tuning, and the callback that watches it."""

@@ -1,0 +1,99 @@
+import json
+import subprocess
+import sys
+
+import pytest
+
+import cotgraph
+from cotgraph.cli import app, main
+from tests.tiny import make_traces, write_jsonl
+
+
+def run_cli(capsys, *arguments):
+    status = main([str(argument) for argument in arguments])
+    return status, *capsys.readouterr()
+
+
+def test_import_and_help_load_nothing_heavy():
+    script = (
+        "import sys, cotgraph; from cotgraph.cli import app, main\n"
+        "for command in ['--help', *app]: main([command, '--help'])\n"
+        "sys.exit(' '.join({'torch', 'pandas', 'numpy', 'transformers'} & set(sys.modules)) or 0)"
+    )
+    subprocess.run([sys.executable, "-c", script], check=True, stdout=subprocess.DEVNULL)
+
+
+def test_every_command_has_a_function_and_every_export_exists():
+    commands = {name for name in app if not name.startswith("-")} - {"graphs"}
+    assert commands <= set(cotgraph.__all__)
+    assert all(callable(getattr(cotgraph, name)) for name in cotgraph.__all__)
+
+
+def test_analyze_prints_results_to_stdout_and_notices_to_stderr(
+    capsys, tmp_path, tiny_model, trace_files
+):
+    command = [
+        "analyze",
+        *trace_files,
+        "--out",
+        tmp_path,
+        "--model",
+        tiny_model,
+        "--k",
+        6,
+        "--k",
+        9,
+    ]
+    status, out, err = run_cli(capsys, *command)
+    assert status == 0
+    assert "reasoning against base, on 30 shared questions" in out
+    assert "over an equal stretch" in out
+    assert out.endswith(f"Report: {tmp_path / 'report.html'}\n")
+    assert "plain fields (question from question" in err
+    assert "tokens/s" in err
+
+    _, out, _ = run_cli(capsys, *command, "--json")
+    assert [(row["k"], row["group"]) for row in json.loads(out)][:3] == [
+        (6, "base"),
+        (6, "reasoning"),
+        (9, "base"),
+    ]
+
+
+def test_compare_as_a_table_and_as_json(capsys, tiny_run):
+    _, out, _ = run_cli(capsys, "compare", tiny_run.folder, "--baseline", "reasoning")
+    assert "base against reasoning" in out
+    assert "depth 0.5, k = 8: same length" in out
+    _, out, _ = run_cli(capsys, "compare", tiny_run.folder, "--json")
+    assert len(json.loads(out)) == 128
+
+
+def test_users_text_cannot_drive_the_terminal(capsys, tmp_path, tiny_model):
+    nasty = "[bold]x[/] :smile: \x1b]0;title\x07"
+    path = write_jsonl(
+        tmp_path / "t.jsonl", make_traces(5, group=nasty) + make_traces(5, group="../other")
+    )
+    for command in (
+        ["read", path],
+        ["analyze", path, "--out", tmp_path / "run", "--model", tiny_model],
+    ):
+        _, out, err = run_cli(capsys, *command)
+        assert r"[bold]x[/] :smile: \x1b]0;title\x07" in out
+        assert "\x1b" not in out + err
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["run", "t.jsonl"]
+
+
+def test_bad_input_exits_with_a_message(capsys, tmp_path, trace_files):
+    assert run_cli(capsys, "read", tmp_path / "absent.csv")[:2] == (1, "")
+    with pytest.raises(SystemExit) as exit:
+        run_cli(capsys, "analyze", trace_files[0], "--out", tmp_path, "--depth", 27)
+    assert exit.value.code
+    assert "--depth" in capsys.readouterr().err
+
+
+def test_the_demo_runs_the_real_observer_and_finds_the_loop(capsys, tmp_path):
+    status, out, err = run_cli(capsys, "demo", "--out", tmp_path)
+    run = cotgraph.open_run(tmp_path)
+    assert (status, "model-written illustrations" in err, str(run.report) in out) == (0, True, True)
+    assert run.vectors(layer=27).shape == (len(run.steps), 576)
+    assert run.traces["truncated"][run.metrics["cycle_count"].idxmax()]

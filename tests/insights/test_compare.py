@@ -1,0 +1,87 @@
+import pandas as pd
+import pytest
+
+import cotgraph
+from cotgraph import CotgraphError
+from cotgraph.insights.verdicts import add_verdicts, sentences
+from tests.tiny import save_causal
+
+
+def test_every_metric_depth_and_k_under_each_control(tiny_run):
+    table = cotgraph.compare(tiny_run, baseline="reasoning")
+    assert table.groupby("control").size().to_dict() == {
+        "none": 52,
+        "same_length": 44,
+        "shuffled": 32,
+    }
+    row = table.query("control == 'none' and metric == 'nodes' and depth == 0.5 and k == 12").iloc[
+        0
+    ]
+    means = tiny_run.summary().query("depth == 0.5 and k == 12").set_index("group")["nodes"]
+    assert (row["group"], row["baseline"], row["n"]) == ("base", "reasoning", 30)
+    assert row["difference"] == pytest.approx(means["base"] - means["reasoning"])
+    pd.testing.assert_frame_equal(table, cotgraph.compare([tiny_run.folder], baseline="reasoning"))
+
+
+def test_by_splits_on_any_column(tiny_run, caplog):
+    table = cotgraph.compare(tiny_run, by="correct", within="group")
+    contrasts = table[["within", "group", "baseline"]].drop_duplicates().to_numpy().tolist()
+    assert contrasts == [["base", "True", "False"], ["reasoning", "True", "False"]]
+    assert "pools the groups" not in caplog.text
+    assert set(cotgraph.compare(tiny_run, by="correct", baseline="true")["group"]) == {"False"}
+    assert "pools the groups" in caplog.text
+
+
+def test_across_observers_only_the_hop_forms_are_ranked(tmp_path, tiny_run, trace_files, caplog):
+    model = save_causal(tmp_path / "model", config={"num_hidden_layers": 2})
+    other = cotgraph.analyze(trace_files[0], out=tmp_path / "other", model=model, depth=0.5, k=8)
+    table = cotgraph.compare(tiny_run, other)
+    assert set(table["group"]) == {"reasoning", "other/base"}
+    assert set(zip(table["depth"], table["k"], strict=True)) == {(0.5, 8)}
+    assert "hop_diameter" in set(table["metric"])
+    assert not {"diameter", "path_length", "small_world"} & set(table["metric"])
+    assert "Use their hop forms" in caplog.text
+    assert cotgraph.report(tiny_run, other, out=tmp_path / "both.html").stat().st_size
+
+    other = cotgraph.analyze(trace_files[0], out=other, model=model, depth=0.5, k=7)
+    with pytest.raises(CotgraphError, match="no depth and k in common"):
+        cotgraph.compare(tiny_run, other)
+    with pytest.raises(CotgraphError, match="nothing to compare"):
+        cotgraph.compare(other)
+
+
+@pytest.mark.parametrize(
+    ("options", "words"),
+    [({"baseline": "bass"}, "not one of: base, reasoning"), ({"by": "level"}, "no such column")],
+)
+def test_unknown_names_list_the_known(tiny_run, options, words):
+    with pytest.raises(CotgraphError, match=words):
+        cotgraph.compare(tiny_run, **options)
+
+
+@pytest.mark.parametrize(
+    ("interval", "p_value", "ending"),
+    [
+        ((-0.5, -0.1), 0.01, ", but less often over an equal stretch"),
+        ((0.1, 0.3), 0.01, ", and still more often over an equal stretch"),
+        ((-0.2, 0.2), 0.9, ", which is no more than length"),
+        ((-0.9, 0.9), 0.9, "; over an equal stretch the difference is unclear"),
+    ],
+)
+def test_finding_nothing_is_not_called_length(interval, p_value, ending):
+    common = {
+        "group": "b",
+        "baseline": "a",
+        "depth": 1,
+        "k": 5,
+        "metric": "cycle_count",
+        "n": 9,
+        "baseline_mean": 1.25,
+    }
+    columns = ["control", "group_mean", "difference", "ci_low", "ci_high", "p_value"]
+    rows = [
+        ("none", 3.25, 2, 1.8, 2.2, 0.001),
+        ("same_length", 1, sum(interval) / 2, *interval, p_value),
+    ]
+    (sentence,) = sentences(add_verdicts(pd.DataFrame(rows, columns=columns).assign(**common)))
+    assert sentence.startswith(f"Revisits a node 2.6 times as often (3.25 against 1.25){ending}")

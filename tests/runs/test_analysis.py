@@ -1,0 +1,216 @@
+import json
+import shutil
+
+import networkx as nx
+import numpy as np
+import pandas as pd
+import pytest
+
+import cotgraph
+from cotgraph import CotgraphError
+from cotgraph.runs import observing, planning
+from cotgraph.runs.worker import Worker
+from tests.tiny import make_traces, save_causal, save_sentence_encoder, write_jsonl
+
+
+@pytest.fixture
+def traces_read(monkeypatch):
+    """The (trace id, layers) that the observer is given from here on."""
+    seen, read = [], Worker.read
+
+    def spy(worker, job, on_batch=None):
+        seen.extend((trace_id, job.shard.layers) for trace_id in job.trace_ids)
+        read(worker, job, on_batch)
+
+    monkeypatch.setattr(Worker, "read", spy)
+    return seen
+
+
+@pytest.fixture
+def again(tmp_path, tiny_run, tiny_model, trace_files):
+    """Analyze into a moved copy of the shared run."""
+    out = shutil.copytree(tiny_run.folder, tmp_path / "moved")
+    settings = {"out": out, "model": tiny_model, "depth": 1, "k": 8}
+    return lambda *more, **options: cotgraph.analyze(*trace_files, *more, **settings | options)
+
+
+def test_tables_vectors_and_graphs_agree(tiny_run):
+    run = cotgraph.open_run(tiny_run.folder)
+    vectors, centroids = run.vectors(layer=2), run.centroids(layer=2, k=8)
+    assert (vectors.shape, vectors.dtype, centroids.shape) == (
+        (len(run.steps), 32),
+        np.float32,
+        (8, 32),
+    )
+    nodes = np.linalg.norm(vectors[:, None] - centroids, axis=2).argmin(axis=1)
+    np.testing.assert_array_equal(nodes, run.nodes(depth=0.5, k=8))
+    np.testing.assert_array_equal(cotgraph.fit_codebook(vectors, k=8, seed=0), centroids)
+
+    paths = [nodes[run.steps["trace_id"] == trace_id] for trace_id in run.traces["trace_id"]]
+    stored = run.metrics.query("layer == 2 and k == 8").reset_index(drop=True)
+    pd.testing.assert_frame_equal(stored.iloc[:, 5:], cotgraph.measure(paths, centroids))
+
+    graph = run.graph(stored["trace_id"][40], layer=2, k=8)
+    farthest = max(max(gaps.values()) for _, gaps in nx.all_pairs_dijkstra_path_length(graph))
+    assert (len(graph), graph.size(), farthest) == pytest.approx(
+        stored.loc[40, ["nodes", "edges", "diameter"]].tolist()
+    )
+    step = run.steps.iloc[1]
+    assert run.traces["text"][0][step.start : step.end] == run.traces["text"][0].split("\n")[1]
+
+
+def test_an_unclear_or_unknown_choice_lists_the_choices(tiny_run):
+    with pytest.raises(CotgraphError, match=r"Say which layer: this run has \[2, 4\]"):
+        tiny_run.vectors()
+    with pytest.raises(CotgraphError, match="Say which depth and k"):
+        tiny_run.centroids(layer=2)
+    with pytest.raises(CotgraphError, match=r"only depth 0\.5 \(layer 2\), k 8"):
+        tiny_run.centroids(layer=3)
+
+
+def test_the_same_input_and_seed_give_the_same_result(tmp_path, tiny_run, tiny_model, trace_files):
+    traces = cotgraph.read_traces(*trace_files)
+    run = cotgraph.analyze(
+        traces, out=tmp_path / "tiny", model=tiny_model, depth=[1, 0.5], k=[12, 8]
+    )
+    pd.testing.assert_frame_equal(run.metrics, tiny_run.metrics, check_exact=True)
+    assert run.report.read_bytes() == tiny_run.report.read_bytes()
+
+
+def test_a_new_k_reads_no_trace_again(again, traces_read):
+    run = again(k=5)
+    assert (traces_read, set(run.metrics["k"])) == ([], {5})
+    assert [path.name for path in run.folder.glob("codebook*")] == [
+        "codebook-layer4-k5.safetensors"
+    ]
+
+
+def test_a_new_depth_reads_only_that_layer(again, traces_read):
+    again(depth=[0.25, 1])
+    assert {layers for _, layers in traces_read} == {(1,)}
+
+
+def test_added_traces_cost_only_themselves_and_no_group_is_renamed(
+    again, traces_read, tiny_run, tmp_path
+):
+    run = again(write_jsonl(tmp_path / "new/base.jsonl", make_traces(3, seed=9)))
+    assert run.traces["group"].unique().tolist() == ["base", "reasoning", "new/base"]
+    assert [trace_id for trace_id, _ in traces_read] == run.traces["trace_id"].tolist()[-3:]
+    np.testing.assert_array_equal(run.vectors()[: len(tiny_run.steps)], tiny_run.vectors(layer=4))
+
+
+def test_no_stored_vector_is_dropped(again, traces_read):
+    again(limit=5)
+    again(split="paragraphs", limit=2)
+    traces_read.clear()
+    assert len(again(depth=[0.5, 1]).traces) == 60
+    assert traces_read == []
+
+
+def test_a_run_that_was_analyzed_again_is_not_read_by_halves(again):
+    before = again()
+    again(k=5)
+    with pytest.raises(CotgraphError, match="Reopen"):
+        before.centroids()
+
+
+def test_identical_traces_are_read_once(tmp_path, tiny_model, traces_read):
+    rows = make_traces(4, group="a") + make_traces(4, group="b")
+    run = cotgraph.analyze(pd.DataFrame(rows), out=tmp_path, model=tiny_model)
+    assert len(traces_read) == 4
+    np.testing.assert_array_equal(*np.split(run.vectors(), 2))
+
+
+def test_per_group_codebooks_have_one_k(again, tiny_run, caplog):
+    run = again(codebook="per-group", k=200)
+    own = run.steps["trace_id"].isin(run.traces.query("group == 'base'")["trace_id"])
+    k = own.sum() // 10
+    assert f"k is lowered from 200 to {k}" in caplog.text
+    assert run.centroids(group="reasoning").shape == (k, 32)
+    np.testing.assert_array_equal(
+        run.centroids(group="base"), cotgraph.fit_codebook(run.vectors()[own], k)
+    )
+    with pytest.raises(CotgraphError, match="whose centroids"):
+        run.centroids()
+
+
+@pytest.mark.parametrize("discard", [False, True])
+def test_a_reused_codebook_brings_its_observer(
+    tmp_path, tiny_run, trace_files, traces_read, discard
+):
+    for _ in range(2):
+        run = cotgraph.analyze(
+            trace_files[1], out=tmp_path, codebook=tiny_run, discard_vectors=discard
+        )
+    assert len(traces_read) == 30
+    np.testing.assert_array_equal(run.centroids(2, 12), tiny_run.centroids(2, 12))
+    expected = tiny_run.metrics.query("group == 'reasoning'").reset_index(drop=True)
+    pd.testing.assert_frame_equal(run.metrics, expected)
+    if discard:
+        with pytest.raises(CotgraphError, match="discarded"):
+            run.vectors(2)
+
+
+def test_a_codebook_is_refused_with_another_observer(tmp_path, tiny_run, trace_files):
+    other = save_causal(tmp_path / "other", seed=1)
+    with pytest.raises(CotgraphError, match="another observer"):
+        cotgraph.analyze(trace_files, out=tmp_path / "run", codebook=tiny_run, model=other)
+
+
+def test_depths_that_meet_are_merged(again, caplog):
+    assert set(again(depth=[0.9, 1]).metrics["depth"]) == {0.9}
+    assert "meet at layer 4" in caplog.text
+
+
+def test_a_sentence_observer_is_stored_as_depth_one(tmp_path, trace_files):
+    run = cotgraph.analyze(
+        trace_files, out=tmp_path / "run", model=save_sentence_encoder(tmp_path / "m"), k=6
+    )
+    assert set(run.metrics["depth"]) == {1}
+
+
+def test_a_rendered_prompt_is_used_only_by_its_author(tmp_path, tiny_model):
+    row = make_traces(1)[0]
+    prompted = [
+        row | {"rendered_prompt": "Exactly:", "model": model} for model in ("other", tiny_model)
+    ]
+    run = cotgraph.analyze(pd.DataFrame([row, *prompted]), out=tmp_path, model=tiny_model)
+    plain, foreign, own = np.split(run.vectors(), 3)
+    np.testing.assert_array_equal(plain, foreign)
+    assert not np.allclose(plain, own, atol=1e-2)
+
+
+def test_hours_on_a_cpu_are_announced(again, monkeypatch, caplog):
+    again(depth=0.25, device="cpu")
+    assert "hours" not in caplog.text
+    monkeypatch.setattr(observing, "FLOPS", dict.fromkeys(planning.FLOPS, 1e3))
+    again(depth=0.75, device="cpu")
+    assert "all-MiniLM-L6-v2" in caplog.text
+
+
+def test_run_json_has_the_settings_and_versions(tiny_run):
+    manifest = json.loads((tiny_run.folder / "run.json").read_text())
+    analysis = manifest["analysis"]
+    assert (
+        manifest["format"],
+        analysis["settings"]["k"],
+        len(analysis["observer"]["revision"]),
+    ) == (1, [8, 12], 40)
+    assert {"cotgraph", "torch", "transformers"} <= set(analysis["versions"])
+
+
+@pytest.mark.parametrize(
+    ("options", "words"),
+    [
+        ({"k": 5000}, "k cannot be 5000"),
+        ({"depth": 27}, "depth cannot be 27"),
+        ({"layers": 2}, "no option layers"),
+        ({"split": "words"}, "raw-lines"),
+        ({"codebook": "per_group"}, "shared, per-group or a run"),
+        ({"discard_vectors": True}, "needs --codebook"),
+    ],
+)
+def test_bad_options_are_refused_before_anything_is_written(tmp_path, trace_files, options, words):
+    with pytest.raises(CotgraphError, match=words):
+        cotgraph.analyze(trace_files, out=tmp_path / "run", **options)
+    assert not (tmp_path / "run").exists()
