@@ -6,16 +6,22 @@ from typing import TYPE_CHECKING, Any
 from cotgraph.errors import CotgraphError
 
 if TYPE_CHECKING:
-    pass
+    from cotgraph.ddgae.embedder import GraphEmbedder
+    from cotgraph.ddgae.files import read_graphs
 
 __version__ = "0.1.0"
 
 __all__ = [
     "CotgraphError",
+    "GraphEmbedder",
+    "read_graphs",
 ]
 
 # Imported on first use: torch alone takes seconds, and `--help` needs none of these.
-_HOMES: dict[str, str] = {}
+_HOMES: dict[str, str] = {
+    "GraphEmbedder": "ddgae.embedder",
+    "read_graphs": "ddgae.files",
+}
 
 
 def __getattr__(name: str) -> Any:

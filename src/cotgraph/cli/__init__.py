@@ -10,6 +10,7 @@ from collections.abc import Sequence
 from cyclopts import App, Parameter
 
 from cotgraph import CotgraphError, __version__
+from cotgraph.cli import graphs
 from cotgraph.cli.output import NoticeHandler, notice
 
 app = App(
@@ -19,6 +20,7 @@ app = App(
     default_parameter=Parameter(negative=()),
     result_action="return_value",
 )
+app.command(graphs.app)
 
 
 def main(arguments: Sequence[str] | None = None) -> int:

@@ -1,0 +1,100 @@
+"""Node labels and node features, read from networkx attributes and checked."""
+
+import logging
+import math
+from collections import Counter
+from collections.abc import Sequence
+from typing import Any
+
+import networkx as nx
+import numpy as np
+
+from cotgraph.ddgae.inputs import describe
+from cotgraph.errors import CotgraphError
+
+logger = logging.getLogger(__name__)
+
+MAX_LABELS = 1_000
+MAX_FEATURES = 16_384
+
+Label = int | str
+
+
+def vocabulary(graphs: Sequence[nx.Graph], key: str) -> list[Label]:
+    """The distinct labels, commonest first."""
+    counts: Counter[str] = Counter()
+    spellings: dict[str, Label] = {}
+    for index, graph in enumerate(graphs):
+        for label in node_labels(graph, index, key):
+            if label is not None:
+                counts[str(label)] += 1
+                spellings.setdefault(str(label), label)
+    if len(counts) > MAX_LABELS:
+        logger.warning(
+            f"The node attribute {key!r} has {len(counts):,} values, and the {MAX_LABELS:,} most "
+            'common are kept. If they are names and not kinds, pass --node-label "".'
+        )
+    commonest = sorted(counts, key=lambda text: (-counts[text], text))[:MAX_LABELS]
+    return [spellings[text] for text in commonest]
+
+
+def node_labels(graph: nx.Graph, index: int, key: str) -> list[Label | None]:
+    labels: list[Label | None] = []
+    for node, value in graph.nodes(data=key):
+        value = value.item() if getattr(value, "ndim", None) == 0 else value
+        if value is None or isinstance(value, str):
+            labels.append(value)
+        elif isinstance(value, int | float) and value % 1 == 0:
+            labels.append(int(value))
+        elif isinstance(value, float) and math.isnan(value):  # a gap in a pandas column
+            labels.append(None)
+        else:
+            raise CotgraphError(
+                f"{describe(graph, index)}: node {node!r} has the {key!r} {value!r:.40}, but a "
+                "label is text or a whole number. For measurements or vectors, pass "
+                f'--node-features {key} --node-label "".'
+            )
+    return labels
+
+
+def feature_moments(graphs: Sequence[nx.Graph], key: str) -> tuple[list[float], list[float]]:
+    """The mean and standard deviation of each feature over all nodes; empty if there are none."""
+    values = (value for graph in graphs for _, value in graph.nodes(data=key) if value is not None)
+    if (first := next(values, None)) is None:
+        return [], []
+    width = _vector(first).size
+    if width > MAX_FEATURES:
+        raise CotgraphError(f"Nodes have {width:,} features; the limit is {MAX_FEATURES:,}.")
+    count, mean, squares = 0, np.zeros(width), np.zeros(width)
+    for index, graph in enumerate(graphs):  # Welford's update, a graph at a time
+        features = node_features(graph, index, key, width)
+        count += len(features)
+        deviations = features - mean
+        mean += deviations.sum(axis=0) / count
+        squares += (deviations * (features - mean)).sum(axis=0)
+    deviation = np.sqrt(squares.clip(min=0) / count)
+    return mean.tolist(), np.where(deviation > 1e-6 * np.abs(mean), deviation, 1).tolist()
+
+
+def node_features(graph: nx.Graph, index: int, key: str, width: int) -> np.ndarray:
+    features = np.empty((len(graph), width))
+    for row, (node, value) in zip(features, graph.nodes(data=key), strict=True):
+        vector = _vector(value)
+        if vector.size != width or not np.isfinite(vector).all():
+            raise CotgraphError(
+                f"{describe(graph, index)}: node {node!r} has the {key!r} {value!r:.40}, where "
+                f"a vector of {width} finite numbers is expected. Give every node one, or train "
+                'with --node-features "" to ignore them.'
+            )
+        row[:] = vector
+    return features
+
+
+def _vector(value: Any) -> np.ndarray:
+    """The value as a flat array; NaN if it is not numbers."""
+    if isinstance(value, str):  # GraphML has no lists
+        value = value.strip().strip("[]()").split("," if "," in value else None)
+    try:
+        return np.asarray(value, np.float64).ravel()
+    except (TypeError, ValueError, OverflowError):
+        return np.array([np.nan])

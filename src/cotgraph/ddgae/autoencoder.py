@@ -1,0 +1,90 @@
+"""The encoder and the decoder together, and how an embedding is read from them."""
+
+import torch
+from torch import Tensor, nn
+
+from cotgraph.ddgae.batches import SIDE_MULTIPLE, Batch, stacks
+from cotgraph.ddgae.decoder import Decoder
+from cotgraph.ddgae.encoder import ENCODING_WIDTH, CountingEncoder, MeanEncoder
+from cotgraph.ddgae.graph import Graph
+from cotgraph.ddgae.schema import Schema
+from cotgraph.ddgae.settings import Variant
+
+EMBEDDING_WIDTH = 2 * ENCODING_WIDTH
+# The decoder's half depends on where the canonical order puts each node, which one changed edge
+# can upset, so it gets less say in distances than the encoder's.
+DECODER_SCALE = 0.5
+VARIANCE_FLOOR = 1e-3  # of the mean variance, so that rounding errors are not blown up
+
+
+class Autoencoder(nn.Module):
+    def __init__(self, schema: Schema, variant: Variant) -> None:
+        super().__init__()
+        self.schema = schema
+        self.as_published = variant == "paper"
+        self.denoises_labels = bool(schema.labels) and not self.as_published
+        self.encoder = MeanEncoder(schema) if self.as_published else CountingEncoder(schema)
+        self.decoder = Decoder(schema, labels=self.denoises_labels)
+
+    @property
+    def device(self) -> torch.device:
+        return next(self.parameters()).device
+
+    @torch.inference_mode()
+    def read(self, graph: Graph) -> Tensor:
+        """The encoding, and the mean of the middle block on the clean matrix at step 1, [128].
+
+        One graph at a time: in a batch, its last bits would depend on the other graphs' sizes.
+        """
+        batch = Batch([graph], self.device)
+        encoding = self.encoder(batch)
+        context = self.decoder.context(batch, torch.ones_like(batch.sizes), encoding)
+        total, cells = torch.zeros_like(encoding[0]), 0
+        for tiles in stacks(batch):
+            total += self.decoder.middle(context, tiles).sum(dim=(0, 1, 2))
+            cells += int(tiles.inside[:, ::SIDE_MULTIPLE, ::SIDE_MULTIPLE].sum())
+        return torch.cat([encoding[0], total / cells]).cpu()
+
+
+class Readout(nn.Module):
+    """The linear map from what the networks give to the embedding. It starts as the identity.
+
+    A few directions, such as size, hold nearly all of the raw variance, and distances would see
+    nothing else. Whitening in full would make noise as loud as size. `fit` goes halfway: each
+    principal direction keeps the square root of its standard deviation.
+    """
+
+    mean: Tensor
+    matrix: Tensor
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.register_buffer("mean", torch.zeros(EMBEDDING_WIDTH, dtype=torch.float64))
+        self.register_buffer("matrix", torch.eye(EMBEDDING_WIDTH, dtype=torch.float64))
+
+    def fit(self, readings: Tensor) -> None:
+        self.mean = readings.double().mean(dim=0)
+        encoded, decoded = (readings - self.mean).split(ENCODING_WIDTH, dim=1)
+        self.matrix = torch.block_diag(
+            _half_whitening(encoded), DECODER_SCALE * _half_whitening(decoded)
+        )
+
+    def forward(self, readings: Tensor) -> Tensor:
+        # Row by row, for the same reason that graphs are read one at a time.
+        return torch.stack([(row - self.mean) @ self.matrix for row in readings]).float()
+
+    def encodings(self, embeddings: Tensor) -> Tensor:
+        """Undo the map, and keep the encoder's half."""
+        readings = embeddings.double() @ self.matrix.inverse() + self.mean
+        return readings[:, :ENCODING_WIDTH].float()
+
+
+def _half_whitening(centred: Tensor) -> Tensor:
+    """A symmetric matrix, scaled so that the result's columns have a mean variance of 1."""
+    variances, directions = torch.linalg.eigh(centred.T @ centred / len(centred))
+    if variances.mean() < 1e-12:  # all the graphs are one graph
+        return torch.eye(len(variances), dtype=centred.dtype)
+    scales = (variances + VARIANCE_FLOOR * variances.mean()) ** -0.25
+    scales /= (variances * scales**2).mean().sqrt()
+    matrix: Tensor = directions * scales @ directions.T
+    return matrix

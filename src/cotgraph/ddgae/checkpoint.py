@@ -1,0 +1,66 @@
+"""The state of training after an epoch, so that an interruption costs one epoch at most."""
+
+import hashlib
+import json
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import torch
+from safetensors import SafetensorError, safe_open
+from torch import nn
+
+from cotgraph.ddgae.graph import Graph
+from cotgraph.ddgae.storage import FORMAT, serialise, under_prefix, with_prefix, write_whole
+from cotgraph.errors import CotgraphError
+
+
+def fingerprint(graphs: Sequence[Graph], *settings: object) -> str:
+    """A hash of all that decides how training goes."""
+    digest = hashlib.sha256(json.dumps([FORMAT, *settings], default=int).encode())
+    for graph in graphs:
+        for array in (graph.edges, graph.labels, graph.features):
+            digest.update(str(array.shape).encode() + array.tobytes())
+    return digest.hexdigest()
+
+
+@dataclass(frozen=True)
+class Checkpoint:
+    path: Path
+    fingerprint: str
+
+    def save(self, model: nn.Module, optimiser: torch.optim.Optimizer, losses: list[float]) -> None:
+        tensors = with_prefix("model", model.state_dict())
+        for index, moments in optimiser.state_dict()["state"].items():
+            tensors |= with_prefix(f"optimiser.{index}", moments)
+        metadata = {"fingerprint": self.fingerprint, "losses": json.dumps(losses)}
+        write_whole({self.path: serialise(tensors, metadata)})
+
+    def restore(self, model: nn.Module, optimiser: torch.optim.Optimizer) -> list[float]:
+        """Load the saved state, if there is one, and return the loss of each finished epoch."""
+        if not self.path.exists():
+            return []
+        metadata, tensors = self._read()
+        if metadata.get("fingerprint") != self.fingerprint:
+            raise CotgraphError(
+                f"{self.path} is from training on other graphs or with other settings. Repeat "
+                "that training to finish it, or delete the file to start afresh."
+            )
+        model.load_state_dict(under_prefix("model", tensors))
+        state = optimiser.state_dict()
+        for index in state["param_groups"][0]["params"]:
+            if moments := under_prefix(f"optimiser.{index}", tensors):
+                state["state"][index] = moments
+        optimiser.load_state_dict(state)
+        return list(json.loads(metadata["losses"]))
+
+    def _read(self) -> tuple[dict[str, str], dict[str, torch.Tensor]]:
+        try:
+            with safe_open(self.path, "pt") as file:
+                names = file.keys()
+                # Copied, since the file is mapped into memory and is about to be replaced.
+                return file.metadata() or {}, {n: file.get_tensor(n).clone() for n in names}
+        except SafetensorError:
+            raise CotgraphError(
+                f"{self.path} is damaged, or is not a checkpoint. Move it away to start afresh."
+            ) from None

@@ -1,0 +1,46 @@
+"""A collection's embeddings as a map in one HTML file that needs no network."""
+
+from collections.abc import Sequence
+from html import escape
+
+import numpy as np
+import plotly.graph_objects as go
+from sklearn.manifold import TSNE
+
+
+def draw(
+    embeddings: np.ndarray, classes: np.ndarray, captions: Sequence[str], title: str, seed: int
+) -> str:
+    """A t-SNE scatter plot, coloured by class, with a caption for each point on hover."""
+    perplexity = min(30, len(embeddings) / 4)
+    # The default start divides by the points' spread, which is zero if all graphs are alike.
+    start = "pca" if np.ptp(embeddings, axis=0).any() else "random"
+    points = TSNE(perplexity=perplexity, init=start, random_state=seed).fit_transform(embeddings)
+    figure = go.Figure()
+    for name in np.unique(classes):
+        members = np.flatnonzero(classes == name).tolist()
+        figure.add_scatter(
+            x=points[members, 0],
+            y=points[members, 1],
+            name=_literal(f"{name} ({len(members):,})"),
+            hovertext=[_literal(captions[index]) for index in members],
+            hoverinfo="text+name",
+            mode="markers",
+            marker={"size": 7, "opacity": 0.7},
+        )
+    figure.update_layout(
+        title={
+            "text": _literal(title),
+            "subtitle": {"text": "t-SNE: near points are alike; long distances mean little"},
+        },
+        legend_title_text="class (graphs)",
+        template="plotly_white",
+        xaxis={"visible": False},
+        yaxis={"visible": False, "scaleanchor": "x"},
+    )
+    return str(figure.to_html(config={"showSendToCloud": False, "displaylogo": False}))
+
+
+def _literal(text: str) -> str:
+    """Plotly reads tags and links in its labels."""
+    return escape(text, quote=False)

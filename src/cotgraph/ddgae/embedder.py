@@ -1,0 +1,243 @@
+"""`GraphEmbedder`: the autoencoder as a scikit-learn transformer."""
+
+import logging
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import asdict, dataclass, fields
+from os import PathLike
+from pathlib import Path
+from typing import Any, Self
+
+import networkx as nx
+import numpy as np
+import torch
+from numpy.typing import ArrayLike
+from sklearn.base import BaseEstimator, TransformerMixin
+from sklearn.exceptions import NotFittedError
+
+from cotgraph.ddgae import reverse, storage
+from cotgraph.ddgae.autoencoder import EMBEDDING_WIDTH, Autoencoder, Readout
+from cotgraph.ddgae.checkpoint import Checkpoint, fingerprint
+from cotgraph.ddgae.encoder import ENCODING_WIDTH
+from cotgraph.ddgae.graph import Floats, Graph
+from cotgraph.ddgae.inputs import MAX_NODES, as_graphs
+from cotgraph.ddgae.noise import STEPS
+from cotgraph.ddgae.objective import objective_for
+from cotgraph.ddgae.prior import Prior
+from cotgraph.ddgae.schema import Schema
+from cotgraph.ddgae.settings import MAX_SEED, Settings, check_whole_number
+from cotgraph.ddgae.training import Trainer
+from cotgraph.devices import choose_device
+from cotgraph.errors import CotgraphError
+from cotgraph.progress import progress_bar
+
+logger = logging.getLogger(__name__)
+
+MAX_SAMPLES = 1_000_000
+
+FilePath = str | PathLike[str]
+
+
+class UnfittedError(CotgraphError, NotFittedError):  # type: ignore[misc]
+    """Caught by callers of either library."""
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class GraphEmbedder(Settings, TransformerMixin, BaseEstimator):  # type: ignore[misc]
+    """Learns 128 numbers for each graph, without class labels.
+
+    Graphs are networkx graphs or PyTorch Geometric data, one or many. The options are `epochs`,
+    `seed`, `variant` ("default" or "paper"), `node_label` and `node_features` (the node attributes
+    to read, or None), `device`, and `progress`. After `fit`, `losses_` has each epoch's loss.
+    """
+
+    __repr__ = BaseEstimator.__repr__
+
+    progress: bool = True
+
+    def fit(self, graphs: Any, y: object = None, *, checkpoint: FilePath | None = None) -> Self:
+        """Train afresh; `y` is ignored.
+
+        With `checkpoint`, the state is written to that file after each epoch, and the same call
+        picks up from it after an interruption.
+        """
+        self._fit(graphs, checkpoint)
+        return self
+
+    def fit_transform(
+        self, graphs: Any, y: object = None, *, checkpoint: FilePath | None = None
+    ) -> Floats:
+        readings = self._fit(graphs, checkpoint)
+        return np.asarray(self.readout_(readings))
+
+    def transform(self, graphs: Any) -> Floats:
+        """One float32 row for each graph, seen in training or not."""
+        self._check_fitted()
+        encoded = self.schema_.encode(as_graphs(graphs))
+        if not encoded:
+            return np.zeros((0, EMBEDDING_WIDTH), np.float32)
+        return np.asarray(self.readout_(self._read(self.network_, encoded)))
+
+    def reconstruct(
+        self, source: Any, sizes: ArrayLike | None = None, *, seed: int = 0
+    ) -> list[nx.Graph]:
+        """Rebuild graphs from nothing but their embeddings and their numbers of nodes.
+
+        `reconstruct(graphs)` embeds the graphs first, and the results keep their node ids, so that
+        edges can be compared. `reconstruct(embeddings, sizes)` numbers the nodes from 0.
+        """
+        self._check_fitted()
+        if sizes is not None:
+            embeddings, counts = _checked_embeddings(source, sizes)
+            encodings = self.readout_.encodings(torch.tensor(embeddings)).numpy()
+            return self._generate(encodings, counts, _generator(seed))
+        graphs = as_graphs(source)
+        rebuilt = self.reconstruct(self.transform(graphs), [len(g) for g in graphs], seed=seed)
+        return [
+            nx.relabel_nodes(graph, dict(enumerate(self.schema_.ordered_nodes(original))))
+            for graph, original in zip(rebuilt, graphs, strict=True)
+        ]
+
+    def sample(self, count: int = 1, *, seed: int = 0) -> list[nx.Graph]:
+        """New graphs like those of the training collection."""
+        self._check_fitted()
+        check_whole_number("count", count, 0, MAX_SAMPLES)
+        random = _generator(seed)
+        encodings, sizes = self.prior_.draw(count, random)
+        return self._generate(encodings, sizes.tolist(), random)
+
+    def get_feature_names_out(self, input_features: object = None) -> np.ndarray:
+        halves = ("encoder", "decoder")
+        return np.array([f"{half}_{i}" for half in halves for i in range(ENCODING_WIDTH)], object)
+
+    def save(self, folder: FilePath) -> None:
+        """Write the model as JSON and safetensors, replacing a model saved there before."""
+        self._check_fitted()
+        description = {
+            "settings": self.settings_,
+            "schema": asdict(self.schema_),
+            "losses": self.losses_,
+        }
+        prior = {name: torch.tensor(array) for name, array in asdict(self.prior_).items()}
+        tensors = (
+            storage.with_prefix("network", self.network_.state_dict())
+            | storage.with_prefix("readout", self.readout_.state_dict())
+            | storage.with_prefix("prior", prior)
+        )
+        storage.write_model(Path(folder).expanduser(), description, tensors)
+
+    @classmethod
+    def load(cls, folder: FilePath, *, device: str = "auto") -> Self:
+        description, tensors = storage.read_model(Path(folder).expanduser())
+        try:
+            model = cls(**description["settings"], device=device)
+            model._restore(description, tensors)
+        except (KeyError, TypeError, RuntimeError) as error:
+            raise CotgraphError(
+                f"{Path(folder, storage.DESCRIPTION_FILE)} does not describe the weights beside "
+                "it. Copy both files again, or train anew."
+            ) from error
+        model.network_.to(choose_device(device))
+        return model
+
+    def _restore(self, description: dict[str, Any], tensors: dict[str, torch.Tensor]) -> None:
+        with _seeded(self.seed):
+            network = Autoencoder(Schema(**description["schema"]), self.variant)
+        network.load_state_dict(storage.under_prefix("network", tensors))
+        readout = Readout()
+        readout.load_state_dict(storage.under_prefix("readout", tensors))
+        prior = Prior(**{k: v.numpy() for k, v in storage.under_prefix("prior", tensors).items()})
+        self._adopt(network, readout, prior, description["losses"])
+
+    def _fit(self, graphs: Any, checkpoint: FilePath | None) -> torch.Tensor:
+        """Returns what the trained networks read from the graphs, to spare a second pass."""
+        self.check()
+        device = choose_device(self.device)
+        if not (graphs := as_graphs(graphs)):
+            raise CotgraphError("There are no graphs to train on. Pass at least one.")
+        schema = Schema.infer(graphs, self.node_label, self.node_features)
+        encoded = schema.encode(graphs)
+        with _seeded(self.seed):
+            network = Autoencoder(schema, self.variant).to(device)
+            losses = self._train(network, encoded, checkpoint) if self.epochs else []
+
+        readings = self._read(network, encoded)
+        readout = Readout()
+        if not network.as_published:
+            readout.fit(readings)
+        sizes = np.array([graph.size for graph in encoded])
+        prior = Prior.fit(readings[:, :ENCODING_WIDTH].numpy(), sizes, self.seed)
+        self._adopt(network, readout, prior, losses)
+        return readings
+
+    def _adopt(
+        self, network: Autoencoder, readout: Readout, prior: Prior, losses: list[float]
+    ) -> None:
+        """Become fitted all at once, so that an interrupted `fit` leaves the earlier model."""
+        self.network_, self.readout_, self.prior_, self.losses_ = network, readout, prior, losses
+        self.schema_ = network.schema
+        self.settings_ = self._portable_settings()
+
+    def _portable_settings(self) -> dict[str, Any]:
+        return {f.name: getattr(self, f.name) for f in fields(Settings) if f.name != "device"}
+
+    def _train(
+        self, network: Autoencoder, graphs: list[Graph], path: FilePath | None
+    ) -> list[float]:
+        checkpoint = None
+        if path is not None:
+            identity = fingerprint(graphs, self._portable_settings(), asdict(network.schema))
+            checkpoint = Checkpoint(Path(path).expanduser(), identity)
+        trainer = Trainer(objective_for(network, graphs), self.epochs, self.seed, checkpoint)
+        if done := len(trainer.losses):
+            logger.info(f"Resuming after epoch {done} of {self.epochs}.")
+        total = (self.epochs - done) * len(graphs)
+        with progress_bar("Training", total, "graphs", show=self.progress) as advance:
+            trainer.run(lambda count, loss: advance(count, f"loss {loss:.3f}"))
+        first, last = trainer.losses[0], trainer.losses[-1]
+        logger.info(f"The loss was {first:.3f} in the first epoch and {last:.3f} in the last.")
+        return trainer.losses
+
+    def _read(self, network: Autoencoder, graphs: list[Graph]) -> torch.Tensor:
+        readings = torch.empty(len(graphs), EMBEDDING_WIDTH)
+        with progress_bar("Embedding", len(graphs), "graphs", show=self.progress) as advance:
+            for index, graph in enumerate(graphs):
+                readings[index] = network.read(graph)
+                advance()
+        return readings
+
+    def _generate(
+        self, encodings: Floats, sizes: Sequence[int], random: np.random.Generator
+    ) -> list[nx.Graph]:
+        with progress_bar("Denoising", STEPS * len(sizes), "steps", show=self.progress) as advance:
+            graphs = reverse.generate(self.network_, encodings, sizes, random, advance)
+        return [self.schema_.decode(graph) for graph in graphs]
+
+    def _check_fitted(self) -> None:
+        if not hasattr(self, "network_"):
+            raise UnfittedError("This GraphEmbedder is not fitted yet. Call fit, or load a model.")
+
+
+@contextmanager
+def _seeded(seed: int) -> Iterator[None]:
+    """Seed the first weights, which are drawn on the CPU, and leave the caller's generator be."""
+    with torch.random.fork_rng(devices=[]):
+        torch.default_generator.manual_seed(int(seed))
+        yield
+
+
+def _generator(seed: int) -> np.random.Generator:
+    check_whole_number("seed", seed, 0, MAX_SEED)
+    return np.random.default_rng(seed)
+
+
+def _checked_embeddings(source: ArrayLike, sizes: ArrayLike) -> tuple[np.ndarray, list[int]]:
+    embeddings, counts = np.atleast_2d(np.asarray(source, float)), np.ravel(sizes).tolist()
+    if embeddings.shape != (len(counts), EMBEDDING_WIDTH) or not np.isfinite(embeddings).all():
+        raise CotgraphError(
+            f"Expected {len(counts)} rows of {EMBEDDING_WIDTH} finite numbers, one for each size, "
+            f"and got the shape {embeddings.shape}. Pass what `transform` returned."
+        )
+    for count in counts:
+        check_whole_number("Each size", count, 1, MAX_NODES)
+    return embeddings, counts

@@ -1,0 +1,51 @@
+"""A graph as the networks take it: a few arrays, with the nodes numbered from 0."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+Integers = NDArray[np.int64]
+Floats = NDArray[np.float32]
+
+# The label of a node that has none, has one never seen in training, or has lost it to the noise.
+UNKNOWN = 0
+
+
+@dataclass(frozen=True, eq=False)
+class Graph:
+    edges: Integers  # [m, 2], sorted; an undirected edge is listed in both directions
+    labels: Integers  # [n]
+    features: Floats  # [n, f], where f may be 0
+    directed: bool
+
+    @property
+    def size(self) -> int:
+        return len(self.labels)
+
+    @property
+    def distinct_edges(self) -> Integers:
+        """Each edge once."""
+        return self.edges if self.directed else self.edges[self.edges[:, 0] <= self.edges[:, 1]]
+
+    def degrees(self) -> Integers:
+        """Out-degree and in-degree, [n, 2]."""
+        return np.stack([np.bincount(end, minlength=self.size) for end in self.edges.T], axis=1)
+
+
+def sorted_edges(edges: Integers) -> Integers:
+    """The edges [m, 2] by source and then target, without repeats."""
+    keys = np.unique(edges[:, 0] << 32 | edges[:, 1])
+    return np.stack([keys >> 32, keys & 0xFFFFFFFF], axis=1)
+
+
+def both_ways(edges: Integers) -> Integers:
+    return sorted_edges(np.concatenate([edges, edges[:, ::-1]]))
+
+
+def scramble(values: NDArray[np.integer]) -> NDArray[np.uint64]:
+    """SplitMix64: a hash of each value that is the same on every platform and in every release."""
+    bits = values.astype(np.uint64) + np.uint64(0x9E3779B97F4A7C15)
+    bits = (bits ^ bits >> np.uint64(30)) * np.uint64(0xBF58476D1CE4E5B9)
+    bits = (bits ^ bits >> np.uint64(27)) * np.uint64(0x94D049BB133111EB)
+    return np.asarray(bits ^ bits >> np.uint64(31))

@@ -1,0 +1,114 @@
+"""A node order that depends on the graph and not on how its nodes were numbered.
+
+The decoder reads the adjacency matrix as a picture, so the same graph must always give the same
+picture, and near nodes should get near rows. Colour refinement ranks the nodes, ties are broken
+by setting one candidate apart and refining again, and a breadth-first walk lays out the result.
+There is no backtracking, so large graphs that are regular without being symmetric can still come
+out differently after renumbering.
+"""
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.sparse import csr_array
+
+from cotgraph.ddgae.graph import Integers, scramble
+
+# Every candidate of a tie is tried while candidates x nodes stays below this.
+LOOKAHEAD_BUDGET = 10_000
+
+
+def canonical_order(edges: Integers, colours: Integers) -> Integers:
+    """The nodes in canonical order, given distinct directed edges [m, 2] and a colour each [n]."""
+    size = len(colours)
+    is_loop = edges[:, 0] == edges[:, 1]
+    has_loop = np.bincount(edges[is_loop, 0], minlength=size)
+    edges = edges[~is_loop]
+    degrees = np.bincount(edges.ravel(), minlength=size)
+    ranks = _Refiner(edges, size).break_ties(_ranks(degrees, colours, has_loop))
+    by_rank = np.argsort(ranks, kind="stable")
+    return by_rank[_breadth_first(np.argsort(by_rank)[edges], size)]
+
+
+class _Refiner:
+    def __init__(self, edges: Integers, size: int) -> None:
+        self.size = size
+        self.codes = scramble(np.arange(2 * size))
+        # Row i lists i's successors, then its predecessors, which are told apart by their codes.
+        rows = np.concatenate([edges[:, 0], edges[:, 1]])
+        columns = np.concatenate([edges[:, 1], edges[:, 0] + size])
+        ones = np.ones(len(rows), np.uint64)
+        self.neighbours = csr_array((ones, (rows, columns)), shape=(size, 2 * size))
+
+    def break_ties(self, colours: Integers) -> Integers:
+        """Split the colours until only twins, whose order cannot show in the matrix, share one."""
+        colours = self._refine(colours)
+        twins = self._first_twins(colours)
+        leaders = np.unique(twins)
+        while colours.max() + 1 < len(leaders):
+            tied_colour = np.argmax(np.bincount(colours[leaders]) > 1)
+            tied = leaders[colours[leaders] == tied_colour]
+            if len(tied) * self.size > LOOKAHEAD_BUDGET:
+                tied = tied[:1]
+            outcomes = [self._refine(_ranks(colours, twins != leader)) for leader in tied]
+            colours = min(outcomes, key=self._fingerprint)
+        return colours
+
+    def _refine(self, colours: Integers) -> Integers:
+        while True:
+            finer = _ranks(colours, self._surroundings(colours))
+            if finer.max() == colours.max():
+                return finer
+            colours = finer
+
+    def _surroundings(self, colours: Integers) -> NDArray[np.uint64]:
+        """A hash of the multiset of colours around each node."""
+        codes = self.codes[np.concatenate([colours, colours + self.size])]
+        return np.asarray(self.neighbours @ codes)
+
+    def _fingerprint(self, colours: Integers) -> int:
+        return int(scramble(self._surroundings(colours) + self.codes[colours]).sum())
+
+    def _first_twins(self, colours: Integers) -> Integers:
+        """For each node, the first node with the same colour and the very same neighbours."""
+        apart = self._surroundings(np.arange(self.size))
+        adjacent = apart + self.codes[: self.size] + self.codes[self.size :]
+        groupings = (_ranks(colours, apart), _ranks(colours, adjacent))
+        firsts = [np.unique(groups, return_index=True)[1][groups] for groups in groupings]
+        return np.minimum(firsts[0], firsts[1])
+
+
+def _ranks(*keys: NDArray[np.generic]) -> Integers:
+    """Dense ranks in lexicographic order of the keys, the first being the most significant."""
+    order = np.lexsort(keys[::-1])
+    differs = np.zeros(len(order), bool)
+    for key in keys:
+        ordered = key[order]
+        differs[1:] |= ordered[1:] != ordered[:-1]
+    ranks = np.empty_like(order)
+    ranks[order] = differs.cumsum()
+    return ranks
+
+
+def _breadth_first(edges: Integers, size: int) -> list[int]:
+    """Walk each component from its rim, lower numbers first, and put larger components first."""
+    linked: list[set[int]] = [set() for _ in range(size)]
+    for source, target in edges.tolist():
+        linked[source].add(target)
+        linked[target].add(source)
+
+    def walk(start: int) -> list[int]:
+        queue, seen = [start], {start}
+        for node in queue:
+            fresh = sorted(linked[node] - seen)
+            queue.extend(fresh)
+            seen.update(fresh)
+        return queue
+
+    components: list[list[int]] = []
+    placed: set[int] = set()
+    for node in range(size):
+        if node not in placed:
+            # Starting from the far end keeps the edges in a narrow band around the diagonal.
+            components.append(walk(walk(node)[-1]))
+            placed.update(components[-1])
+    return [node for component in sorted(components, key=len, reverse=True) for node in component]

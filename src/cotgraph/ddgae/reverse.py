@@ -1,0 +1,83 @@
+"""The reverse process: from an empty graph and an encoding to a graph, one step at a time."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+
+import numpy as np
+import torch
+
+from cotgraph.ddgae.autoencoder import Autoencoder
+from cotgraph.ddgae.batches import Batch, TileStack, batches_of_like_size, stacks
+from cotgraph.ddgae.decoder import Context
+from cotgraph.ddgae.graph import UNKNOWN, Floats, Graph, Integers, both_ways, sorted_edges
+from cotgraph.ddgae.noise import STEPS, revival
+
+
+@torch.inference_mode()
+def generate(
+    network: Autoencoder,
+    encodings: Floats,
+    sizes: Sequence[int],
+    random: np.random.Generator,
+    on_step: Callable[[int], None],
+) -> list[Graph]:
+    """One graph for each encoding and size. `on_step` is told how many graphs took a step."""
+    finished: dict[int, Graph] = {}
+    for indices in batches_of_like_size(sizes):
+        graphs = [_empty(sizes[index], network.schema.directed) for index in indices]
+        conditions = torch.as_tensor(encodings[indices], device=network.device)
+        for step in range(STEPS, 0, -1):
+            graphs = _step_back(network, graphs, conditions, step, random)
+            on_step(len(graphs))
+        finished.update(zip(indices, graphs, strict=True))
+    return [finished[index] for index in range(len(sizes))]
+
+
+def _empty(size: int, directed: bool) -> Graph:
+    no_features = np.zeros((size, 0), np.float32)
+    return Graph(np.zeros((0, 2), np.int64), np.full(size, UNKNOWN), no_features, directed)
+
+
+def _step_back(
+    network: Autoencoder,
+    graphs: list[Graph],
+    encodings: torch.Tensor,
+    step: int,
+    random: np.random.Generator,
+) -> list[Graph]:
+    """Draw from p(x_{step-1} | x_step, encoding)."""
+    batch = Batch(graphs, network.device)
+    context = network.decoder.context(batch, torch.full_like(batch.sizes, step), encodings)
+    edges = np.concatenate([_new_edges(network, context, s, step, random) for s in stacks(batch)])
+    labels = batch.labels.numpy(force=True)
+    if network.denoises_labels:
+        due = (labels == UNKNOWN) & (random.random(len(labels)) < revival(step))
+        labels = np.where(due, _draw_labels(network, context, random), labels)
+
+    earlier = []
+    for graph, start in zip(graphs, batch.starts, strict=True):
+        own = edges[(edges[:, 0] >= start) & (edges[:, 0] < start + graph.size)] - start
+        joined = (sorted_edges if graph.directed else both_ways)(np.vstack([graph.edges, own]))
+        earlier.append(replace(graph, edges=joined, labels=labels[start : start + graph.size]))
+    return earlier
+
+
+def _new_edges(
+    network: Autoencoder,
+    context: Context,
+    tiles: TileStack,
+    step: int,
+    random: np.random.Generator,
+) -> Integers:
+    """The edges that return at this step, as pairs of the batch's nodes."""
+    chances = network.decoder.edge_logits(context, tiles).sigmoid() * revival(step)
+    chances = chances * tiles.open_cells(network.schema.loops)
+    tile, row, column = np.nonzero(random.random(chances.shape) < chances.numpy(force=True))
+    rows, columns = tiles.rows.numpy(force=True), tiles.columns.numpy(force=True)
+    return np.stack([rows[tile, row], columns[tile, column]], axis=1)
+
+
+def _draw_labels(network: Autoencoder, context: Context, random: np.random.Generator) -> Integers:
+    """A known label for every node, by the Gumbel-max trick."""
+    logits = network.decoder.label_logits(context).numpy(force=True)[:, UNKNOWN + 1 :]
+    return np.asarray((logits + random.gumbel(size=logits.shape)).argmax(axis=1) + UNKNOWN + 1)

@@ -1,0 +1,98 @@
+"""How well vectors tell a collection's classes apart, by the protocol of the DDGAE paper."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+
+import networkx as nx
+import numpy as np
+from sklearn.feature_extraction import DictVectorizer
+from sklearn.metrics.pairwise import euclidean_distances
+from sklearn.model_selection import StratifiedKFold
+from sklearn.svm import SVC
+
+from cotgraph.ddgae.inputs import describe
+from cotgraph.errors import CotgraphError
+
+FOLDS = 10
+INNER_FOLDS = 5
+C_VALUES = (0.001, 0.01, 0.1, 1, 10)
+MAX_GRAPHS = 10_000  # the kernel matrix is held whole
+
+
+def classes_of(graphs: Sequence[nx.Graph], key: str) -> np.ndarray:
+    """Each graph's class as text, once it is clear that the folds can be made."""
+    if len(graphs) > MAX_GRAPHS:
+        raise CotgraphError(
+            f"Scoring takes up to {MAX_GRAPHS:,} graphs, not {len(graphs):,}. Pass a sample."
+        )
+    for index, graph in enumerate(graphs):
+        if graph.graph.get(key) in (None, ""):
+            raise CotgraphError(
+                f"{describe(graph, index)} has no class: no graph attribute {key!r}. Name the "
+                "right one with --graph-label; in the TU format, add NAME_graph_labels.txt."
+            )
+    classes = [str(graph.graph[key]) for graph in graphs]
+    rarest, count = Counter(classes).most_common()[-1]
+    if count < FOLDS or count == len(classes):
+        raise CotgraphError(
+            f"Scoring needs two or more classes of at least {FOLDS} graphs each, and the class "
+            f"{rarest!r:.40} has {count:,} of the {len(classes):,}. Merge or leave out rare ones."
+        )
+    return np.array(classes)
+
+
+def histogram(graphs: Sequence[nx.Graph], node_label: str | None) -> np.ndarray:
+    """The baseline to beat: log(1 + count) of each degree and each node label."""
+    counts = []
+    for graph in graphs:
+        count = Counter(f"degree {degree}" for _, degree in graph.degree)
+        if node_label:
+            labels = nx.get_node_attributes(graph, node_label).values()
+            count.update(f"label {label}" for label in labels)
+        counts.append(count)
+    vectors = np.log1p(DictVectorizer().fit_transform(counts).toarray())
+    # Centred like an embedding. Otherwise the columns' means would count as variance in the
+    # kernel's width, which costs the baseline accuracy that it deserves.
+    return np.asarray(vectors - vectors.mean(axis=0))
+
+
+def folds(
+    classes: np.ndarray, seed: int, count: int = FOLDS
+) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    """Shuffled, since files are often sorted by class."""
+    yield from StratifiedKFold(count, shuffle=True, random_state=seed).split(classes, classes)
+
+
+def accuracy(vectors: np.ndarray, classes: np.ndarray, seed: int) -> float:
+    """The mean over the folds of an RBF SVC's test accuracy, in percent.
+
+    The kernel's width is scikit-learn's default, taken from the training part. Computing the
+    kernel once for a fold's 26 fits makes this several times faster than a `GridSearchCV`.
+    """
+    vectors = vectors.astype(np.float64)
+    distances = euclidean_distances(vectors, squared=True)
+    scores = []
+    for train, test in folds(classes, seed):
+        width = vectors.shape[1] * vectors[train].var() or 1.0
+        scores.append(fold_accuracy(np.exp(distances / -width), classes, train, test, seed))
+    return float(np.mean(scores))
+
+
+def fold_accuracy(
+    kernel: np.ndarray,
+    classes: np.ndarray,
+    train: np.ndarray,
+    test: np.ndarray,
+    seed: int,
+    c_values: Sequence[float] = C_VALUES,
+) -> float:
+    """Choose C inside the training part, then score the test part."""
+
+    def scores(fit: np.ndarray, held_out: np.ndarray, candidates: Sequence[float]) -> list[float]:
+        seen, unseen = kernel[np.ix_(fit, fit)], kernel[np.ix_(held_out, fit)]
+        models = (SVC(C=c, kernel="precomputed").fit(seen, classes[fit]) for c in candidates)
+        return [np.mean(model.predict(unseen) == classes[held_out]) for model in models]
+
+    inner = folds(classes[train], seed, INNER_FOLDS)
+    validation = np.mean([scores(train[a], train[b], c_values) for a, b in inner], axis=0)
+    return 100 * scores(train, test, [c_values[validation.argmax()]])[0]
