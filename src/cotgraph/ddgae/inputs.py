@@ -28,7 +28,7 @@ def as_graphs(graphs: Any) -> list[nx.Graph]:
 
 def describe(graph: nx.Graph, index: int) -> str:
     """Where a user would look for this graph: in its file if it was read from one."""
-    return str(graph.graph.get("origin", f"The graph at index {index}"))
+    return str(graph.graph.get("read_from", f"The graph at index {index}"))
 
 
 def _is_single(graphs: Any) -> bool:

@@ -25,13 +25,7 @@ def classes_of(graphs: Sequence[nx.Graph], key: str) -> np.ndarray:
         raise CotgraphError(
             f"Scoring takes up to {MAX_GRAPHS:,} graphs, not {len(graphs):,}. Pass a sample."
         )
-    for index, graph in enumerate(graphs):
-        if graph.graph.get(key) in (None, ""):
-            raise CotgraphError(
-                f"{describe(graph, index)} has no class: no graph attribute {key!r}. Name the "
-                "right one with --graph-label; in the TU format, add NAME_graph_labels.txt."
-            )
-    classes = [str(graph.graph[key]) for graph in graphs]
+    classes = [_class_of(graph, index, key) for index, graph in enumerate(graphs)]
     rarest, count = Counter(classes).most_common()[-1]
     if count < FOLDS or count == len(classes):
         raise CotgraphError(
@@ -39,6 +33,16 @@ def classes_of(graphs: Sequence[nx.Graph], key: str) -> np.ndarray:
             f"{rarest!r:.40} has {count:,} of the {len(classes):,}. Merge or leave out rare ones."
         )
     return np.array(classes)
+
+
+def _class_of(graph: nx.Graph, index: int, key: str) -> str:
+    value = graph.graph.get(key)
+    if value in (None, "") or value != value:
+        raise CotgraphError(
+            f"{describe(graph, index)} has no class in the graph attribute {key!r}. Name the "
+            "right one with --graph-label; in the TU format, add NAME_graph_labels.txt."
+        )
+    return str(value).removesuffix(".0")
 
 
 def histogram(graphs: Sequence[nx.Graph], node_label: str | None) -> np.ndarray:

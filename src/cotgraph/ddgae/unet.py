@@ -15,13 +15,14 @@ from cotgraph.ddgae.batches import TileStack
 
 WIDTHS = (24, 40, 64)  # at a half, a quarter and an eighth of the tile's side
 PAIR_WIDTH = 16
+PLANES = 5
 
 
 class UNet(nn.Module):
     def __init__(self, node_width: int, condition_width: int) -> None:
         super().__init__()
         steps = list(pairwise(WIDTHS))
-        self.cells = nn.Linear(4 * 4, WIDTHS[0])
+        self.cells = nn.Linear(4 * PLANES, WIDTHS[0])
         self.rows = nn.Linear(2 * node_width, WIDTHS[0])
         self.columns = nn.Linear(2 * node_width, WIDTHS[0])
         self.down = nn.ModuleList(_Block(width, condition_width) for width in WIDTHS)
@@ -56,13 +57,10 @@ class UNet(nn.Module):
 
     def _stem(self, tiles: TileStack, nodes: Tensor) -> Tensor:
         """Read 2 x 2 cells at a time: a layer at full size would cost more than all the rest."""
-        nearness = 1 / (1 + tiles.offsets.abs())
-        planes = [tiles.adjacency, tiles.inside, nearness, tiles.offsets.sign()]
-        cells = torch.stack([plane.float() * tiles.inside for plane in planes], dim=-1)
-        in_pairs = (len(cells), tiles.side // 2, -1)
+        in_pairs = (len(tiles.owners), tiles.side // 2, -1)
         rows: Tensor = self.rows(_gather(nodes, tiles.rows).reshape(in_pairs))
         columns: Tensor = self.columns(_gather(nodes, tiles.columns).reshape(in_pairs))
-        patches: Tensor = self.cells(_fold(cells))
+        patches: Tensor = self.cells(_fold(_planes(tiles)))
         return patches + rows[:, :, None] + columns[:, None]
 
 
@@ -86,6 +84,17 @@ class _Block(nn.Module):
             mean = active.sum(axis, keepdim=True) / mask.sum(axis, keepdim=True).clamp(min=1)
             update = update + layer(mean)
         return (hidden + update) * mask
+
+
+def _planes(tiles: TileStack) -> Tensor:
+    """What the UNet is told of each cell, [K, S, S, PLANES]."""
+    adjacency = tiles.adjacency.float()
+    # A convolution cannot see that an edge would close a triangle. A tile's square counts the
+    # two-step walks, where its rows and columns are the same nodes.
+    walks = (adjacency @ adjacency).log1p() * (tiles.offsets[:, :1, :1] == 0)
+    nearness = 1 / (1 + tiles.offsets.abs())
+    planes = [adjacency, walks, nearness, tiles.offsets.sign(), torch.ones_like(adjacency)]
+    return torch.stack([plane * tiles.inside for plane in planes], dim=-1)
 
 
 def _mask(tiles: TileStack, level: int) -> Tensor:

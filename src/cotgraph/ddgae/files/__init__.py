@@ -30,7 +30,7 @@ def read_graphs(path: str | PathLike[str]) -> list[nx.Graph]:
 
     `path` is a folder or zip in the TU format, a GraphML or node-link JSON (Lines) file, which may
     be gzipped, or a folder of such files. A graph's class is `graph.graph["label"]`, and
-    `graph.graph["origin"]` says where it was found. TU nodes carry `label` and `features`; the
+    `graph.graph["read_from"]` says where it was found. TU nodes carry `label` and `features`; the
     other formats keep their attributes' names.
     """
     path = Path(path).expanduser()

@@ -64,7 +64,7 @@ class _Reader(GraphMLReader):  # type: ignore[misc]
         node_defaults = graph.graph.pop("node_default")
         for _, attributes in graph.nodes(data=True):
             attributes.update(node_defaults | attributes)
-        graph.graph["origin"] = f"{self.path}, line {self.lines[element]}"
+        graph.graph["read_from"] = f"{self.path}, line {self.lines[element]}"
         return graph
 
     def _check_ids(self, graph: Element) -> None:

@@ -44,15 +44,15 @@ def _parse(text: str, path: Path, first_line: int) -> Any:
         ) from None
 
 
-def _graph(record: Any, origin: str) -> nx.Graph:
+def _graph(record: Any, place: str) -> nx.Graph:
     try:
         graph = _build(record)
     except (KeyError, TypeError, ValueError, AttributeError, nx.NetworkXError) as error:
         problem = f"{error} is missing" if isinstance(error, KeyError) else str(error)
-        raise CotgraphError(f"{origin}: {problem}. A graph looks like {_EXAMPLE}.") from None
-    # Hand-written files put the class beside "nodes", where networkx would drop it.
+        raise CotgraphError(f"{place}: {problem}. A graph looks like {_EXAMPLE}.") from None
+    # Some writers put the class beside "nodes", where networkx would drop it.
     beside = {key: value for key, value in record.items() if key not in _FIELDS}
-    graph.graph = beside | graph.graph | {"origin": origin}
+    graph.graph = beside | graph.graph | {"read_from": place}
     return graph
 
 

@@ -80,7 +80,7 @@ class _Collection:
         )
         edges = self._edges(owners)
         kind = nx.DiGraph if self._is_directed(edges) else nx.Graph
-        graphs = [kind(origin=f"{indicator.name}, line {indicator.lines[at]}") for at in firsts]
+        graphs = [kind(read_from=f"{indicator.name}, line {indicator.lines[i]}") for i in firsts]
         if classes := self._table("graph_labels", one_per=(len(ids), "graphs")):
             for graph, label in zip(graphs, classes.labels(), strict=True):
                 graph.graph["label"] = label
@@ -96,6 +96,8 @@ class _Collection:
 
     def _edges(self, owners: Integers) -> Integers:
         table = _read_table(self.edge_file, width=2)
+        if not table.lines:
+            logger.warning(f"{table.name} is empty, so no graph has an edge.")
         edges = table.integers() - 1
         table.refuse(
             (edges < 0) | (edges >= len(owners)),

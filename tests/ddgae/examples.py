@@ -1,0 +1,60 @@
+"""Small generated collections, and ways to write them to files."""
+
+import networkx as nx
+import numpy as np
+import torch
+
+from cotgraph.ddgae.schema import Schema
+
+CPU = torch.device("cpu")
+
+
+def rings_and_cliques(count=24, seed=0):
+    """Class 1 is rings of mostly carbon, class 2 cliques of mostly oxygen."""
+    random = np.random.default_rng(seed)
+    graphs = []
+    for index in range(count):
+        is_ring = index < count // 2
+        graph = (nx.cycle_graph if is_ring else nx.complete_graph)(int(random.integers(5, 9)))
+        graph.graph["label"] = 1 if is_ring else 2
+        for node in graph:
+            graph.nodes[node]["label"] = 6 if (random.random() < 0.9) == is_ring else 8
+        graphs.append(graph)
+    return graphs
+
+
+def with_features(graph, width=3, seed=0):
+    vectors = np.random.default_rng(seed).normal(size=(len(graph), width))
+    nx.set_node_attributes(graph, dict(zip(graph, vectors, strict=True)), "features")
+    return graph
+
+
+def renumbered(graph, seed=0):
+    """The same graph, with string ids and its nodes and edges in another order."""
+    random = np.random.default_rng(seed)
+    nodes, edges = list(graph.nodes(data=True)), list(graph.edges())
+    random.shuffle(nodes)
+    random.shuffle(edges)
+    copy = type(graph)()
+    copy.add_nodes_from((f"n{node}", data) for node, data in nodes)
+    copy.add_edges_from((f"n{source}", f"n{target}") for source, target in edges)
+    return copy
+
+
+def encoded(*graphs):
+    schema = Schema.infer(graphs, "label", "features")
+    return schema, schema.encode(graphs)
+
+
+def write_tu(folder, graphs, name="TOY"):
+    parts = {"A": [], "graph_indicator": [], "graph_labels": [], "node_labels": []}
+    for number, graph in enumerate(graphs, start=1):
+        first = len(parts["graph_indicator"]) + 1
+        parts["A"] += [f"{a + first}, {b + first}" for a, b in graph.to_directed().edges]
+        parts["graph_indicator"] += [number] * len(graph)
+        parts["graph_labels"].append(graph.graph["label"])
+        parts["node_labels"] += [label for _, label in graph.nodes(data="label")]
+    folder.mkdir(parents=True)
+    for part, rows in parts.items():
+        (folder / f"{name}_{part}.txt").write_text("".join(f"{row}\n" for row in rows))
+    return folder

@@ -1,0 +1,115 @@
+import networkx as nx
+import numpy as np
+import pytest
+import torch
+
+from cotgraph.ddgae import batches, reverse
+from cotgraph.ddgae.autoencoder import Autoencoder, Readout
+from cotgraph.ddgae.batches import Batch, TileStack, batches_of_like_size, stacks
+from cotgraph.ddgae.census import Census
+from cotgraph.ddgae.objective import Denoising
+from cotgraph.ddgae.tiles import LARGEST_SIDE, all_tiles, cut, draw_tiles
+from tests.ddgae.examples import CPU, encoded, rings_and_cliques, with_features
+
+
+@pytest.fixture(autouse=True)
+def seeded_weights():
+    torch.manual_seed(0)
+
+
+@pytest.mark.parametrize("variant", ["default", "paper"])
+def test_the_diffusion_loss_alone_reaches_every_weight_of_the_encoder(variant):
+    schema, graphs = encoded(*map(with_features, rings_and_cliques(6)))
+    network = Autoencoder(schema, variant)
+    Denoising(network, graphs)(list(range(6)), np.random.default_rng(0)).backward()
+    for name, weight in network.encoder.named_parameters():
+        assert weight.grad.abs().max() > 0, name
+
+
+def first_logits(network, graphs, step=9):
+    batch = Batch(graphs, CPU)
+    steps = torch.full_like(batch.sizes, step)
+    context = network.decoder.context(batch, steps, network.encoder(batch))
+    size = graphs[0].size
+    return network.decoder.edge_logits(context, next(stacks(batch)))[0, :size, :size]
+
+
+def test_padding_does_not_change_the_prediction():
+    schema, graphs = encoded(nx.gnp_random_graph(11, 0.3, seed=0), nx.complete_graph(40))
+    network = Autoencoder(schema, "default")
+    alone, padded = first_logits(network, graphs[:1]), first_logits(network, graphs)
+    torch.testing.assert_close(alone, padded, atol=1e-5, rtol=1e-4)
+    assert not torch.allclose(alone, first_logits(network, graphs[:1], step=10))
+
+
+@pytest.mark.parametrize(("kind", "pairs"), [(nx.Graph, 150 * 149 // 2), (nx.DiGraph, 150 * 149)])
+def test_tiles_offer_each_missing_edge_once(kind, pairs):
+    _, graphs = encoded(nx.path_graph(150, kind))
+    offered = [stack.open_cells(loops=False).sum() for stack in stacks(Batch(graphs, CPU))]
+    assert sum(offered) == pairs - 149
+
+
+def test_drawn_tiles_are_an_unbiased_estimate():
+    _, (graph,) = encoded(nx.watts_strogatz_graph(300, 4, 0.1, seed=0))
+    random = np.random.default_rng(0)
+
+    def edges_and_tiles(tiles):
+        return sum(t.weight * np.array([cut(graph, t, LARGEST_SIDE).sum(), 1]) for t in tiles)
+
+    estimate = np.mean([edges_and_tiles(draw_tiles(graph, 0, random)) for _ in range(500)], axis=0)
+    np.testing.assert_allclose(estimate, edges_and_tiles(all_tiles(graph)), rtol=0.05)
+
+
+def test_a_large_graph_is_read_whole_in_bounded_stacks(monkeypatch):
+    schema, (graph,) = encoded(nx.gnm_random_graph(600, 1500, seed=0, directed=True))
+    network = Autoencoder(schema, "default")
+    seen = []
+    network.decoder.unet.cells.register_forward_hook(lambda _, cells, __: seen.append(len(*cells)))
+    reading = network.read(graph)
+    assert sum(seen) == 100
+    assert max(seen) == batches.TILES_PER_STACK
+    monkeypatch.setattr(batches, "TILES_PER_STACK", 7)
+    torch.testing.assert_close(network.read(graph), reading, atol=1e-5, rtol=1e-4)
+
+
+def test_batches_hold_graphs_of_like_size_within_the_limits():
+    sizes = [5, 900] * 40 + [5000]
+    grouped = batches_of_like_size(sizes)
+    assert sorted(index for batch in grouped for index in batch) == list(range(81))
+    assert [len(batch) for batch in grouped] == [32, 8] + [2] * 20 + [1]
+
+
+@pytest.mark.parametrize("kind", [nx.Graph, nx.DiGraph])
+def test_the_reverse_process_of_a_perfect_decoder_retraces_the_forward_one(kind):
+    schema, (clean,) = encoded(nx.gnp_random_graph(70, 0.3, seed=0, directed=kind is nx.DiGraph))
+    network = Autoencoder(schema, "paper")
+    shares = []
+
+    def oracle(context, tiles: TileStack):
+        truth = tiles.cut_from(Batch([clean], CPU))
+        shares.append(tiles.adjacency.sum() / truth.sum())
+        return torch.where(truth, 60.0, -60.0)
+
+    network.decoder.edge_logits = oracle
+    encodings, random = np.zeros((1, 64), np.float32), np.random.default_rng(0)
+    (rebuilt,) = reverse.generate(network, encodings, [70], random, lambda count: None)
+    np.testing.assert_array_equal(rebuilt.edges, clean.edges)
+    np.testing.assert_allclose(shares, np.arange(32) / 32, atol=0.06)
+
+
+def test_the_census_is_centred_and_its_parts_weigh_the_same():
+    graphs = [with_features(g, seed=seed) for seed, g in enumerate(rings_and_cliques(10))]
+    rows = Census(encoded(*graphs)[1]).rows(list(range(10)))
+    np.testing.assert_allclose(rows.mean(axis=0), 0, atol=1e-6)
+    assert rows[:, :-3].var(axis=0).sum() == pytest.approx(0.5)
+    assert rows[:, -3:].var(axis=0).sum() == pytest.approx(0.5)
+
+
+def test_the_readout_evens_out_directions_and_can_be_undone():
+    readings = torch.randn(4000, 128) + 5
+    readings[:, 0] *= 16
+    readout = Readout()
+    readout.fit(readings)
+    embeddings = readout(readings)
+    assert embeddings[:, 0].std() / embeddings[:, 1].std() == pytest.approx(4, rel=0.1)
+    torch.testing.assert_close(readout.encodings(embeddings), readings[:, :64], atol=1e-4, rtol=0)
