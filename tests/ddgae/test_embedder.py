@@ -68,7 +68,9 @@ def test_the_seed_alone_decides_the_model():
     assert torch.equal(torch.get_rng_state(), state)
     for graph in graphs:
         graph.graph["label"] = "classes are never read"
-    np.testing.assert_array_equal(GraphEmbedder(epochs=2, device="cpu").fit_transform(graphs), first)
+    np.testing.assert_array_equal(
+        GraphEmbedder(epochs=2, device="cpu").fit_transform(graphs), first
+    )
     assert not np.allclose(GraphEmbedder(epochs=2, seed=1).fit_transform(graphs), first)
 
 

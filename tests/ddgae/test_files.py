@@ -129,7 +129,10 @@ def test_a_class_beside_the_nodes_is_kept(tmp_path):
         (b'{"nodes": []}', "'edges' is missing"),
         (b'{"nodes": [0, 1], "edges": []}', '"nodes" must be a list of objects'),
         (b'{"nodes": [{"id": 0}, {"id": 0}], "edges": []}', "two nodes have the same id"),
-        (b'{"nodes": [{"id": 0}], "edges": [{"source": 0, "target": "0"}]}', 'an edge names .* "0"'),
+        (
+            b'{"nodes": [{"id": 0}], "edges": [{"source": 0, "target": "0"}]}',
+            'an edge names .* "0"',
+        ),
         (b'{"nodes": [{"id": "caf\xe9"}], "edges": []}', "not UTF-8"),
     ],
     ids=range(8),

@@ -76,7 +76,7 @@ def test_batches_hold_graphs_of_like_size_within_the_limits():
     sizes = [5, 900] * 40 + [5000]
     grouped = batches_of_like_size(sizes)
     assert sorted(index for batch in grouped for index in batch) == list(range(81))
-    assert [len(batch) for batch in grouped] == [32, 8] + [2] * 20 + [1]
+    assert [len(batch) for batch in grouped] == [16, 16, 8] + [2] * 20 + [1]
 
 
 @pytest.mark.parametrize("kind", [nx.Graph, nx.DiGraph])

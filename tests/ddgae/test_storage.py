@@ -82,7 +82,7 @@ def test_a_full_disk_leaves_the_earlier_model(saved, monkeypatch):
 
 
 def test_interrupted_training_resumes_to_the_same_weights(tmp_path, monkeypatch):
-    graphs, checkpoint = rings_and_cliques(40), tmp_path / "checkpoint"
+    graphs, checkpoint = rings_and_cliques(20), tmp_path / "checkpoint"
     model = GraphEmbedder(epochs=4, device="cpu")
     expected = model.fit_transform(graphs)
     step, steps = Trainer._step, []

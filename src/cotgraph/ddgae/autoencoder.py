@@ -32,7 +32,7 @@ class Autoencoder(nn.Module):
 
     @torch.inference_mode()
     def read(self, graph: Graph) -> Tensor:
-        """The encoding, and the mean of the middle block on the clean matrix at step 1, [128].
+        """The encoding, and the pooled middle block on the clean matrix at step 1, [128].
 
         One graph at a time: in a batch, its last bits would depend on the other graphs' sizes.
         """
@@ -41,9 +41,12 @@ class Autoencoder(nn.Module):
         context = self.decoder.context(batch, torch.ones_like(batch.sizes), encoding)
         total, cells = torch.zeros_like(encoding[0]), 0
         for tiles in stacks(batch):
-            total += self.decoder.middle(context, tiles).sum(dim=(0, 1, 2))
+            middle = self.decoder.middle(context, tiles)
+            total += (middle if self.as_published else middle.relu()).sum(dim=(0, 1, 2))
             cells += int(tiles.inside[:, ::SIDE_MULTIPLE, ::SIDE_MULTIPLE].sum())
-        return torch.cat([encoding[0], total / cells]).cpu()
+        # A mean forgets how much of each pattern there is; the logarithm of a sum does not.
+        pooled = total / cells if self.as_published else total.log1p()
+        return torch.cat([encoding[0], pooled]).cpu()
 
 
 class Readout(nn.Module):

@@ -11,7 +11,7 @@ from torch import Tensor
 from cotgraph.ddgae.graph import Graph
 from cotgraph.ddgae.tiles import Tile, all_tiles, cut
 
-GRAPHS_PER_BATCH = 32
+GRAPHS_PER_BATCH = 16
 NODES_PER_BATCH = 2048
 TILES_PER_STACK = 32
 SIDE_MULTIPLE = 8  # the UNet halves a tile three times

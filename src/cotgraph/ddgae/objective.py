@@ -15,8 +15,8 @@ from cotgraph.ddgae.graph import UNKNOWN, Graph
 from cotgraph.ddgae.noise import STEPS, corrupt
 from cotgraph.ddgae.tiles import draw_tiles
 
-CENSUS_WEIGHT = 10.0
-MATCHING_WEIGHT = 5.0
+CENSUS_WEIGHT = 3.0
+MATCHING_WEIGHT = 1.0
 MATCHING_STEP = 4  # an eighth of the edges and labels are gone
 
 

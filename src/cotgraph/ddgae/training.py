@@ -14,7 +14,7 @@ PEAK_RATE = 3e-3
 PUBLISHED_RATE = 1e-3
 WARM_UP = 0.05  # of all steps
 MAX_GRADIENT_NORM = 1.0
-SIZE_JITTER = 0.1  # so that a graph meets other graphs in each epoch
+SIZE_JITTER = 0.05  # so that a graph meets other graphs in each epoch
 
 
 class Trainer:

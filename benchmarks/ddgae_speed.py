@@ -1,0 +1,122 @@
+"""Time and memory of the graph autoencoder, beside matrix products timed in the same run.
+
+python benchmarks/ddgae_speed.py epoch DATA/IMDB-BINARY DATA/PROTEINS
+python benchmarks/ddgae_speed.py whole DATA/PROTEINS
+python benchmarks/ddgae_speed.py large 5000
+python benchmarks/ddgae_speed.py renumbering DATA/PROTEINS
+"""
+
+import resource
+import sys
+import time
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from statistics import median
+
+import networkx as nx
+import numpy as np
+import torch
+from cyclopts import App
+
+from cotgraph import GraphEmbedder, read_graphs
+from cotgraph.ddgae import scoring
+from cotgraph.ddgae.autoencoder import Autoencoder
+from cotgraph.ddgae.objective import objective_for
+from cotgraph.ddgae.schema import Schema
+from cotgraph.ddgae.training import Trainer
+
+app = App(help=__doc__)
+
+# An epoch of the authors' code takes as long as 13,000 GFLOP of matrix products on either
+# IMDB-BINARY or PROTEINS. This is a thirtieth of that.
+BUDGET_GFLOP = 430
+
+
+def seconds(work: Callable[[], object]) -> float:
+    start = time.perf_counter()
+    work()
+    return time.perf_counter() - start
+
+
+def gflop_per_second(side: int = 2048) -> float:
+    matrix = torch.randn(side, side)
+    return 2 * side**3 / 1e9 / median(seconds(lambda: matrix @ matrix) for _ in range(5))
+
+
+def peak_gigabytes() -> float:
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+    return peak / 1e9 if sys.platform == "darwin" else peak * 1024 / 1e9
+
+
+@app.command
+def epoch(*collections: Path, repeats: int = 5) -> None:
+    """The median epoch on the CPU, with matrix products timed between the epochs."""
+    for collection in collections:
+        graphs = read_graphs(collection)
+        schema = Schema.infer(graphs, "label", "features")
+        encoded = schema.encode(graphs)
+        for variant in ("default", "paper"):
+            objective = objective_for(Autoencoder(schema, variant), encoded)
+            times, rates = [], []
+            for seed in range(repeats):
+                trainer = Trainer(objective, epochs=1, seed=seed, checkpoint=None)
+                times.append(seconds(partial(trainer.run, lambda count, loss: None)))
+                rates.append(gflop_per_second())
+            print(
+                f"{collection.name}, {variant}: {median(times):.2f} s an epoch, as long as "
+                f"{median(times) * median(rates):.0f} GFLOP at {median(rates):.0f} GFLOP/s "
+                f"(budget {BUDGET_GFLOP}; {torch.get_num_threads()} threads)"
+            )
+
+
+@app.command
+def whole(collection: Path, device: str = "cpu") -> None:
+    """Read, train, embed and score one collection with the default settings."""
+    start = time.perf_counter()
+    graphs = read_graphs(collection)
+    model = GraphEmbedder(device=device)
+    vectors = model.fit_transform(graphs)
+    scoring.accuracy(vectors, scoring.classes_of(graphs, "label"), seed=0)
+    print(
+        f"{collection.name}: {time.perf_counter() - start:.0f} s and {peak_gigabytes():.2f} GB; "
+        f"embedding it again takes {seconds(lambda: model.transform(graphs)):.1f} s "
+        f"({gflop_per_second():.0f} GFLOP/s)"
+    )
+
+
+@app.command
+def large(nodes: int, device: str = "cpu") -> None:
+    """One epoch on one large graph, and its embedding."""
+    graph = nx.barabasi_albert_graph(nodes, 5, seed=0)
+    model = GraphEmbedder(epochs=1, device=device)
+    fitting, embedding = seconds(lambda: model.fit(graph)), seconds(lambda: model.transform(graph))
+    print(
+        f"{nodes:,} nodes, {graph.number_of_edges():,} edges: fit {fitting:.1f} s, embed "
+        f"{embedding:.1f} s, {peak_gigabytes():.2f} GB ({gflop_per_second():.0f} GFLOP/s)"
+    )
+
+
+@app.command
+def renumbering(*collections: Path) -> None:
+    """How many graphs keep their embedding, bit for bit, when their nodes are shuffled."""
+    random = np.random.default_rng(0)
+    for collection in collections:
+        graphs = read_graphs(collection)
+        model = GraphEmbedder(epochs=0, node_features=None, device="cpu")
+        before = model.fit_transform(graphs)
+        after = model.transform([shuffled(graph, random) for graph in graphs])
+        print(f"{collection.name}: {(before == after).all(axis=1).sum()} of {len(graphs)}")
+
+
+def shuffled(graph: nx.Graph, random: np.random.Generator) -> nx.Graph:
+    nodes = list(graph.nodes(data=True))
+    random.shuffle(nodes)
+    copy = type(graph)()
+    copy.add_nodes_from(nodes)
+    copy.add_edges_from(graph.edges)
+    return copy
+
+
+if __name__ == "__main__":
+    app()
