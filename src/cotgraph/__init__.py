@@ -6,7 +6,10 @@ from typing import TYPE_CHECKING, Any
 from cotgraph.errors import CotgraphError
 
 if TYPE_CHECKING:
-    from cotgraph.runs.run import Run, open_run
+    from cotgraph.ddgae.embedder import GraphEmbedder
+    from cotgraph.ddgae.files import read_graphs
+    from cotgraph.runs.run import Run
+    from cotgraph.runs.run import open_run
     from cotgraph.studies.running import study
     from cotgraph.topology.codebook import fit_codebook
     from cotgraph.topology.metrics import measure
@@ -16,9 +19,12 @@ if TYPE_CHECKING:
     from cotgraph.workflows.analyze import analyze
     from cotgraph.workflows.compare import compare
     from cotgraph.workflows.demo import demo
-    from cotgraph.workflows.generate import generate, grade
+    from cotgraph.workflows.generate import generate
+    from cotgraph.workflows.generate import grade
     from cotgraph.workflows.label import label
-    from cotgraph.workflows.learn import embed, predict, select
+    from cotgraph.workflows.learn import embed
+    from cotgraph.workflows.learn import predict
+    from cotgraph.workflows.learn import select
     from cotgraph.workflows.read import read
     from cotgraph.workflows.report import report
 
@@ -26,6 +32,7 @@ __version__ = "0.1.0"
 
 __all__ = [
     "CotgraphError",
+    "GraphEmbedder",
     "ReasoningCallback",
     "Run",
     "analyze",
@@ -41,6 +48,7 @@ __all__ = [
     "open_run",
     "predict",
     "read",
+    "read_graphs",
     "read_traces",
     "report",
     "select",
@@ -49,6 +57,7 @@ __all__ = [
 
 # Imported on first use: torch alone takes seconds, and `--help` needs none of these.
 _HOMES = {
+    "GraphEmbedder": "ddgae.embedder",
     "ReasoningCallback": "training.callback",
     "Run": "runs.run",
     "analyze": "workflows.analyze",
@@ -64,6 +73,7 @@ _HOMES = {
     "open_run": "runs.run",
     "predict": "workflows.learn",
     "read": "workflows.read",
+    "read_graphs": "ddgae.files",
     "read_traces": "traces.reading",
     "report": "workflows.report",
     "select": "workflows.learn",

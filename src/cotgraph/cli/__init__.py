@@ -10,7 +10,7 @@ from collections.abc import Sequence
 from cyclopts import App, Parameter
 
 from cotgraph import CotgraphError, __version__
-from cotgraph.cli import analysis, experiments, learning
+from cotgraph.cli import analysis, experiments, graphs, learning
 from cotgraph.cli.output import NoticeHandler, notice
 
 app = App(
@@ -23,6 +23,7 @@ app = App(
 )
 for command in (*analysis.COMMANDS, *experiments.COMMANDS, *learning.COMMANDS):
     app.command(command)
+app.command(graphs.app)
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
