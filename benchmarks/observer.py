@@ -115,17 +115,14 @@ def memory(file: Path, tokens: int = 8000) -> None:
     taken = seconds_of(
         lambda: observer.read([Passage("", text, split_steps(text))], [spec.layer_at(0.9)])
     )
-    print(
-        f"  observer: {len(ids):,} tokens, {len(ids) / taken:.0f} tokens/s, {peak_gigabytes():.2f} GB"
-    )
+    print(f"{len(ids):,} tokens")
+    print(f"  observer: {len(ids) / taken:.0f} tokens/s, {peak_gigabytes():.2f} GB")
 
     observer = None  # The peak only ever rises, so the hungrier one goes second.
     plain = AutoModelForCausalLM.from_pretrained(DEFAULT_OBSERVER, dtype=torch.float32)
     with torch.inference_mode():
         taken = seconds_of(lambda: plain(torch.tensor([ids]), output_hidden_states=True))
-    print(
-        f"plain call: {len(ids):,} tokens, {len(ids) / taken:.0f} tokens/s, {peak_gigabytes():.2f} GB"
-    )
+    print(f"plain call: {len(ids) / taken:.0f} tokens/s, {peak_gigabytes():.2f} GB")
 
 
 if __name__ == "__main__":

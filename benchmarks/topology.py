@@ -47,8 +47,9 @@ def kmeans(*runs: Path, vectors: int = 20_000, k: int = 200, repeats: int = 7) -
     )
     for name, times in seconds.items():
         print(
-            f"{name:>12}: {median(times):.2f} s, {median_ratio(seconds['scikit-learn'], times):.1f} "
-            f"times, inertia {inertia[name] / inertia['scikit-learn'] - 1:+.2%}"
+            f"{name:>12}: {median(times):.2f} s, "
+            f"{median_ratio(seconds['scikit-learn'], times):.1f} times, "
+            f"inertia {inertia[name] / inertia['scikit-learn'] - 1:+.2%}"
         )
 
 

@@ -8,8 +8,7 @@ from cotgraph.errors import CotgraphError
 if TYPE_CHECKING:
     from cotgraph.ddgae.embedder import GraphEmbedder
     from cotgraph.ddgae.files import read_graphs
-    from cotgraph.runs.run import Run
-    from cotgraph.runs.run import open_run
+    from cotgraph.runs.run import Run, open_run
     from cotgraph.studies.running import study
     from cotgraph.topology.codebook import fit_codebook
     from cotgraph.topology.metrics import measure
@@ -19,12 +18,9 @@ if TYPE_CHECKING:
     from cotgraph.workflows.analyze import analyze
     from cotgraph.workflows.compare import compare
     from cotgraph.workflows.demo import demo
-    from cotgraph.workflows.generate import generate
-    from cotgraph.workflows.generate import grade
+    from cotgraph.workflows.generate import generate, grade
     from cotgraph.workflows.label import label
-    from cotgraph.workflows.learn import embed
-    from cotgraph.workflows.learn import predict
-    from cotgraph.workflows.learn import select
+    from cotgraph.workflows.learn import embed, predict, select
     from cotgraph.workflows.read import read
     from cotgraph.workflows.report import report
 

@@ -10,4 +10,5 @@ def ranges(
     starts: NDArray[np.integer[Any]], lengths: NDArray[np.integer[Any]]
 ) -> NDArray[np.int64]:
     """`range(start, start + length)` for each pair, end to end."""
-    return np.arange(lengths.sum()) + np.repeat(starts - (lengths.cumsum() - lengths), lengths)
+    shifts = np.repeat(starts - (lengths.cumsum() - lengths), lengths)
+    return np.asarray(np.arange(len(shifts)) + shifts, np.int64)

@@ -1,4 +1,4 @@
-"""Asking an OpenAI-compatible server. There is no default: the user names it, or nothing is sent."""
+"""Asking an OpenAI-compatible server. The user names it, or nothing is sent."""
 
 import os
 from collections.abc import Iterator, Mapping

@@ -1,3 +1,5 @@
+import json
+import re
 import shutil
 
 CHROMIUM = next(
@@ -8,3 +10,7 @@ CHROMIUM = next(
 def launch(playwright):
     flags = ["--enable-unsafe-swiftshader", "--disable-background-networking"]
     return playwright.chromium.launch(executable_path=CHROMIUM, args=flags)
+
+
+def data_of(report):
+    return json.loads(re.search(r'id="data">(.*?)</script>', report.read_text("utf-8"))[1])

@@ -1,6 +1,3 @@
-import json
-import re
-
 import pandas as pd
 import pytest
 from playwright.sync_api import expect
@@ -10,15 +7,12 @@ from cotgraph import CotgraphError
 from cotgraph.reporting import carried
 from cotgraph.reporting.atlas import revisits
 from cotgraph.topology.paths import Paths
+from tests.reporting.browser import data_of
 from tests.tiny import make_traces
 
 expect.set_options(timeout=30_000)
 
 HOSTILE = '</script><img src=x onerror="alert(1)"><a href="x">link</a><b>%{x}</b><!--'
-
-
-def data_of(report):
-    return json.loads(re.search(r'id="data">(.*?)</script>', report.read_text("utf-8"))[1])
 
 
 def open_tab(page, name):
@@ -129,9 +123,8 @@ def test_hostile_text_stays_text_in_every_view(visit, tmp_path, tiny_model, code
             expect(page.locator(".legendtext").nth(1)).to_have_text(HOSTILE)
         if tab == "Map":
             expect(page.locator(".scatterlayer .point").first).to_be_visible()
-            page.evaluate(
-                "Plotly.Fx.hover(document.querySelector('.chart'), [{curveNumber: 0, pointNumber: 0}])"
-            )
+            first_node = "[{curveNumber: 0, pointNumber: 0}]"
+            page.locator(".chart").evaluate(f"chart => Plotly.Fx.hover(chart, {first_node})")
             expect(page.locator(".hovertext")).to_contain_text("</script><img")
         assert page.locator("#view img, #view [href='x'], #view .main-svg a").count() == 0
     open_tab(page, "Traces")
@@ -172,3 +165,14 @@ def test_a_file_that_is_no_report_is_left_alone(tmp_path, tiny_run):
 
 def test_a_revisit_is_a_return_within_one_walk():
     assert revisits(Paths.from_lists([[0, 1, 0, 2, 0], [1, 2, 1]]), 4).tolist() == [2, 1, 0, 0]
+
+
+def test_an_embedding_adds_a_map_of_traces_and_their_neighbours(visit, run_copy):
+    unusual = cotgraph.embed(run_copy, epochs=1).nlargest(1, "unusualness")["trace_id"].item()
+    page = visit(run_copy.report, "view=likeness")
+    expect(page.locator(".scatterlayer .point")).to_have_count(60)
+    page.get_by_label("Colour by").select_option("steps")
+    expect(page.locator(".colorbar")).to_be_visible()
+    page.locator(".entries a").first.click()
+    expect(page.locator(".card", has_text="reason like this one").locator("li")).to_have_count(5)
+    assert unusual in page.url

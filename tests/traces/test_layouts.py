@@ -118,7 +118,8 @@ def test_cases(name):
         ),
         (
             {
-                "Question": "<|im_start|>system\nS<|im_end|>\n<|im_start|>user\nQ\n <|im_end|>\n<|im_start|>assistant\n",
+                "Question": "<|im_start|>system\nS<|im_end|>\n"
+                "<|im_start|>user\nQ\n <|im_end|>\n<|im_start|>assistant\n",
                 "generated_text": "A",
                 "Answer": "Working.\n The answer is: 4\n ",
                 "correct": 0,

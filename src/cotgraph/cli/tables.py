@@ -42,9 +42,8 @@ def print_sources(summaries: "pd.DataFrame") -> None:
             for name in ("steps", "empty", "cut_off", "skipped")
         )
         say(f"  layout     {source['layout']}")
-        say(
-            f"  fields     {', '.join(f'{role} from {path}' for role, path in source['fields'].items())}"
-        )
+        fields = (f"{role} from {path}" for role, path in source["fields"].items())
+        say(f"  fields     {', '.join(fields)}")
         say(f"  traces     {source['traces']:,} ({', '.join(counts)})")
         say(f"  groups     {_preview(', '.join(source['groups']))}")
         say("  first trace:")
@@ -184,9 +183,8 @@ def print_prediction(table: "pd.DataFrame") -> None:
     )
     both = rows[-1]
     say(f"\ntext+graph less text: {span(both, 'gain', 'gain_low', 'gain_high', sign='+')}")
-    say(
-        f"within groups: {span(both, 'within_gain', 'within_gain_low', 'within_gain_high', sign='+')}"
-    )
+    within = span(both, "within_gain", "within_gain_low", "within_gain_high", sign="+")
+    say(f"within groups: {within}")
     if chooses:
         plain = ("random_choice", "shortest", "majority_vote", "best_possible")
         say(

@@ -51,7 +51,7 @@ def answers_of(traces: pd.DataFrame) -> Iterator[tuple[str | None, str | None]]:
 
 
 def grade_traces(traces: pd.DataFrame) -> pd.DataFrame:
-    """The traces with `correct`, `grade` and `final_answer`. Earlier labels become `given_correct`."""
+    """Adds `correct`, `grade` and `final_answer`. Earlier labels become `given_correct`."""
     if traces["gold"].isna().all():
         raise CotgraphError(
             "No trace has a gold answer. Name the field that holds it with --gold-field."
@@ -77,7 +77,7 @@ def grade_traces(traces: pd.DataFrame) -> pd.DataFrame:
     grades = pd.DataFrame(rows, traces.index).astype({"correct": "boolean", "final_answer": "str"})
     if traces["correct"].notna().any() and "grade" not in traces:
         traces = traces.assign(given_correct=traces["correct"])
-    return traces.assign(**dict(grades.items()))
+    return traces.assign(**{name: grades[name] for name in grades.columns})
 
 
 def grade_counts(traces: pd.DataFrame) -> pd.DataFrame:

@@ -64,7 +64,7 @@ def sample_locally(
     options: SamplingOptions,
     on_reply: Callable[[Key, Reply, str], None],
 ) -> None:
-    """Give `on_reply` each prompt's key, its reply and the exact prompt. The caller's random state is kept."""
+    """`on_reply` gets each key, its reply and the exact prompt. torch's random state is kept."""
     rendered = {
         key: render_prompt(tokenizer, text) if chat else text for key, text in prompts.items()
     }

@@ -55,7 +55,8 @@ def read_questions(
             fields = ", ".join(field_paths(rows[0])) if rows else "none"
             role = "gold" if texts else "question"
             raise CotgraphError(
-                f"{source.name} has no {role} field. Its fields are: {fields}. Name it with --{role}-field."
+                f"{source.name} has no {role} field. Its fields are: {fields}. "
+                f"Name it with --{role}-field."
             )
         for row in rows:
             if (question := _question(row, texts[0], golds[:1])).text:

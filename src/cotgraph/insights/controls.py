@@ -79,7 +79,7 @@ def same_length_paired(graphs: Graphs, sides: list[Side], rng: np.random.Generat
     def picks(side: Side) -> Indices:
         firsts = side.counts.cumsum() - side.counts
         places = (turns + rng.integers(side.counts)[questions]) % side.counts[questions]
-        return side.traces[firsts[questions] + places]
+        return np.asarray(side.traces[firsts[questions] + places])
 
     def draws() -> Iterator[Floats]:
         for _ in range(DRAWS):
@@ -108,7 +108,7 @@ def length_strata(walk_lengths: Floats, sides: list[Side], rng: np.random.Genera
     fewest = min(len(side.counts) for side in sides)
     bands = np.clip(fewest // QUESTIONS_PER_STRATUM, 1, MOST_STRATA)
     quantiles = [_quantiles(side.average(walk_lengths[:, None])[:, 0], rng) for side in sides]
-    return (np.concatenate(quantiles) * bands).astype(np.int64)
+    return np.asarray(np.concatenate(quantiles) * bands, np.int64)
 
 
 def _quantiles(values: Floats | Indices, rng: np.random.Generator) -> Floats:

@@ -20,8 +20,11 @@ LONGEST_EXAMPLE = 240
 # Central steps often repeat each other, so this many times more are looked at than are kept.
 SPARE_EXAMPLES = 4
 
-# Far fewer than the usual stop words: "wait", "so", "first" and "but" are what reasoning is made of.
-_GLUE = "a an and are as at be by for from has have he her his in is it its of on she that the their they this to was we will with"
+# Far fewer than the usual stop words: "wait", "so" and "but" are what reasoning is made of.
+_GLUE = (
+    "an and are as at be by for from has have he her his in is it its of on she that the their "
+    "they this to was we will with"
+)
 _TYPESETTING = re.compile(r"\\(?:text\w*|math\w*|left|right|begin|end|q?quad|displaystyle)\b")
 
 
@@ -87,7 +90,7 @@ class NodeDescriber:
     def _central_steps(
         self, nodes: NDArray[np.int64], distances: NDArray[np.float32], count: int, examples: int
     ) -> list[list[str]]:
-        order = np.lexsort([distances, nodes])
+        order = np.lexsort((distances, nodes))
         ranks = np.arange(len(order)) - np.searchsorted(nodes[order], nodes[order])
         rows = order[ranks < examples * SPARE_EXAMPLES]
         found: list[dict[str, None]] = [{} for _ in range(count)]

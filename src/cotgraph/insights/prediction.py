@@ -4,6 +4,7 @@ import logging
 from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -115,7 +116,7 @@ def cross_validate(
 def auroc_table(
     scores: Mapping[str, Floats], fold_of: Indices, data: Labelled, seed: int
 ) -> pd.DataFrame:
-    """AUROC and its gain over `text`, overall and within groups, with paired bootstrap intervals."""
+    """AUROC and its gain over `text`, overall and within groups, with paired intervals."""
     count = data.questions.max() + 1
     drawn = np.random.default_rng(seed).multinomial(count, np.full(count, 1 / count), RESAMPLES)
     weights = np.vstack([np.ones(count, np.int64), drawn])  # The first row is the data as it is.
@@ -146,7 +147,7 @@ def auroc_table(
 def aurocs(
     scores: Floats, labels: Labels, strata: Indices, weights: Indices, questions: Indices
 ) -> Floats:
-    """For each row of question weights, how often a right trace outscores a wrong one of its stratum."""
+    """For each weighting of questions, how often right outscores wrong within a stratum."""
     levels, level_of = np.unique(
         np.column_stack([strata, scores.round(9)]), axis=0, return_inverse=True
     )
@@ -161,7 +162,7 @@ def aurocs(
     return areas
 
 
-def best_of_n(scores: Mapping[str, Floats], data: Labelled) -> dict[str, object]:
+def best_of_n(scores: Mapping[str, Floats], data: Labelled) -> dict[str, Any]:
     """The accuracy of taking each question's best-scored trace, beside the plain ways to choose.
 
     The choice is among one group's traces if groups have several for a question, else among all.

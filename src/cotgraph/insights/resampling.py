@@ -126,7 +126,7 @@ def _bootstrap(strata: Indices, size: int, rng: np.random.Generator) -> Floats:
 
 
 def _mean(weights: Floats, values: Floats, known: NDArray[np.bool_]) -> Floats:
-    return (weights @ values) / (weights @ known.astype(float))
+    return np.asarray((weights @ values) / (weights @ known.astype(float)))
 
 
 def _welch(labels: Floats, values: Floats, known: NDArray[np.bool_]) -> Floats:
@@ -137,7 +137,8 @@ def _welch(labels: Floats, values: Floats, known: NDArray[np.bool_]) -> Floats:
         count, total, squares = np.hsplit(side, 3)
         means.append(total / count)
         errors.append((squares - total * means[-1]).clip(min=0) / (count * (count - 1)))
-    return np.nan_to_num((means[0] - means[1]) / np.sqrt(errors[0] + errors[1] + _ROUNDING**2))
+    t: Floats = (means[0] - means[1]) / np.sqrt(errors[0] + errors[1] + _ROUNDING**2)
+    return np.nan_to_num(t)
 
 
 def _inference(

@@ -87,7 +87,8 @@ def _raw_clause(row: Any, wording: Wording) -> str:
     if not row.baseline_mean:
         return f"Is higher in {wording.noun} {_means(row)}"
     ratio = row.group_mean / row.baseline_mean
-    return f"{wording.times.format(f'{ratio:,.{1 if ratio > 1.5 else 2}f}').capitalize()} {_means(row)}"
+    clause = wording.times.format(f"{ratio:,.{1 if ratio > 1.5 else 2}f}")
+    return f"{clause.capitalize()} {_means(row)}"
 
 
 def _equal_clause(row: Any, raw: Any, wording: Wording) -> str:
@@ -109,7 +110,7 @@ def basis(rows: pd.DataFrame) -> str:
     """Which questions one contrast rests on."""
     row = rows.iloc[0]
     if not row["paired"]:
-        return f"{row['n'] + row['missing']:,} questions in all; too few are shared to compare in pairs"
+        return f"{row['n'] + row['missing']:,} questions, with too few shared to pair them"
     dropped = (
         f"; {row['unshared']:,} that only one side has were dropped" if row["unshared"] else ""
     )

@@ -77,7 +77,7 @@ class CausalObserver:
         run_batches(batches, [len(window.ids) for window in sequences], add_batch, on_batch)
         return Observation(
             vectors={
-                layer: total[:, :-1] / tokens[:, None].astype(np.float32)
+                layer: np.divide(total[:, :-1], tokens[:, None], dtype=np.float32)
                 for layer, total in sums.items()
             },
             tokens=tokens,

@@ -64,7 +64,7 @@ def tsne(points: NDArray[np.float32], dimensions: int, seed: int) -> NDArray[np.
     with threadpool_limits(1):  # Threads gain little at this size, and add up in no fixed order.
         places: NDArray[np.float64] = model.fit_transform(points).astype(float)
     places -= places.mean(axis=0)
-    return np.round(places / np.abs(places).max(), 3)
+    return np.asarray(np.round(places / np.abs(places).max(), 3))
 
 
 def revisits(walks: Paths, k: int) -> NDArray[np.int64]:

@@ -7,6 +7,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
+Kind = Literal["line", "bar", "scatter"]
+
 
 @dataclass(frozen=True)
 class Series:
@@ -24,7 +26,7 @@ class Series:
 class Chart:
     section: str
     title: str
-    kind: Literal["line", "bar", "scatter"]
+    kind: Kind
     x_title: str
     y_title: str
     series: list[Series]

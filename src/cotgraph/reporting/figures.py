@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from cotgraph.insights.pool import Pool
-from cotgraph.reporting.charts import Chart, Series, means, numbers
+from cotgraph.reporting.charts import Chart, Kind, Series, means, numbers
 from cotgraph.reporting.glossary import label_of
 from cotgraph.topology.compiled import METRICS
 
@@ -66,6 +66,10 @@ def figures(pool: Pool) -> Iterator[Chart]:
         yield _accuracy(pool, about)
 
 
+def _by_group(table: pd.DataFrame) -> Iterator[tuple[int, pd.DataFrame]]:
+    return ((group, table[table["group"] == group]) for group in sorted(set(table["group"])))
+
+
 def _by_depth(pool: Pool, tables: list[pd.DataFrame]) -> Iterator[Chart]:
     metrics = [metric for metric in PAPER_METRICS if metric in pool.metrics]
     found = dict(
@@ -105,7 +109,7 @@ def _by_depth(pool: Pool, tables: list[pd.DataFrame]) -> Iterator[Chart]:
 
 def _distribution(pool: Pool, table: pd.DataFrame, metric: str, only: dict[str, object]) -> Chart:
     values = table[metric].dropna()
-    top = max(values.quantile(0.99), 1e-9) if len(values) else 1
+    top = max(float(values.quantile(0.99)), 1e-9) if len(values) else 1.0
     whole = bool((values % 1 == 0).all())
     width = np.ceil(top / BINS) if whole else top / BINS
     bins = (values.clip(upper=top) // width).astype(int)
@@ -122,7 +126,7 @@ def _distribution(pool: Pool, table: pd.DataFrame, metric: str, only: dict[str, 
     missing = len(table) - len(values)
     note = "The last bin holds the top 1%." if (values > top).any() else ""
     note += f" Undefined for {missing:,} traces." if missing else ""
-    kind = "bar" if len(series) <= 3 else "line"
+    kind: Kind = "bar" if len(series) <= 3 else "line"
     return Chart(
         "One metric",
         "Distribution",
@@ -139,13 +143,13 @@ def _banded(pool: Pool, table: pd.DataFrame, x: str, y: str, only: dict[str, obj
     """The mean of y in bands of x that hold about as many of a group's traces each."""
     known = table[["group", x, y]].dropna()
     bands = (known.groupby("group")[x].rank(pct=True) * BANDS).clip(upper=BANDS - 1).astype(int)
-    grouped = known.groupby([known["group"], bands.rename("band")])
+    grouped = known.groupby(known["group"] * BANDS + bands)
     points = grouped.mean().assign(error=1.96 * grouped[y].sem())[
         grouped.size() >= FEWEST_IN_A_BAND
     ]
     series = [
         Series(pool.groups[group], group, numbers(own[x]), numbers(own[y]), numbers(own["error"]))
-        for group, own in points.groupby(level="group")
+        for group, own in _by_group(points.astype({"group": int}))
     ]
     if y == "correct":
         return Chart(
@@ -163,7 +167,7 @@ def _clustering_against_path_length(pool: Pool, table: pd.DataFrame, setting: in
     shown = known.sample(min(len(known), SCATTER_POINTS), random_state=0)
     series = [
         Series(pool.groups[group], group, numbers(own[x]), numbers(own["clustering"]))
-        for group, own in shown.groupby("group")
+        for group, own in _by_group(shown)
     ]
     note = f"A random {len(shown):,} of {len(known):,} traces." if len(shown) < len(known) else ""
     title = "Clustering against path length"
@@ -204,7 +208,7 @@ def _over_training(pool: Pool, table: pd.DataFrame, setting: int) -> Iterator[Ch
     if not lines:
         return
     metrics = [*TRAINING_METRICS, *(["correct"] if table["correct"].notna().any() else [])]
-    both = means(table, ["group"], metrics)
+    mean, error = means(table, ["group"], metrics)
     for metric in metrics:
         title = "Accuracy" if metric == "correct" else label_of(metric)
         series = [
@@ -212,7 +216,8 @@ def _over_training(pool: Pool, table: pd.DataFrame, setting: int) -> Iterator[Ch
                 name or title,
                 colour,
                 list(line),
-                *(numbers(one[metric][list(line.values())]) for one in both),
+                numbers(mean[metric][list(line.values())]),
+                numbers(error[metric][list(line.values())]),
             )
             for colour, (name, line) in enumerate(lines.items())
         ]

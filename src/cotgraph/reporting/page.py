@@ -35,6 +35,7 @@ DATA_BYTES = 21_000_000
 FEWEST_TRACE_BYTES = 2_000_000
 # With more nodes than this over all codebooks, only the main one's are named and mapped.
 MOST_NODES_MAPPED = 8000
+_SCRIPT_URL = "data:text/javascript;base64,"
 _FIGURES = (
     "group_mean",
     "baseline_mean",
@@ -103,10 +104,12 @@ def is_report(path: Path) -> bool:
 def _render(pool: Pool, data: dict[str, Any], title: str) -> str:
     # An import map of data URLs lets the script stay as plain modules, with no build step.
     modules = {
-        f"cotgraph/{module.name}": f"data:text/javascript;base64,{base64.b64encode(module.read_bytes()).decode()}"
+        f"cotgraph/{module.name}": _SCRIPT_URL + base64.b64encode(module.read_bytes()).decode()
         for module in sorted((ASSETS / "script").iterdir(), key=lambda module: module.name)
     }
-    template = jinja2.Template((ASSETS / "page.html").read_text("utf-8"), autoescape=True)
+    template: jinja2.Template = jinja2.Template(
+        (ASSETS / "page.html").read_text("utf-8"), autoescape=True
+    )
     return template.render(
         title=title or ", ".join(run.folder.resolve().name for run in pool.runs),
         version=__version__,
@@ -147,7 +150,7 @@ def _notes(pool: Pool) -> Iterator[str]:
         if cut := run.steps["cut"].sum():
             yield f"{cut:,} steps were longer than the observer can read, and were cut."
         if dominated := run.steps["dominated"].sum():
-            yield f"{dominated:,} steps are dominated by tokens of outsized norm. Prefer the hop forms."
+            yield f"{dominated:,} steps are dominated by outsized tokens. Prefer the hop forms."
     if len(pool.graphs(pool.main_setting).centroids) > 1:
         yield "Not all groups share a codebook, so their nodes do not correspond."
 

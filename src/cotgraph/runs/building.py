@@ -119,7 +119,7 @@ def _steps_table(reading: Reading, store: VectorStore) -> pd.DataFrame:
     spans = np.concatenate(reading.spans)
     return pd.DataFrame(
         {
-            "trace_id": reading.traces["trace_id"].repeat(counts).reset_index(drop=True),
+            "trace_id": reading.traces["trace_id"].repeat(counts.tolist()).reset_index(drop=True),
             "step": ranges(np.zeros_like(counts), counts).astype(np.int32),
             "start": spans[:, 0],
             "end": spans[:, 1],

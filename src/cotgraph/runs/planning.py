@@ -35,7 +35,7 @@ def plan_shards(
     window: int,
     device_type: str,
 ) -> list[Shard]:
-    """Shards for all that is unread. An earlier plan's are kept, so a resumed run's floats match."""
+    """Shards for all that is unread. Planned ones are kept, so a resumed run's floats match."""
 
     def shard_of(keys: Sequence[str], layers: tuple[int, ...]) -> Shard:
         return Shard(tuple(keys), layers, tuple(name for layer in layers for name in wanted[layer]))

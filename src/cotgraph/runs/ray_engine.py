@@ -57,6 +57,7 @@ class Cluster:
 
     def read(self, jobs: Sequence[ShardJob]) -> None:
         resources = [node["Resources"] for node in self.nodes]
+        share: dict[str, Any]
         if self.device_type == "cuda":
             share, actors = {"num_gpus": 1, "num_cpus": 1}, sum(int(r["GPU"]) for r in resources)
         else:

@@ -75,7 +75,7 @@ def study_charts(summary: pd.DataFrame, pool: Pool) -> Iterator[Chart]:
                     "Against accuracy", label, "scatter", "Share right", "Mean", series, only=only
                 )
         series = _series(here, ["model"], "benchmark", "switches_writing_system")
-        note = "Lines in another script than the rest, as when a model drifts from English into Chinese."
+        note = "Traces with lines in another script, as when English drifts into Chinese."
         yield Chart(
             "By benchmark",
             "Switches of writing system",

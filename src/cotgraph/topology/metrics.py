@@ -22,7 +22,7 @@ OF_THE_PATH_ONLY = ("steps", "longest_stall")
 # A shuffle that puts no node beside itself leaves these as they are.
 ORDER_FREE = (*OF_THE_PATH_ONLY, "nodes", "cycle_count", "has_cycle")
 
-NODES_PER_THREAD_JOB = 20_000
+NODES_PER_THREAD_JOB = 10_000
 
 
 def measure(paths: Iterable[ArrayLike], centroids: ArrayLike) -> pd.DataFrame:
@@ -72,8 +72,9 @@ def metric_values(paths: Paths, distances: NDArray[np.float64]) -> NDArray[np.fl
 
     # Plain threads, since numba's own pool compiles slowly and can clash with torch's OpenMP.
     bounds = np.searchsorted(paths.offsets, np.arange(0, len(paths.nodes), NODES_PER_THREAD_JOB))
+    jobs = list(pairwise([*bounds.tolist(), len(paths)]))
     with ThreadPoolExecutor(os.cpu_count()) as pool:
-        list(pool.map(fill, pairwise([*bounds.tolist(), len(paths)])))
+        list(pool.map(fill, jobs) if len(jobs) > 1 else map(fill, jobs))
     return values
 
 

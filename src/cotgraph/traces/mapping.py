@@ -154,7 +154,8 @@ def _choose_layout(rows: list[Fields], chosen: dict[str, str], name: str) -> Lay
     candidates = _trace_fields(rows, chosen)
     if len(candidates) > 1:
         raise CotgraphError(
-            f"{name}: {' and '.join(candidates)} could each be the trace. Choose one with --text-field."
+            f"{name}: {' and '.join(candidates)} could each be the trace. "
+            "Choose one with --text-field."
         )
     if candidates:
         return PLAIN

@@ -74,13 +74,14 @@ def read_sources(
     options: ReadOptions,
     stored_groups: Mapping[str, str] | None = None,
 ) -> Reading:
-    flat = [
+    flat: list[Any] = [
         one for given in inputs for one in (given if isinstance(given, list | tuple) else [given])
     ]
     sources = find_sources(flat)
     groups = group_names(sources, stored_groups or {})
     summaries = [SourceSummary(source.name) for source in sources]
-    rows, spans = [], []
+    rows: list[Fields] = []
+    spans = []
     for source, summary in zip(sources, summaries, strict=True):
         for trace, steps in islice(_traces_of(source, options, summary), options.limit):
             if len(steps):

@@ -29,7 +29,7 @@ def join_reasoning(reasoning: str, answer: str, *, cut_off: bool) -> str:
 
 
 def split_thinking(text: str) -> tuple[str | None, str | None]:
-    """The thinking and the reply. The first is None if no tag shows any, the second if it never ends."""
+    """The thinking (None if no tag shows any) and the reply (None if the thinking never ends)."""
     at, closer = max((text.rfind(closer), closer) for closer in _CLOSERS)
     if at >= 0:
         return text[:at], text[at + len(closer) :]

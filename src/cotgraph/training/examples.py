@@ -29,7 +29,7 @@ def end_of_turn(tokenizer: Tokenizer) -> str:
 def encode_examples(
     traces: pd.DataFrame, tokenizer: Tokenizer, max_tokens: int, drop_long: bool
 ) -> list[dict[str, list[int]]]:
-    """The response never goes through the chat template: DeepSeek-R1's would delete its reasoning."""
+    """The response skips the chat template, since DeepSeek-R1's would delete its reasoning."""
     if unasked := (traces["question"].str.strip() == "").sum():
         raise CotgraphError(
             f"{unasked:,} traces have no question to train on. Name it with --question-field."
@@ -51,7 +51,10 @@ def encode_examples(
     fitting = [example for example in examples if len(example["input_ids"]) <= max_tokens]
     if too_long := len(examples) - len(fitting):
         longest = max(len(example["input_ids"]) for example in examples)
-        fact = f"{too_long:,} of {len(examples):,} examples are over {max_tokens:,} tokens (the longest has {longest:,})"
+        fact = (
+            f"{too_long:,} of {len(examples):,} examples are over {max_tokens:,} tokens "
+            f"(the longest has {longest:,})"
+        )
         if not drop_long or not fitting:
             raise CotgraphError(
                 f"{fact}, and none is ever cut. Raise --max-tokens, or add --drop-long."

@@ -94,7 +94,8 @@ def _claim(folder: Path, record: dict[str, Any]) -> None:
         earlier = json.loads((folder / RECORD).read_bytes())
         if changed := [name for name, value in earlier.items() if record.get(name, value) != value]:
             raise CotgraphError(
-                f"{folder} was trained with other {', '.join(changed)}. Use the same, or another --out."
+                f"{folder} was trained with other {', '.join(changed)}. "
+                "Use the same, or another --out."
             )
     elif folder.exists() and any(folder.iterdir()):
         raise CotgraphError(f"{folder} is not empty, so it was left alone. Choose another --out.")

@@ -1,0 +1,88 @@
+from concurrent.futures import ThreadPoolExecutor
+
+import pandas as pd
+import pytest
+
+import cotgraph
+from cotgraph import CotgraphError
+from cotgraph.generation import verifier
+
+QUESTION = "What do 16 glasses cost, over 2 days?"
+CASES = [
+    (r"So \boxed{\frac{1}{2}}.", "0.5", "right"),
+    (r"First \boxed{3}, but really \boxed{\frac{4}{\sqrt{2}}}", r"2\sqrt{2}", "right"),
+    # LaTeX without delimiters must be read whole, on both sides.
+    (r"\boxed{1}", r"1 - \sqrt{2}", "wrong"),
+    (r"The answer is 1 - \sqrt{2}.", "1", "wrong"),
+    (r"The answer is $-\sqrt{2} + 1$.", r"1 - \sqrt{2}", "right"),
+    # Math-Verify lets an interval answer an inequality, and not the reverse: the gold goes first.
+    (r"\boxed{(1, 2)}", "1 < x < 2", "right"),
+    (r"\boxed{1 < x < 2}", "(1, 2)", "wrong"),
+    ("She pays $64 for the 16 glasses.", "64", "right"),
+    ("She pays $64 for the 16 glasses.", "16", "wrong"),
+    (
+        "Over 2 days, the 16 glasses cost $1,200.00 in all.\n\nHope that helps!",
+        "Sum.\n#### 1,200",
+        "right",
+    ),
+    ("So the total is 60 + 4 = 64 dollars.", "64", "right"),
+    ("It costs 9.\nA: -7", "-7", "right"),
+    ("**Final Answer:**\n\n33", "033", "right"),
+    ("That makes seven glasses.", "7", "right"),
+    ("I cannot tell.", "7", "no answer"),
+    (r"<think>Perhaps \boxed{7}. Or is it 7", "7", "no answer"),
+    (r"<think>So it is \boxed{7}.</think>", "7", "right"),
+    (r"<think>So it is \boxed{7}.</think>In fact, \boxed{8}.", "7", "wrong"),
+    ("<think>It is 7.</think>I am not sure.", "7", "no answer"),
+    (r"\boxed{\text{Yes}}", "yes", "right"),
+    ("There is no doubt about it. So the answer is yes.", "True", "right"),
+    ("No, it is too far.", "yes", "wrong"),
+    ("There is no way to know.", "no", "no answer"),
+    (r"\boxed{\text{(C)}}", "C", "right"),
+    ("A bird is first. The answer is B.", "(B)", "right"),
+    ("It is (A) or (B).", "A", "no answer"),
+    ("It is 7.", None, "no gold"),
+]
+
+
+@pytest.fixture(scope="module")
+def graded():
+    rows = [
+        {"group": str(at), "question": QUESTION, "text": text, "gold": gold}
+        for at, (text, gold, _) in enumerate(CASES)
+    ]
+    with ThreadPoolExecutor(1) as elsewhere:  # Math-Verify itself works only on the main thread.
+        return elsewhere.submit(cotgraph.grade, pd.DataFrame(rows)).result()
+
+
+@pytest.mark.parametrize("at", range(len(CASES)), ids=[text for text, *_ in CASES])
+def test_grades(graded, at):
+    assert graded["grade"][at] == CASES[at][2]
+
+
+def test_no_answer_is_not_right_and_no_gold_is_no_label(graded):
+    labels = graded.groupby("grade")["correct"].first().astype(object).fillna("none").to_dict()
+    assert labels == {"right": True, "wrong": False, "no answer": False, "no gold": "none"}
+
+
+def test_thinking_with_no_opening_tag_that_was_cut_off_has_no_answer(tmp_path):
+    texts = ["Hm.</think>It is 7.", "Hm.</think>It is 8.", r"Hm, maybe \boxed{7}. So 7"]
+    cotgraph.grade(
+        pd.DataFrame({"text": texts, "gold": "7", "correct": True}), out=tmp_path / "g.jsonl"
+    )
+    written = cotgraph.read_traces(tmp_path / "g.jsonl")
+    assert written["grade"].tolist() == ["right", "wrong", "no answer"]
+    assert written["given_correct"].all()
+
+
+def test_a_tower_of_powers_is_stopped_and_grading_goes_on(monkeypatch):
+    monkeypatch.setattr(verifier, "SECONDS_ALLOWED", 2)
+    traces = pd.DataFrame(
+        {"text": [r"\boxed{9^{9^{9^{9}}}}", r"\boxed{\frac{14}{2}}"], "gold": "7"}
+    )
+    assert cotgraph.grade(traces)["grade"].tolist() == ["timed out", "right"]
+
+
+def test_traces_with_no_gold_are_refused():
+    with pytest.raises(CotgraphError, match="--gold-field"):
+        cotgraph.grade(pd.DataFrame({"text": ["7"]}))

@@ -1,0 +1,217 @@
+import json
+import socket
+import subprocess
+import sys
+
+import pandas as pd
+import pytest
+import torch
+from safetensors.torch import load_file
+from transformers import (
+    AutoModelForCausalLM,
+    AutoTokenizer,
+    Trainer,
+    TrainerCallback,
+    TrainingArguments,
+)
+
+import cotgraph
+from cotgraph import CotgraphError
+from cotgraph.training import finetuning
+from cotgraph.training.examples import NO_LOSS, encode_examples
+from tests.reporting.browser import data_of
+from tests.tiny import CHAT_TEMPLATE, make_tokenizer, make_traces, save_causal, write_jsonl
+
+THOUGHT = "<think>\nWait, let me check.\n</think>\nFour."
+# Like DeepSeek-R1's, this template deletes the reasoning from an assistant turn.
+FORGETFUL = CHAT_TEMPLATE.replace("turn.content", "turn.content.split('</think>')[-1]")
+TRACES = pd.DataFrame(make_traces(8))
+WATCHING = {"every": 2, "probes": 3, "probe_tokens": 20}
+
+
+@pytest.fixture(scope="module")
+def model(tmp_path_factory):
+    """With dropout, so that any use of the random state by a bystander would show."""
+    return save_causal(
+        tmp_path_factory.mktemp("model"), config={"attention_dropout": 0.3}, chat_template=FORGETFUL
+    )
+
+
+@pytest.fixture
+def train(model):
+    defaults = {
+        "model": model,
+        "max_steps": 4,
+        "batch_size": 2,
+        "learning_rate": 1e-2,
+        "device": "cpu",
+    }
+    return lambda out, **options: cotgraph.finetune(TRACES, out=out, **defaults | options)
+
+
+def weights(folder):
+    return load_file(f"{folder}/model.safetensors")
+
+
+@pytest.mark.parametrize(
+    ("template", "text", "prompt", "response"),
+    [
+        (FORGETFUL, THOUGHT, "<s><|user|>Q<|assistant|>", THOUGHT + "</s>"),
+        (FORGETFUL, THOUGHT[8:], "<s><|user|>Q<|assistant|><think>\n", THOUGHT[8:] + "</s>"),
+        (None, THOUGHT, "<s>Q\n", THOUGHT + "</s>"),
+        (None, "<think>\nCut o", "<s>Q\n", "<think>\nCut o"),
+    ],
+)
+def test_the_reasoning_survives_the_template_and_only_it_has_loss(template, text, prompt, response):
+    tokenizer = make_tokenizer(adds_bos=True, chat_template=template)
+    traces = cotgraph.read_traces(pd.DataFrame([{"question": "Q", "text": text}]))
+    (example,) = encode_examples(traces, tokenizer, 999, drop_long=False)
+    assert tokenizer.decode(example["input_ids"]) == prompt + response
+    assert tokenizer.decode([token for token in example["labels"] if token != NO_LOSS]) == response
+
+
+def test_nothing_is_cut_silently_and_the_loss_is_on_the_response(tmp_path, tiny_model, caplog):
+    rows = pd.DataFrame([{"question": "Why? " * 50, "text": "a b " * size} for size in (350, 2000)])
+    options = {
+        "out": tmp_path,
+        "model": tiny_model,
+        "max_steps": 1,
+        "batch_size": 1,
+        "device": "cpu",
+    }
+    with pytest.raises(CotgraphError, match=r"1 of 2 examples are over 2,048 tokens.*--drop-long"):
+        cotgraph.finetune(rows, **options)
+    log = cotgraph.finetune(rows, drop_long=True, **options)
+    assert "are left out" in caplog.text
+
+    tokenizer = AutoTokenizer.from_pretrained(tiny_model)
+    ids = torch.tensor([tokenizer.encode(f"{rows['question'][0]}\n{rows['text'][0]}</s>")])
+    labels = ids.clone()
+    labels[0, : len(tokenizer.encode(rows["question"][0] + "\n"))] = NO_LOSS
+    assert log["num_tokens"][0] == ids.numel() > 1024
+    expected = AutoModelForCausalLM.from_pretrained(tiny_model)(ids, labels=labels).loss.item()
+    assert log["loss"][0] == pytest.approx(expected, rel=1e-4)
+
+
+def test_watching_and_resuming_leave_the_result_unchanged(
+    tmp_path, train, model, tiny_run, monkeypatch
+):
+    plain = train(tmp_path / "plain")
+    assert not torch.equal(
+        weights(tmp_path / "plain")["lm_head.weight"], weights(model)["lm_head.weight"]
+    )
+
+    def interrupt(self, args, state, control, **_):
+        if state.global_step == 3:
+            raise KeyboardInterrupt
+
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):  # noqa: PT012
+        patch.setattr(finetuning._ProgressLines, "on_step_end", interrupt)
+        train(tmp_path / "watched", watch=tiny_run, save_every=2, **WATCHING)
+    with pytest.raises(CotgraphError, match="other learning_rate"):
+        train(tmp_path / "watched", learning_rate=1)
+    first_probe = (tmp_path / "watched/reasoning/probes/step-0.jsonl").stat().st_mtime_ns
+    watched = train(tmp_path / "watched", watch=tiny_run, save_every=2, **WATCHING)
+
+    assert (tmp_path / "watched/reasoning/probes/step-0.jsonl").stat().st_mtime_ns == first_probe
+    torch.testing.assert_close(
+        weights(tmp_path / "watched"), weights(tmp_path / "plain"), rtol=0, atol=0
+    )
+    assert watched["loss"].dropna().tolist() == plain["loss"].tolist()
+    run = cotgraph.open_run(tmp_path / "watched/reasoning")
+    assert run.summary()["group"].tolist() == ["step-0", "step-2", "step-4"]
+    assert run.summary()["steps"].tolist() == watched["reasoning/steps"].dropna().tolist()
+    assert (run.centroids() == tiny_run.centroids(depth=1, k=12)).all()
+
+
+def test_lora_is_saved_as_a_whole_model(tmp_path, train, model):
+    train(tmp_path, lora_rank=2, max_steps=2)
+    before, after = weights(model), weights(tmp_path)
+    changed = {name.split(".")[-2] for name in before if not torch.equal(before[name], after[name])}
+    assert "q_proj" in changed
+    assert "embed_tokens" not in changed
+    with pytest.raises(CotgraphError, match="not empty"):
+        train(model)
+
+
+def test_the_callback_reaches_every_logger_of_a_plain_trainer(tmp_path, model, tiny_run):
+    logged = []
+
+    class Board(TrainerCallback):
+        def on_log(self, args, state, control, logs, **_):
+            logged.append((state.global_step, *logs))
+
+    Trainer(
+        AutoModelForCausalLM.from_pretrained(model),
+        TrainingArguments(tmp_path, max_steps=1, logging_steps=1, use_cpu=True, save_strategy="no"),
+        train_dataset=[{"input_ids": [5, 6, 7], "labels": [5, 6, 7]}] * 8,
+        processing_class=AutoTokenizer.from_pretrained(model),
+        callbacks=[Board(), cotgraph.ReasoningCallback(tiny_run, **WATCHING)],
+    ).train()
+    assert [entry[:2] for entry in logged[:3]] == [
+        (0, "reasoning/steps"),
+        (1, "reasoning/steps"),
+        (1, "loss"),
+    ]
+
+
+def test_verl_rollouts_give_the_same_curves_with_no_trainer(tmp_path, tiny_model):
+    for step, lines in ((5, 4), (40, 8), (100, 16)):
+        rows = [
+            {"input": row["question"], "output": row["text"], "gts": "1", "score": 0.5}
+            for row in make_traces(6, lines)
+        ]
+        write_jsonl(tmp_path / f"rollouts/{step}.jsonl", rows)
+    run = cotgraph.analyze(tmp_path / "rollouts", out=tmp_path / "run", model=tiny_model, k=5)
+    chart = data_of(run.report)["charts"][0]
+    assert (chart["section"], chart["series"][0]["x"]) == ("Over training", [5, 40, 100])
+    assert chart["series"][0]["y"] == pytest.approx(run.summary()["steps"].tolist(), rel=1e-4)
+
+
+def test_two_processes_under_accelerate_match_one(tmp_path, tiny_model, tiny_run):
+    data = write_jsonl(tmp_path / "t.jsonl", make_traces(2))
+    options = {
+        "model": tiny_model,
+        "max_steps": 2,
+        "batch_size": 2,
+        "learning_rate": 0.01,
+        "device": "cpu",
+    }
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        port = free.getsockname()[1]
+    # accelerate starts CPU processes itself only through MPI, so torchrun's launcher is asked for.
+    launch = [
+        "-m",
+        "accelerate.commands.launch",
+        "--multi_gpu",
+        "--num_processes",
+        "2",
+        "--main_process_port",
+        port,
+    ]
+    flags = [f"--{name.replace('_', '-')}={value}" for name, value in (options | WATCHING).items()]
+    command = [
+        sys.executable,
+        *launch,
+        "-m",
+        "cotgraph",
+        "finetune",
+        data,
+        "--out",
+        tmp_path / "two",
+        "--watch",
+        tiny_run.folder,
+        *flags,
+    ]
+    ended = subprocess.run(list(map(str, command)), capture_output=True, text=True, timeout=600)
+    assert ended.returncode == 0, ended.stderr
+
+    log = cotgraph.finetune(data, out=tmp_path / "one", **options)
+    history = json.loads((tmp_path / "two/checkpoint-2/trainer_state.json").read_text())[
+        "log_history"
+    ]
+    assert (tmp_path / "two/checkpoint-2/rng_state_1.pth").exists()
+    assert [entry["loss"] for entry in history if "loss" in entry] == pytest.approx(
+        log["loss"].tolist(), rel=1e-3
+    )
+    assert len(cotgraph.open_run(tmp_path / "two/reasoning").summary()) == 2
