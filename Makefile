@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/installed
 
-.PHONY: demo test lint install
+.PHONY: demo test lint check-wheel install
 
 demo: install
 	$(BIN)/cotgraph demo
@@ -15,6 +15,16 @@ lint: install
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+	npx --yes @biomejs/biome@2.6.11 ci --error-on-warnings .
+
+# Installs the wheel, with no extras, outside the checkout, and runs the demo from there.
+check-wheel: install
+	@set -e; place=$$(mktemp -d); trap 'rm -rf "$$place"' EXIT; \
+	$(BIN)/pip wheel --quiet --no-deps --wheel-dir "$$place" .; \
+	$(PYTHON) -m venv "$$place/venv"; \
+	"$$place/venv/bin/pip" install --quiet --constraint constraints.txt torch "$$place"/*.whl; \
+	cd "$$place"; venv/bin/cotgraph demo; test -s runs/demo/report.html; \
+	venv/bin/cotgraph finetune any.jsonl --model any --out any 2>&1 | grep 'finetune. extra'
 
 install: $(INSTALLED)
 

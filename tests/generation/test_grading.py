@@ -29,6 +29,8 @@ CASES = [
     ("It costs 9.\nA: -7", "-7", "right"),
     ("**Final Answer:**\n\n33", "033", "right"),
     ("That makes seven glasses.", "7", "right"),
+    ("It is 7.\nYou are an assistant. Be kind. Think first. Then reply.", "7", "right"),
+    ("She came 6th.", "6", "right"),
     ("I cannot tell.", "7", "no answer"),
     (r"<think>Perhaps \boxed{7}. Or is it 7", "7", "no answer"),
     (r"<think>So it is \boxed{7}.</think>", "7", "right"),

@@ -23,7 +23,7 @@ def demo(*, out: Path = Path("runs/demo"), as_json: AsJson = False) -> None:
 def read(
     *files: str,
     out: Path | None = None,
-    options: Annotated[ReadOptions, FLAGS],
+    options: Annotated[ReadOptions, FLAGS] = ReadOptions(),
     as_json: AsJson = False,
 ) -> None:
     """Show how trace files are understood.
@@ -39,7 +39,7 @@ def read(
 def analyze(
     *files: str,
     out: Path,
-    options: Annotated[AnalyzeOptions, FLAGS],
+    options: Annotated[AnalyzeOptions, FLAGS] = AnalyzeOptions(),
     as_json: AsJson = False,
 ) -> None:
     """Turn traces into graphs, measure and compare them, and write a report.
@@ -53,7 +53,7 @@ def analyze(
 
 def compare(
     *runs: Path,
-    options: Annotated[CompareOptions, FLAGS],
+    options: Annotated[CompareOptions, FLAGS] = CompareOptions(),
     as_json: AsJson = False,
 ) -> None:
     """Show how groups differ, and whether it is more than length.
@@ -68,7 +68,7 @@ def compare(
 def report(
     *runs: Path,
     out: Path | None = None,
-    options: Annotated[CompareOptions, FLAGS],
+    options: Annotated[CompareOptions, FLAGS] = CompareOptions(),
 ) -> None:
     """Write a run's report again, or one report over several runs.
 

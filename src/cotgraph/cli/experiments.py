@@ -30,7 +30,7 @@ def generate(
 def grade(
     *files: str,
     out: Path | None = None,
-    options: Annotated[ReadOptions, FLAGS],
+    options: Annotated[ReadOptions, FLAGS] = ReadOptions(),
     as_json: AsJson = False,
 ) -> None:
     """Grade traces against their gold answers.

@@ -13,7 +13,11 @@ from cotgraph.options import EmbedOptions, FinetuneOptions, PredictOptions, Sele
 
 
 def embed(
-    run: Path, /, *, options: Annotated[EmbedOptions, FLAGS], as_json: AsJson = False
+    run: Path,
+    /,
+    *,
+    options: Annotated[EmbedOptions, FLAGS] = EmbedOptions(),
+    as_json: AsJson = False,
 ) -> None:
     """Learn an embedding of each trace's graph, and add a map of the traces to the report.
 
@@ -26,7 +30,11 @@ def embed(
 
 
 def predict(
-    run: Path, /, *, options: Annotated[PredictOptions, FLAGS], as_json: AsJson = False
+    run: Path,
+    /,
+    *,
+    options: Annotated[PredictOptions, FLAGS] = PredictOptions(),
+    as_json: AsJson = False,
 ) -> None:
     """Show how well correctness can be predicted, and choose the best of several traces.
 
@@ -49,7 +57,7 @@ def select(
     *,
     n: Annotated[int, Parameter(name=["-n", "--n"])],
     out: Path,
-    options: Annotated[SelectOptions, FLAGS],
+    options: Annotated[SelectOptions, FLAGS] = SelectOptions(),
     as_json: AsJson = False,
 ) -> None:
     """Pick traces to fine-tune on.

@@ -9,8 +9,13 @@ Kind = Literal["math", "yes-no", "choice"]
 
 # A box this near the end of the thinking is its conclusion, even if the reply forgets it.
 LAST_THOUGHTS = 300
+# Base models often run on for a few sentences after their answer.
+LAST_SENTENCES = 8
 _YES_NO = {"yes": "yes", "true": "yes", "no": "no", "false": "no"}
-_WORDS = "zero one two three four five six seven eight nine ten eleven twelve".split()  # noqa: SIM905
+_WORDS = (  # noqa: SIM905
+    "zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen "
+    "fifteen sixteen seventeen eighteen nineteen twenty"
+).split()
 
 _BOX = re.compile(r"\\(?:boxed|fbox)\s*\{")
 _ANNOUNCEMENT = re.compile(
@@ -19,6 +24,7 @@ _ANNOUNCEMENT = re.compile(
 _NUMBER = re.compile(
     r"(?<![\w.])(-?)(?:\\?[$€£])?((?:\d{1,3}(?:,\d{3})+(?!\d)|\d+)(?:\.\d+|/\d+)?|\.\d+)(?!\d|st\b|nd\b|rd\b|th\b)"
 )
+_ORDINAL = re.compile(r"\b(\d+)(?:st|nd|rd|th)\b")
 _NUMBER_WORD = re.compile(rf"\b({'|'.join(_WORDS)})\b", re.IGNORECASE)
 _SENTENCE_END = re.compile(r"(?<=[.!?])(?<!\b[MD]r\.)(?<!\bMrs\.)(?<!\bMs\.)\s+(?=[A-Z])")
 _CHOICE = re.compile(r"\(([A-J])\)|^\W*([A-J])(?![\w']| [a-z])|\b(?i:option|choice) ([A-J])\b")
@@ -92,7 +98,9 @@ def _last_sentence(reply: str, kind: Kind) -> str:
         part for line in lines for part in _SENTENCE_END.split(line) if re.search(r"\w", part)
     ]
     mathematical = (
-        s for s in reversed(sentences[-3:]) if re.search(r"[\d$\\]", s) or _NUMBER_WORD.search(s)
+        s
+        for s in reversed(sentences[-LAST_SENTENCES:])
+        if re.search(r"[\d$\\]", s) or _NUMBER_WORD.search(s)
     )
     return next(mathematical if kind == "math" else reversed(sentences), "")
 
@@ -106,6 +114,10 @@ def _numbers(text: str) -> list[str]:
     return [_plain(number) for number in _NUMBER.finditer(text)]
 
 
+def _spelled(text: str) -> list[str]:
+    return [str(_WORDS.index(word.lower())) for word in _NUMBER_WORD.findall(text)]
+
+
 def _number_in_prose(sentence: str, question: str) -> str | None:
     """In "$64 for the 16 glasses", the answer is the number that the question did not give."""
     sentence = re.sub(
@@ -114,12 +126,8 @@ def _number_in_prose(sentence: str, question: str) -> str | None:
     if "=" in sentence and (results := _numbers(sentence.rpartition("=")[2])):
         return results[0]
     stressed = _numbers(" ".join(re.findall(r"\*\*(.+?)\*\*", sentence)))
-    found = (
-        stressed
-        or _numbers(sentence)
-        or [str(_WORDS.index(word.lower())) for word in _NUMBER_WORD.findall(sentence)]
-    )
-    given = set(_numbers(question))
+    found = stressed or _numbers(sentence) or _ORDINAL.findall(sentence) or _spelled(sentence)
+    given = {*_numbers(question), *_spelled(question)}
     return next((number for number in found if number not in given), found[0] if found else None)
 
 

@@ -90,7 +90,7 @@ class Design:
 def file_name(name: str) -> str:
     """A user's name as one harmless part of a path. Names that had to change get a hash."""
     safe = re.sub(r"[^\w.+-]+", "-", name).strip(".-")[:80]
-    return safe if safe == name else f"{safe}-{digest(name)[:6]}".lstrip("-")
+    return safe if name and safe == name else f"{safe}-{digest(name)[:6]}".lstrip("-")
 
 
 def read_design(path: Path) -> Design:

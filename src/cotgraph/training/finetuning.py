@@ -116,7 +116,7 @@ def _trainer(
         raise CotgraphError(
             f"--batch-size {options.batch_size} does not divide among {processes} processes."
         )
-    forbid_telemetry()
+    _forbid_telemetry()
     from datasets import Dataset
     from peft import LoraConfig
     from trl import SFTConfig, SFTTrainer
@@ -136,7 +136,7 @@ def _trainer(
         per_device_train_batch_size=1,
         gradient_accumulation_steps=options.batch_size // processes,
         # FSDP checkpoints activations itself, by its own configuration.
-        gradient_checkpointing=os.environ.get("ACCELERATE_USE_FSDP") != "true",
+        activation_checkpointing=os.environ.get("ACCELERATE_USE_FSDP") != "true",
         bf16=half,
         use_cpu=device.type == "cpu",
         max_length=None,
@@ -182,7 +182,7 @@ class _ProgressLines(TrainerCallback):
             )
 
 
-def forbid_telemetry() -> None:
+def _forbid_telemetry() -> None:
     """TRL sends a usage ping. The hub library has read its environment by now, so tell it too."""
     os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
     constants.HF_HUB_DISABLE_TELEMETRY = True

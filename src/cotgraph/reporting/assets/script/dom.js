@@ -38,12 +38,17 @@ export function card(title, ...children) {
 }
 
 export function table(header, rows) {
-  return html("div.scroll", {}, html("table", {}, html("thead", {}, html("tr", {}, header)), html("tbody", {}, rows)));
+  return html(
+    "div.scroll",
+    {},
+    html("table", {}, html("thead", {}, html("tr", {}, header)), html("tbody", {}, rows)),
+  );
 }
 
 export function number(value) {
   if (value == null) return "–";
-  const digits = Math.abs(value) >= 100 ? { maximumFractionDigits: 0 } : { maximumSignificantDigits: 3 };
+  const digits =
+    Math.abs(value) >= 100 ? { maximumFractionDigits: 0 } : { maximumSignificantDigits: 3 };
   return value.toLocaleString("en", digits).replace("-", "−");
 }
 

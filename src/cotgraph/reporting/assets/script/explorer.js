@@ -3,7 +3,17 @@
 import { card, counted, html, menu, number } from "cotgraph/dom.js";
 import { groupLabel, opening, sampleNote, traceTags } from "cotgraph/look.js";
 import { reading } from "cotgraph/reading.js";
-import { data, get, index, metricNamed, ranked, reader, remember, traceIn, traceLink } from "cotgraph/state.js";
+import {
+  data,
+  get,
+  index,
+  metricNamed,
+  ranked,
+  reader,
+  remember,
+  traceIn,
+  traceLink,
+} from "cotgraph/state.js";
 
 const PAGE = 100;
 const OUTCOMES = new Map([
@@ -21,7 +31,8 @@ function matches() {
   const read = reader(sortMetric().name);
   const [least, most] = ["least", "most"].map((name) => Number.parseFloat(get(name)));
   const found = data.traces.filter((trace) => {
-    if (words && !searchable.has(trace)) searchable.set(trace, [trace.id, trace.question, ...trace.steps].join("\n").toLowerCase());
+    if (words && !searchable.has(trace))
+      searchable.set(trace, [trace.id, trace.question, ...trace.steps].join("\n").toLowerCase());
     const value = read(trace) ?? Number.NaN;
     return (
       (group == null || trace.group === group) &&
@@ -43,7 +54,8 @@ export function explorerView() {
   const show = (trace) => {
     current = trace;
     open.replaceChildren(...(trace ? reading(trace) : [card("No trace matches")]));
-    for (const entry of results.querySelectorAll("a")) entry.setAttribute("aria-current", entry.dataset.id === trace?.id);
+    for (const entry of results.querySelectorAll("a"))
+      entry.setAttribute("aria-current", entry.dataset.id === trace?.id);
   };
   const choose = (trace, event) => {
     event.preventDefault();
@@ -54,12 +66,33 @@ export function explorerView() {
     const found = matches();
     count.textContent = counted(found.length, "trace");
     const more = html("li", {}, html("button", { onclick: () => list(limit + PAGE) }, "Show more"));
-    results.replaceChildren(...found.slice(0, limit).map((trace) => result(trace, trace === current, choose)), ...(found.length > limit ? [more] : []));
+    results.replaceChildren(
+      ...found.slice(0, limit).map((trace) => result(trace, trace === current, choose)),
+      ...(found.length > limit ? [more] : []),
+    );
   };
   list();
   show(current);
-  const absent = get("trace") && !traceIn("trace") && html("p.note", {}, "The trace in this link is not in this page.");
-  return [sampleNote(), absent, html("div.explorer", {}, html("aside.card.stack.finder", {}, filters(() => list()), count, results), open)];
+  const absent =
+    get("trace") &&
+    !traceIn("trace") &&
+    html("p.note", {}, "The trace in this link is not in this page.");
+  return [
+    sampleNote(),
+    absent,
+    html(
+      "div.explorer",
+      {},
+      html(
+        "aside.card.stack.finder",
+        {},
+        filters(() => list()),
+        count,
+        results,
+      ),
+      open,
+    ),
+  ];
 }
 
 function filters(changed) {
@@ -68,21 +101,49 @@ function filters(changed) {
     changed();
   };
   const field = (name, type, label) =>
-    html("input", { type, value: get(name), placeholder: label, "aria-label": label, step: "any", oninput: (event) => set(name)(event.target.value) });
-  const outcomes = [...OUTCOMES].filter(([, holds]) => data.traces.some(holds)).map(([name]) => [name, name]);
+    html("input", {
+      type,
+      value: get(name),
+      placeholder: label,
+      "aria-label": label,
+      step: "any",
+      oninput: (event) => set(name)(event.target.value),
+    });
+  const outcomes = [...OUTCOMES]
+    .filter(([, holds]) => data.traces.some(holds))
+    .map(([name]) => [name, name]);
   return [
     field("search", "search", "Search questions and steps"),
     html(
       "div.controls",
       {},
-      menu("Group", [["", "All"], ...data.groups.map(({ name }, at) => [at, name])], get("group") ?? "", set("group")),
-      outcomes.length > 0 && menu("Outcome", [["", "Any"], ...outcomes], get("outcome") ?? "", set("outcome")),
+      menu(
+        "Group",
+        [["", "All"], ...data.groups.map(({ name }, at) => [at, name])],
+        get("group") ?? "",
+        set("group"),
+      ),
+      outcomes.length > 0 &&
+        menu("Outcome", [["", "Any"], ...outcomes], get("outcome") ?? "", set("outcome")),
     ),
-    menu("Sort by", data.metrics.map(({ name, label }) => [name, label]), sortMetric().name, set("sort")),
+    menu(
+      "Sort by",
+      data.metrics.map(({ name, label }) => [name, label]),
+      sortMetric().name,
+      set("sort"),
+    ),
     html(
       "div.controls.unbroken",
       {},
-      menu("Order", [["", "High first"], ["ascending", "Low first"]], get("order") ?? "", set("order")),
+      menu(
+        "Order",
+        [
+          ["", "High first"],
+          ["ascending", "Low first"],
+        ],
+        get("order") ?? "",
+        set("order"),
+      ),
       field("least", "number", "Min"),
       field("most", "number", "Max"),
     ),
@@ -90,7 +151,12 @@ function filters(changed) {
 }
 
 function result(trace, isCurrent, choose) {
-  const attributes = { href: traceLink(trace), "data-id": trace.id, "aria-current": String(isCurrent), onclick: (event) => choose(trace, event) };
+  const attributes = {
+    href: traceLink(trace),
+    "data-id": trace.id,
+    "aria-current": String(isCurrent),
+    onclick: (event) => choose(trace, event),
+  };
   const value = html("b", { title: sortMetric().label }, number(reader(sortMetric().name)(trace)));
   return html(
     "li",
@@ -98,7 +164,12 @@ function result(trace, isCurrent, choose) {
     html(
       "a",
       attributes,
-      html("div.controls.spread.unbroken", {}, html("span.quiet", {}, groupLabel(trace.group), " ", traceTags(trace)), value),
+      html(
+        "div.controls.spread.unbroken",
+        {},
+        html("span.quiet", {}, groupLabel(trace.group), " ", traceTags(trace)),
+        value,
+      ),
       html("span.clamp", {}, opening(trace)),
     ),
   );

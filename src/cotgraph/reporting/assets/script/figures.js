@@ -14,11 +14,19 @@ export function figuresView() {
     ({ only }) => (only.setting ?? setting()) === setting() && (only.metric ?? metric) === metric,
   );
   const choices = data.metrics.map(({ name, label }) => [name, label]);
-  const sections = [...Map.groupBy(shown, (chart) => chart.section)].flatMap(([section, charts]) => [
-    html("div.controls", {}, html("h2", {}, section), charts[0].only.metric && menu("Metric", choices, metric, (name) => go({ metric: name }))),
-    html("div.grid", {}, charts.map(figure)),
-  ]);
-  const caveat = "These are raw values, not controlled for length. Whiskers are 95% intervals of the mean.";
+  const sections = [...Map.groupBy(shown, (chart) => chart.section)].flatMap(
+    ([section, charts]) => [
+      html(
+        "div.controls",
+        {},
+        html("h2", {}, section),
+        charts[0].only.metric && menu("Metric", choices, metric, (name) => go({ metric: name })),
+      ),
+      html("div.grid", {}, charts.map(figure)),
+    ],
+  );
+  const caveat =
+    "These are raw values, not controlled for length. Whiskers are 95% intervals of the mean.";
   return [html("p.quiet", {}, caveat), sections];
 }
 
@@ -26,13 +34,23 @@ function figure(chart) {
   const element = html("div.chart", { role: "img", "aria-label": chart.title });
   const categories = chart.series.some(({ x }) => typeof x[0] === "string");
   const type = categories ? "category" : chart.log_x ? "log" : "linear";
-  draw(element, chart.series.map((series) => plotted(series, chart.kind)), {
-    xaxis: axis(chart.x_title, { type, showgrid: false, showline: true, dtick: chart.log_x ? "D2" : undefined, minorloglabels: "complete" }),
-    yaxis: axis(chart.y_title, { rangemode: "tozero" }),
-    showlegend: chart.series.length > 1 && chart.series.length <= 12,
-    bargap: categories ? 0.5 : 0.2,
-    bargroupgap: 0.08,
-  });
+  draw(
+    element,
+    chart.series.map((series) => plotted(series, chart.kind)),
+    {
+      xaxis: axis(chart.x_title, {
+        type,
+        showgrid: false,
+        showline: true,
+        dtick: chart.log_x ? "D2" : undefined,
+        minorloglabels: "complete",
+      }),
+      yaxis: axis(chart.y_title, { rangemode: "tozero" }),
+      showlegend: chart.series.length > 1 && chart.series.length <= 12,
+      bargap: categories ? 0.5 : 0.2,
+      bargroupgap: 0.08,
+    },
+  );
   return html(
     "figure.card",
     {},
@@ -49,7 +67,9 @@ function plotted({ name, colour, x, y, error, dash, labels }, kind) {
     x: x.map((value) => (typeof value === "string" ? inert(value) : value)),
     y,
     hovertext: labels?.map(inert),
-    error_y: error ? { array: error, thickness: 1, width: 3, color: kind === "bar" ? themeColour("ink") : color } : undefined,
+    error_y: error
+      ? { array: error, thickness: 1, width: 3, color: kind === "bar" ? themeColour("ink") : color }
+      : undefined,
   };
   if (kind === "bar") return { ...common, type: "bar", marker: { color } };
   const few = kind === "line" || labels;
@@ -57,6 +77,11 @@ function plotted({ name, colour, x, y, error, dash, labels }, kind) {
     ...common,
     mode: kind === "line" ? "lines+markers" : "markers",
     line: { color, width: 2, dash: DASHES[dash % DASHES.length] },
-    marker: { color, symbol: SYMBOLS[colour % SYMBOLS.length], size: few ? 7 : 5, opacity: few ? 1 : 0.5 },
+    marker: {
+      color,
+      symbol: SYMBOLS[colour % SYMBOLS.length],
+      size: few ? 7 : 5,
+      opacity: few ? 1 : 0.5,
+    },
   };
 }

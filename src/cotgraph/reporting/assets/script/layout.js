@@ -42,7 +42,9 @@ export function place(walk) {
     const [low, high] = [Math.min(...values), Math.max(...values)];
     return (value) => 0.5 + (value - (low + high) / 2) / Math.max(high - low, 1.5);
   });
-  return new Map(nodes.map((node, at) => [node, points[at].map((value, axis) => scales[axis](value))]));
+  return new Map(
+    nodes.map((node, at) => [node, points[at].map((value, axis) => scales[axis](value))]),
+  );
 }
 
 function settled(at, points, wanted) {

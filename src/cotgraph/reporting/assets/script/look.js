@@ -5,8 +5,27 @@ import { data } from "cotgraph/state.js";
 
 // Okabe and Ito's palette for groups, and Paul Tol's light one for nodes: both are safe for
 // colour-blind readers. Colours repeat, so a node's number always goes with its colour.
-const GROUP_COLOURS = ["#e69f00", "#1f83c4", "#009e73", "#cc79a7", "#d55e00", "#56b4e9", "#8b8f99", "#b8ad1c"];
-const NODE_COLOURS = ["#77aadd", "#ee8866", "#eedd88", "#44bb99", "#ffaabb", "#99ddff", "#bbcc33", "#dddddd", "#aaaa00"];
+const GROUP_COLOURS = [
+  "#e69f00",
+  "#1f83c4",
+  "#009e73",
+  "#cc79a7",
+  "#d55e00",
+  "#56b4e9",
+  "#8b8f99",
+  "#b8ad1c",
+];
+const NODE_COLOURS = [
+  "#77aadd",
+  "#ee8866",
+  "#eedd88",
+  "#44bb99",
+  "#ffaabb",
+  "#99ddff",
+  "#bbcc33",
+  "#dddddd",
+  "#aaaa00",
+];
 
 export const groupColour = (group) => GROUP_COLOURS[group % GROUP_COLOURS.length];
 
@@ -41,7 +60,8 @@ export const nodeName = (node) => (node.theme ? `${node.theme} (model-labelled)`
 
 export function traceTags(trace) {
   return [
-    trace.correct != null && html(`span.tag.${trace.correct ? "strong" : "warm"}`, {}, trace.correct ? "right" : "wrong"),
+    trace.correct != null &&
+      html(`span.tag.${trace.correct ? "strong" : "warm"}`, {}, trace.correct ? "right" : "wrong"),
     trace.truncated && html("span.tag.warm", {}, "cut off"),
   ];
 }

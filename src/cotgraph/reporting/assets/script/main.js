@@ -32,7 +32,11 @@ function tabs(current) {
 
 function pageControls() {
   const settings = data.settings.map(({ depth, k }, at) => [at, `depth ${depth}, k = ${k}`]);
-  const themes = [["", "System"], ["light", "Light"], ["dark", "Dark"]];
+  const themes = [
+    ["", "System"],
+    ["light", "Light"],
+    ["dark", "Dark"],
+  ];
   return [
     menu("Codebook", settings, setting(), (at) => go({ setting: at, node: null })),
     menu("Theme", themes, get("theme") ?? "", (theme) => go({ theme })),
@@ -41,7 +45,14 @@ function pageControls() {
 
 function unmappedView() {
   const main = html("a", { href: link({ setting: null }) }, "Switch to it");
-  return [html("p.note", {}, "This report has so many nodes that only its main codebook's are in the page. ", main)];
+  return [
+    html(
+      "p.note",
+      {},
+      "This report has so many nodes that only its main codebook's are in the page. ",
+      main,
+    ),
+  ];
 }
 
 function render() {

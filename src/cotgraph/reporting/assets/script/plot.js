@@ -24,7 +24,14 @@ export function hover(...lines) {
 
 export function axis(title, more = {}) {
   const rule = themeColour("rule");
-  return { title: { text: inert(title), standoff: 8 }, gridcolor: rule, linecolor: rule, zeroline: false, automargin: true, ...more };
+  return {
+    title: { text: inert(title), standoff: 8 },
+    gridcolor: rule,
+    linecolor: rule,
+    zeroline: false,
+    automargin: true,
+    ...more,
+  };
 }
 
 export async function draw(element, traces, layout) {
@@ -33,12 +40,22 @@ export async function draw(element, traces, layout) {
   if (!element.isConnected) return false;
   const [ink, card] = [themeColour("ink"), themeColour("card")];
   const common = {
-    font: { family: getComputedStyle(document.body).fontFamily, size: 12, color: themeColour("quiet") },
+    font: {
+      family: getComputedStyle(document.body).fontFamily,
+      size: 12,
+      color: themeColour("quiet"),
+    },
     paper_bgcolor: card,
     plot_bgcolor: card,
     margin: { l: 8, r: 8, t: 8, b: 8 },
     legend: { orientation: "h", x: 0, y: 1.02, yanchor: "bottom", font: { color: ink } },
-    hoverlabel: { align: "left", bgcolor: card, bordercolor: themeColour("rule"), font: { color: ink }, namelength: -1 },
+    hoverlabel: {
+      align: "left",
+      bgcolor: card,
+      bordercolor: themeColour("rule"),
+      font: { color: ink },
+      namelength: -1,
+    },
   };
   await plotly().react(element, traces, { ...common, ...layout }, CONFIG);
   return true;
@@ -46,7 +63,8 @@ export async function draw(element, traces, layout) {
 
 export function saveButton(element, name) {
   const filename = name.toLowerCase().replaceAll(/\W+/g, "-");
-  const onclick = () => plotly().downloadImage(element, { format: "svg", filename, width: 720, height: 440 });
+  const onclick = () =>
+    plotly().downloadImage(element, { format: "svg", filename, width: 720, height: 440 });
   return html("button", { onclick, "aria-label": `Save ${name} as SVG` }, "Save SVG");
 }
 

@@ -45,7 +45,8 @@ export function reader(name) {
 
 export function ranked(traces, metric, ascending = false) {
   const read = reader(metric);
-  const key = (trace) => (read(trace) == null ? -Number.MAX_VALUE : read(trace) * (ascending ? -1 : 1));
+  const key = (trace) =>
+    read(trace) == null ? -Number.MAX_VALUE : read(trace) * (ascending ? -1 : 1);
   return traces.toSorted((one, other) => key(other) - key(one));
 }
 
