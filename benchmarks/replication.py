@@ -7,7 +7,14 @@ import cyclopts
 import cotgraph
 
 CLAIMS = ["has_cycle", "cycle_count", "diameter", "hop_diameter", "small_world", "hop_small_world"]
-MARKS = {"higher": "▲", "remains": "▲", "lower": "▼", "reverses": "▼", "unclear": "?", "no more than length": "="}
+MARKS = {
+    "higher": "▲",
+    "remains": "▲",
+    "lower": "▼",
+    "reverses": "▼",
+    "unclear": "?",
+    "no more than length": "=",
+}
 
 
 def main(*runs: Path) -> None:

@@ -63,11 +63,14 @@ class ReadOptions(Options):
     """Take only the first N traces of each file."""
     skip_bad_rows: bool = False
     """Skip and count the rows that cannot be read, instead of stopping at the first."""
+
+
+class StepOptions(ReadOptions):
     split: Split = "lines"
     """How to split a trace into steps."""
 
 
-class AnalyzeOptions(ReadOptions):
+class AnalyzeOptions(StepOptions):
     model: NameOrPath = DEFAULT_OBSERVER
     """The observer: a causal language model or a sentence encoder, by hub id or folder. The quick choice is sentence-transformers/all-MiniLM-L6-v2."""  # noqa: E501
     depth: Annotated[list[Annotated[float, Field(ge=0, le=1)]], Field(min_length=1), OneOrMany] = [

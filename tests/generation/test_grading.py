@@ -43,6 +43,9 @@ CASES = [
     (r"\boxed{\text{(C)}}", "C", "right"),
     ("A bird is first. The answer is B.", "(B)", "right"),
     ("It is (A) or (B).", "A", "no answer"),
+    ("It is 1680.", "1.68E+03", "right"),
+    ("It is 1680.", "1\u00a0680", "right"),
+    ("It is 7.", "#DIV/0!", "no gold"),
     ("It is 7.", None, "no gold"),
 ]
 

@@ -56,7 +56,7 @@ def test_search_filter_and_sort(visit, tiny_run):
     page.get_by_label("Sort by").select_option("steps")
     expect(page.locator(".results b").first).to_have_text(str(tiny_run.metrics["steps"].max()))
     page.get_by_label("Min", exact=True).fill("20")
-    expect(page.locator(".results a")).to_have_count((tiny_run.steps["step"] == 19).sum())
+    expect(page.locator(".results a")).to_have_count(int((tiny_run.steps["step"] == 19).sum()))
     page.get_by_label("Min", exact=True).fill("")
     page.get_by_label("Search questions and steps").fill("IS 7 plus")
     expect(page.locator(".results a")).to_have_count(2)

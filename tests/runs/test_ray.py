@@ -1,5 +1,6 @@
 import json
 import os
+import secrets
 import shutil
 import subprocess
 import sys
@@ -59,7 +60,12 @@ def test_a_run_begun_locally_finishes_on_two_nodes_despite_a_killed_worker(
             begun,
             tmp_path / "hidden",
         ],
-        env=os.environ | {"RAY_USAGE_STATS_ENABLED": "0", "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0"},
+        env=os.environ
+        | {
+            "RAY_USAGE_STATS_ENABLED": "0",
+            "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",
+            "RAY_AUTH_TOKEN": secrets.token_hex(),
+        },
         capture_output=True,
         text=True,
         timeout=900,

@@ -175,6 +175,17 @@ def test_field_options_take_dotted_paths(read):
         read(row, text_field="tries.sad")
 
 
+def test_traces_wrapped_in_one_object_keep_their_own_questions(read):
+    row = {"data": [{"q": "Q1", "text": "A"}, {"q": "Q2", "text": "B"}]}
+    traces = read(row, text_field="data.text", question_field="data.q")
+    assert traces[["question", "text"]].to_numpy().tolist() == [["Q1", "A"], ["Q2", "B"]]
+
+
+def test_a_file_may_open_with_many_empty_traces(read):
+    rows = [{"question": "Q", "text": None}] * 150
+    assert read(*rows, {"question": "Q", "text": "A"})["text"].tolist() == ["A"]
+
+
 def test_a_field_named_as_the_trace_is_not_also_the_gold(read):
     assert read({"question": "Q", "answer": "A"}, text_field="answer")["gold"].isna().all()
 

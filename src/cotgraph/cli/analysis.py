@@ -7,7 +7,7 @@ import cotgraph
 from cotgraph.cli import tables
 from cotgraph.cli.output import notice, print_json, say
 from cotgraph.cli.parameters import FLAGS, AsJson
-from cotgraph.options import AnalyzeOptions, CompareOptions, LabelOptions, ReadOptions
+from cotgraph.options import AnalyzeOptions, CompareOptions, LabelOptions, StepOptions
 
 
 def demo(*, out: Path = Path("runs/demo"), as_json: AsJson = False) -> None:
@@ -23,7 +23,7 @@ def demo(*, out: Path = Path("runs/demo"), as_json: AsJson = False) -> None:
 def read(
     *files: str,
     out: Path | None = None,
-    options: Annotated[ReadOptions, FLAGS] = ReadOptions(),
+    options: Annotated[StepOptions, FLAGS] = StepOptions(),
     as_json: AsJson = False,
 ) -> None:
     """Show how trace files are understood.

@@ -1,6 +1,7 @@
 """Finding a trace's final answer. The gold answer only says what kind to look for."""
 
 import re
+from decimal import Decimal
 from typing import Literal
 
 from cotgraph.traces.thinking import split_thinking
@@ -38,6 +39,11 @@ def kind_of(gold: str) -> Kind:
 
 def normal_gold(gold: str) -> str:
     gold = last_box(gold) or gold.rpartition("####")[2].strip()
+    # As a spreadsheet may have saved it.
+    if re.fullmatch(r"#[A-Z/0]+[!?]|#?n/a", gold, re.IGNORECASE):
+        return ""
+    if re.fullmatch(r"-?\d{1,3}(\s\d{3})+|-?\d+(\.\d+)?(E[+-]\d\d)?", gold, re.IGNORECASE):
+        gold = f"{Decimal(''.join(gold.split())):f}"
     if number := _NUMBER.fullmatch(gold):
         return _plain(number)
     return _YES_NO.get(gold.lower(), gold.strip("()") if kind_of(gold) == "choice" else gold)

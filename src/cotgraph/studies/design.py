@@ -109,7 +109,7 @@ def read_design(path: Path) -> Design:
 
 
 # The observer has its own key, and the traces have been read by the time they are analyzed.
-_SET_ELSEWHERE = {"model", *ReadOptions.model_fields} - {"split"}
+_SET_ELSEWHERE = {"model", *ReadOptions.model_fields}
 
 
 def _explain(error: ValidationError) -> str:

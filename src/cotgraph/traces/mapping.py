@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 from cotgraph import limits
@@ -82,7 +83,7 @@ class FieldMapping:
             head = self.seen["text"][0]
             if key_for(fields, head) is key_for(fields, head.partition(".")[0]) is None:
                 raise BadRowError(f"it has no field {head}")
-        lists = {role: values[role] for role in _PER_ATTEMPT if isinstance(values[role], list)}
+        lists = {role: values[role] for role in self._per_attempt if isinstance(values[role], list)}
         count = max(len(lists.get(role, [None])) for role in ("text", "reasoning"))
         if uneven := [role for role, items in lists.items() if len(items) != count]:
             raise BadRowError(
@@ -91,6 +92,16 @@ class FieldMapping:
         carried = self._carried(row)
         for attempt in range(count):
             yield _trace(values | {role: items[attempt] for role, items in lists.items()}) | carried
+
+    @cached_property
+    def _per_attempt(self) -> list[str]:
+        """Also any role whose path goes through the same list as the text's, as in `data.text`."""
+        holders = {path.rpartition(".")[0] for path in self.roles["text"]} - {""}
+        return [
+            role
+            for role, paths in self.roles.items()
+            if role in _PER_ATTEMPT or any(path.rpartition(".")[0] in holders for path in paths)
+        ]
 
     def _carried(self, row: Fields) -> Fields:
         consumed = (
@@ -184,11 +195,14 @@ def _trace_fields(rows: list[Fields], chosen: dict[str, str]) -> Paths:
         return any(isinstance(item, str) for item in items)
 
     taken = set(map(canonical, chosen.values()))
-    return tuple(
+    named = [
         path
         for path in TEXT
-        if canonical(path) not in taken and any(is_text(find(row, path)) for row in rows)
-    )
+        if canonical(path) not in taken and any(key_for(row, path) for row in rows)
+    ]
+    filled = tuple(path for path in named if any(is_text(find(row, path)) for row in rows))
+    # A file may well open with empty traces.
+    return filled or tuple(path for path in named if not present(rows, (path,)))
 
 
 def _listing(rows: list[Fields]) -> str:

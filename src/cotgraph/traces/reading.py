@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from cotgraph import limits
 from cotgraph.errors import CotgraphError
 from cotgraph.hashing import digest
-from cotgraph.options import ReadOptions
+from cotgraph.options import ReadOptions, Split, StepOptions
 from cotgraph.traces.mapping import COLUMNS, choose_mapping, expected_names
 from cotgraph.traces.records import BadRowError, Fields, as_text, find
 from cotgraph.traces.sources import Input, Source, find_sources, group_names
@@ -74,6 +74,7 @@ def read_sources(
     options: ReadOptions,
     stored_groups: Mapping[str, str] | None = None,
 ) -> Reading:
+    split = options.split if isinstance(options, StepOptions) else "lines"
     flat: list[Any] = [
         one for given in inputs for one in (given if isinstance(given, list | tuple) else [given])
     ]
@@ -83,7 +84,7 @@ def read_sources(
     rows: list[Fields] = []
     spans = []
     for source, summary in zip(sources, summaries, strict=True):
-        for trace, steps in islice(_traces_of(source, options, summary), options.limit):
+        for trace, steps in islice(_traces_of(source, options, split, summary), options.limit):
             if len(steps):
                 rows.append(trace | {"group": trace["group"] or groups[source.key]})
                 spans.append(steps)
@@ -106,12 +107,13 @@ def read_sources(
             name: own[0][name] for name in ("question", "text", "gold", "correct")
         }
     traces = _table(rows)
-    _warn_of_unsplit_groups(traces, spans, options)
+    if isinstance(options, StepOptions) and split != "sentences":
+        _warn_of_unsplit_groups(traces, spans)
     return Reading(traces, spans, summaries, groups)
 
 
 def _traces_of(
-    source: Source, options: ReadOptions, summary: SourceSummary
+    source: Source, options: ReadOptions, split: Split, summary: SourceSummary
 ) -> Iterator[tuple[Fields, NDArray[np.int32]]]:
     def refuse(place: str, fault: object) -> None:
         message = f"{source.name}, {place}: {fault}."
@@ -145,7 +147,7 @@ def _traces_of(
                 continue
             written.add(identity)
         try:
-            found = [(trace, _steps_of(trace["text"], options)) for trace in mapping.traces(row)]
+            found = [(trace, _steps_of(trace["text"], split)) for trace in mapping.traces(row)]
         except BadRowError as fault:
             refuse(place, fault)
             continue
@@ -157,8 +159,8 @@ def _traces_of(
             yield trace, steps
 
 
-def _steps_of(text: str, options: ReadOptions) -> NDArray[np.int32]:
-    steps = split_steps(text, options.split)
+def _steps_of(text: str, split: Split) -> NDArray[np.int32]:
+    steps = split_steps(text, split)
     if len(steps) > limits.STEPS_PER_TRACE:
         raise BadRowError(
             f"its {len(steps):,} steps are past the limit of {limits.STEPS_PER_TRACE:,}"
@@ -205,14 +207,11 @@ def _table(rows: list[Fields]) -> pd.DataFrame:
     return pd.DataFrame(columns)
 
 
-def _warn_of_unsplit_groups(
-    traces: pd.DataFrame, spans: list[NDArray[np.int32]], options: ReadOptions
-) -> None:
+def _warn_of_unsplit_groups(traces: pd.DataFrame, spans: list[NDArray[np.int32]]) -> None:
     single = pd.Series([len(steps) == 1 for steps in spans]).groupby(traces["group"]).mean()
     for group, share in single[single > 0.1].items():
-        if options.split != "sentences":
-            logger.warning(
-                "%s of the traces in %s have one step, and so no edges. Try --split sentences.",
-                f"{share:.0%}",
-                group,
-            )
+        logger.warning(
+            "%s of the traces in %s have one step, and so no edges. Try --split sentences.",
+            f"{share:.0%}",
+            group,
+        )

@@ -6,7 +6,7 @@ from typing import Any
 
 import pandas as pd
 
-from cotgraph.options import ReadOptions
+from cotgraph.options import StepOptions
 from cotgraph.traces.reading import read_sources
 from cotgraph.traces.sources import Input
 from cotgraph.traces.writing import check_destination, write_traces
@@ -19,7 +19,7 @@ def read(
 
     For the traces themselves, use `read_traces`.
     """
-    settings = ReadOptions.check(options)
+    settings = StepOptions.check(options)
     path = check_destination(out) if out else None
     reading = read_sources(sources, settings)
     if path:
