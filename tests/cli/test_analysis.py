@@ -2,8 +2,6 @@ import json
 import subprocess
 import sys
 
-import pytest
-
 import cotgraph
 from cotgraph.cli import app, main
 from tests.tiny import make_traces, write_jsonl
@@ -85,10 +83,9 @@ def test_users_text_cannot_drive_the_terminal(capsys, tmp_path, tiny_model):
 
 def test_bad_input_exits_with_a_message(capsys, tmp_path, trace_files):
     assert run_cli(capsys, "read", tmp_path / "absent.csv")[:2] == (1, "")
-    with pytest.raises(SystemExit) as exit:
-        run_cli(capsys, "analyze", trace_files[0], "--out", tmp_path, "--depth", 27)
-    assert exit.value.code
-    assert "--depth" in capsys.readouterr().err
+    status, _, err = run_cli(capsys, "analyze", trace_files[0], "--out", tmp_path, "--depth", 27)
+    assert status == 2
+    assert "--depth cannot be 27. Input should be less than or equal to 1." in err
 
 
 def test_the_demo_runs_the_real_observer_and_finds_the_loop(capsys, tmp_path):

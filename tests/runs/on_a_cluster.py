@@ -19,22 +19,15 @@ import psutil
 import cotgraph
 from cotgraph.runs import planning
 
-ADDRESS = "127.0.0.1:6379"
-
 
 def start_cluster():
     assert [name for _, name in socket.if_nameindex() if psutil.net_if_stats()[name].isup] == ["lo"]
-    common = [
-        "--num-cpus=1",
-        "--num-gpus=0",
-        "--object-store-memory=100000000",
-        "--node-ip-address=127.0.0.1",
-    ]
-    ray = Path(sys.executable).with_name("ray")
-    subprocess.run(
-        [ray, "start", "--head", "--port=6379", "--include-dashboard=false", *common], check=True
-    )
-    subprocess.run([ray, "start", f"--address={ADDRESS}", *common], check=True)
+    from ray.cluster_utils import Cluster
+
+    cluster = Cluster()
+    for _ in range(2):
+        cluster.add_node(num_cpus=1, include_dashboard=False, object_store_memory=100_000_000)
+    return cluster
 
 
 def shards(folder):
@@ -54,9 +47,9 @@ def kill_an_actor_at_work(folder, finished, record):
 
 
 def main(traces, model, begun, hidden):
-    start_cluster()
+    cluster = start_cluster()
     planning.SHARD_TOKENS = 2000
-    options, record = {"model": model, "k": 8, "ray_address": ADDRESS}, {}
+    options, record = {"model": model, "k": 8, "ray_address": cluster.address}, {}
     threading.Thread(
         target=kill_an_actor_at_work, args=(begun, len(shards(begun)), record), daemon=True
     ).start()
@@ -71,7 +64,7 @@ def main(traces, model, begun, hidden):
         "--model",
         model,
         "--ray-address",
-        ADDRESS,
+        cluster.address,
     ]
     script = 'mount -t tmpfs tmpfs "$0" && exec "$@"'
     private = ["unshare", "--mount", "sh", "-c", script, hidden, sys.executable, "-m", "cotgraph"]

@@ -7,7 +7,8 @@ Commands reach the library through `cotgraph.<name>` or import it inside their b
 import logging
 from collections.abc import Sequence
 
-from cyclopts import App, Parameter
+from cyclopts import App, CycloptsError, Parameter
+from pydantic import ValidationError
 
 from cotgraph import CotgraphError, __version__
 from cotgraph.cli import analysis, experiments, graphs, learning
@@ -26,13 +27,24 @@ for command in (*analysis.COMMANDS, *experiments.COMMANDS, *learning.COMMANDS):
 app.command(graphs.app)
 
 
+def _explain(error: CycloptsError) -> str:
+    if not isinstance(error.__cause__, ValidationError):
+        return str(error)
+    fault = error.__cause__.errors()[0]
+    flag = "--" + str(fault["loc"][0]).replace("_", "-")
+    return f"{flag} cannot be {fault['input']}. {fault['msg']}."
+
+
 def main(arguments: Sequence[str] | None = None) -> int:
     logger = logging.getLogger("cotgraph")
     handler = NoticeHandler()
     logger.addHandler(handler)
     logger.setLevel(logging.INFO)
     try:
-        app(arguments)
+        app(arguments, exit_on_error=False, print_error=False)
+    except CycloptsError as error:
+        notice(f"Error: {_explain(error)} See --help.", style="red")
+        return 2
     except KeyboardInterrupt:
         notice("Stopped. Finished work is kept, and the same command resumes.")
         return 130

@@ -9,6 +9,7 @@ from cotgraph.traces.records import BadRowError, Fields, as_text, find, is_absen
 
 Paths = tuple[str, ...]
 
+COLUMNS = ("trace_id", "group", "question_id", "question", "text", "gold", "correct", "truncated")
 REASONING: Paths = ("reasoning", "reasoning_content", "thinking")
 QUESTION: Paths = ("question", "problem", "prompt", "instruction", "input")
 TEXT: Paths = ("text", "response", "completion", "output", "generated_text")
@@ -131,7 +132,7 @@ def _topology_of_reasoning(row: Fields) -> Fields:
 NAMED = (
     Layout(
         "cotgraph",
-        ("trace_id", "question_id", "text"),
+        COLUMNS,
         {"text": ("text",), "question": ("question",), "gold": ("gold",), "correct": ("correct",)},
     ),
     _completion("chat completion", ("choices",), ""),

@@ -11,6 +11,7 @@ from cotgraph import limits
 from cotgraph.errors import CotgraphError
 from cotgraph.options import ReadOptions
 from cotgraph.traces.layouts import (
+    COLUMNS,
     COMMON,
     LIMO,
     NAMED,
@@ -35,7 +36,6 @@ from cotgraph.traces.records import (
 )
 from cotgraph.traces.thinking import join_reasoning
 
-COLUMNS = ("trace_id", "group", "question_id", "question", "text", "gold", "correct", "truncated")
 _NEVER_CARRIED = {canonical(column) for column in (*COLUMNS, "rendered_prompt")}
 _SECRET = re.compile(
     r"(api|access|secret|private)key|secret|password|authorization|(?<!max)(?<!num)token$"
