@@ -45,6 +45,13 @@ def compare(run: Path) -> None:
 
 
 @app.command
+def embed(run: Path) -> None:
+    """The embed command, with its report."""
+    seconds, gigabytes = _command("embed", run)
+    print(f"embedded in {seconds:.0f} s and {gigabytes:.2f} GB")
+
+
+@app.command
 def opening(report: Path, repeats: int = 5) -> None:
     """The time until a report shows its answer, in a fresh Chromium page."""
     from playwright.sync_api import sync_playwright
@@ -87,6 +94,21 @@ def scale(*files: Path, out: Path, sizes: tuple[int, ...] = (10_000, 100_000)) -
         page = (run / "report.html").stat().st_size / 1e6
         print(
             f"  {1000 * total / size:.2f} ms a trace; vectors {stored:.1f} GB; report {page:.1f} MB"
+        )
+
+
+@app.command
+def long(file: Path, out: Path, characters: tuple[int, ...] = (400_000, 3_990_000)) -> None:
+    """analyze at depth 0 on one very long trace, joined from those in the file."""
+    text = "\n".join(cotgraph.read_traces(file)["text"])
+    out.mkdir(parents=True)
+    for size in characters:
+        trace = out / f"{size}.jsonl"
+        trace.write_text(json.dumps({"text": (text * (1 + size // len(text)))[:size]}))
+        seconds, gigabytes = _command("analyze", trace, "--out", out / str(size), "--depth", 0)
+        steps = cotgraph.open_run(out / str(size)).steps
+        print(
+            f"{steps['tokens'].sum():,} tokens, {len(steps):,} steps: {seconds:.0f} s, {gigabytes:.2f} GB"
         )
 
 

@@ -10,7 +10,6 @@ from typing import Any
 
 import torch
 from torch import nn
-from transformers import AttentionInterface
 
 from cotgraph.models import Model
 from cotgraph.observer.packing import LONGEST_IN_STRIPS, PACKED_ATTENTION, Segment
@@ -32,8 +31,10 @@ def use_fast_kernels(model: Model) -> None:
         for norm in (block.input_layernorm, block.post_attention_layernorm):
             norm.forward = partial(_rms_norm, norm)
     if model.device.type == "cpu" and not getattr(config, "sliding_window", None):
-        AttentionInterface.register(PACKED_ATTENTION, _packed_attention)
-        model.set_attn_implementation(PACKED_ATTENTION)
+        # transformers builds no mask for an attention that it does not know.
+        config._attn_implementation = PACKED_ATTENTION
+        for block in model.layers:
+            block.self_attn.forward = partial(_packed_attention, block.self_attn)
 
 
 def _gated_mlp(mlp: Any, states: torch.Tensor) -> Any:
@@ -51,19 +52,44 @@ def _rms_norm(norm: Any, states: torch.Tensor) -> torch.Tensor:
 
 
 def _packed_attention(
-    module: nn.Module,
+    layer: Any,
+    *,
+    hidden_states: torch.Tensor,
+    position_embeddings: tuple[torch.Tensor, torch.Tensor],
+    segments: Sequence[Segment],
+    **_: Any,
+) -> tuple[torch.Tensor, None]:
+    query, key, value = (
+        project(hidden_states).unflatten(-1, (-1, layer.head_dim))
+        for project in (layer.q_proj, layer.k_proj, layer.v_proj)
+    )
+    if hasattr(layer, "q_norm"):  # Qwen3.
+        query, key = layer.q_norm(query), layer.k_norm(key)
+    query, key = (_rotated(heads, *position_embeddings) for heads in (query, key))
+    by_head = [heads.transpose(1, 2) for heads in (query, key, value)]
+    mixed = _attend_within(segments, by_head[0], by_head[1], by_head[2], layer.scaling)
+    return layer.o_proj(mixed.transpose(1, 2).flatten(2)), None
+
+
+def _rotated(heads: torch.Tensor, cos: torch.Tensor, sin: torch.Tensor) -> torch.Tensor:
+    """The rotary position embedding, with one new tensor instead of five."""
+    half = heads.shape[-1] // 2
+    turned, sin = heads * cos[:, :, None], sin[:, :, None, :half]
+    turned[..., :half].addcmul_(heads[..., half:], sin, value=-1)
+    turned[..., half:].addcmul_(heads[..., :half], sin)
+    return turned
+
+
+def _attend_within(
+    segments: Sequence[Segment],
     query: torch.Tensor,
     key: torch.Tensor,
     value: torch.Tensor,
-    attention_mask: None,
-    *,
-    segments: Sequence[Segment],
-    scaling: float,
-    **_: Any,
-) -> tuple[torch.Tensor, None]:
-    """Causal attention within each segment and its prompt. Inputs are (1, heads, tokens, width)."""
-    attend = partial(nn.functional.scaled_dot_product_attention, scale=scaling, enable_gqa=True)
-    output = query.new_empty(query.transpose(1, 2).shape).transpose(1, 2)
+    scale: float,
+) -> torch.Tensor:
+    """Causal attention within each segment and its prompt. All are (1, heads, tokens, width)."""
+    attend = partial(nn.functional.scaled_dot_product_attention, scale=scale, enable_gqa=True)
+    output = torch.empty_like(query)
     for own, prompt in segments:
         queries, keys, values, out = (part[:, :, own] for part in (query, key, value, output))
         if queries.shape[2] > LONGEST_IN_STRIPS:
@@ -83,4 +109,4 @@ def _packed_attention(
                 values[:, :, :seen],
                 attn_mask=_FUTURE[shared + start : seen, :seen],
             )
-    return output.transpose(1, 2), None
+    return output
