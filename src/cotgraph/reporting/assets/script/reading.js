@@ -102,7 +102,11 @@ function pane(trace, colours, select) {
     "article.card.stack.pane",
     {},
     html("div.controls", {}, html("h3", {}, groupLabel(trace.group)), traceTags(trace)),
-    html("p.quiet", {}, facts.join(" · ")),
+    html(
+      "p.controls.quiet",
+      {},
+      facts.map((fact) => html("span", {}, fact)),
+    ),
     html("div.reading", {}, html("figure", {}, graph(path, atlas, colours, select), caption), list),
   );
 
