@@ -32,6 +32,8 @@ export function figuresView() {
 
 function figure(chart) {
   const element = html("div.chart", { role: "img", "aria-label": chart.title });
+  // A long legend takes its room from the plot.
+  element.style.height = `${290 + 10 * Math.min(chart.series.length, 12)}px`;
   const categories = chart.series.some(({ x }) => typeof x[0] === "string");
   const type = categories ? "category" : chart.log_x ? "log" : "linear";
   draw(
