@@ -108,7 +108,8 @@ def long(file: Path, out: Path, characters: tuple[int, ...] = (400_000, 3_990_00
         seconds, gigabytes = _command("analyze", trace, "--out", out / str(size), "--depth", 0)
         steps = cotgraph.open_run(out / str(size)).steps
         print(
-            f"{steps['tokens'].sum():,} tokens, {len(steps):,} steps: {seconds:.0f} s, {gigabytes:.2f} GB"
+            f"{steps['tokens'].sum():,} tokens, {len(steps):,} steps: "
+            f"{seconds:.0f} s, {gigabytes:.2f} GB"
         )
 
 
