@@ -141,6 +141,11 @@ def test_attributes_go_by_any_name_and_vectors_may_be_text():
     )
 
 
+def test_labels_under_another_name_are_pointed_out(caplog):
+    GraphEmbedder(epochs=0).fit(labelled_path("C", "O", key="element"))
+    assert "not the node attributes ['element']" in caplog.text
+
+
 def test_pytorch_geometric_data_is_the_same_graph():
     graph = with_features(nx.path_graph(4))
     data = SimpleNamespace(
@@ -187,6 +192,8 @@ def test_the_encoding_decides_what_is_rebuilt(trained):
     assert all(map(nx.is_isomorphic, rebuilt, from_vectors))
     with pytest.raises(CotgraphError, match="2 rows of 128"):
         trained.reconstruct(np.zeros((2, 64)), [3, 4])
+    with pytest.raises(CotgraphError, match="Pass `sizes`"):
+        trained.reconstruct(np.zeros((2, 128)))
 
 
 def test_samples_resemble_the_collection(trained):

@@ -16,6 +16,7 @@ logger = logging.getLogger(__name__)
 
 MAX_LABELS = 1_000
 MAX_FEATURES = 16_384
+LARGEST_VALUE = 1e100  # so that a sum of squares stays finite
 
 Label = int | str
 
@@ -80,7 +81,7 @@ def node_features(graph: nx.Graph, index: int, key: str, width: int) -> np.ndarr
     features = np.empty((len(graph), width))
     for row, (node, value) in zip(features, graph.nodes(data=key), strict=True):
         vector = _vector(value)
-        if vector.size != width or not np.isfinite(vector).all():
+        if vector.size != width or not (np.abs(vector) < LARGEST_VALUE).all():
             raise CotgraphError(
                 f"{describe(graph, index)}: node {node!r} has the {key!r} {value!r:.40}, where "
                 f"a vector of {width} finite numbers is expected. Give every node one, or train "

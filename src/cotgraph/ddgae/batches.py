@@ -51,10 +51,10 @@ class Batch:
         )
 
     def tensor(self, array: np.ndarray) -> Tensor:
-        return torch.as_tensor(array, device=self.device)
+        return torch.tensor(array, device=self.device)
 
     def sum_by_graph(self, values: Tensor) -> Tensor:
-        """[N, c] to [B, c]. Unlike `index_add`, this sums in a fixed order on a GPU too."""
+        """[N, c] to [B, c]."""
         return self._members @ values
 
     def _sparse(self, indices: np.ndarray, shape: tuple[int, int]) -> Tensor:

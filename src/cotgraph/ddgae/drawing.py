@@ -3,13 +3,14 @@
 from collections.abc import Sequence
 from html import escape
 
+import networkx as nx
 import numpy as np
 import plotly.graph_objects as go
 from sklearn.manifold import TSNE
 
 
 def draw(
-    embeddings: np.ndarray, classes: np.ndarray, captions: Sequence[str], title: str, seed: int
+    graphs: Sequence[nx.Graph], embeddings: np.ndarray, classes: np.ndarray, title: str, seed: int
 ) -> str:
     """A t-SNE scatter plot, coloured by class, with a caption for each point on hover."""
     perplexity = min(30, len(embeddings) / 4)
@@ -23,14 +24,14 @@ def draw(
             x=points[members, 0],
             y=points[members, 1],
             name=_literal(f"{name} ({len(members):,})"),
-            hovertext=[_literal(captions[index]) for index in members],
+            hovertext=[_literal(_caption(graphs[index], index)) for index in members],
             hoverinfo="text+name",
             mode="markers",
             marker={"size": 7, "opacity": 0.7},
         )
     figure.update_layout(
         title={
-            "text": _literal(title),
+            "text": _literal(f"Embeddings of {title}"),
             "subtitle": {"text": "t-SNE: near points are alike; long distances mean little"},
         },
         legend_title_text="class (graphs)",
@@ -39,6 +40,11 @@ def draw(
         yaxis={"visible": False, "scaleanchor": "x"},
     )
     return str(figure.to_html(config={"showSendToCloud": False, "displaylogo": False}))
+
+
+def _caption(graph: nx.Graph, index: int) -> str:
+    name = graph.name or f"graph {index}"
+    return f"{name}: {len(graph)} nodes, {graph.number_of_edges()} edges"
 
 
 def _literal(text: str) -> str:

@@ -34,6 +34,7 @@ from cotgraph.progress import progress_bar
 logger = logging.getLogger(__name__)
 
 MAX_SAMPLES = 1_000_000
+NODES_WORTH_A_BAR = 10_000  # embedding fewer takes a moment, and may be done in a loop
 
 FilePath = str | PathLike[str]
 
@@ -55,7 +56,7 @@ class GraphEmbedder(Settings, TransformerMixin, BaseEstimator):  # type: ignore[
 
     progress: bool = True
 
-    def fit(self, graphs: Any, y: object = None, *, checkpoint: FilePath | None = None) -> Self:
+    def fit(self, graphs: Any, /, y: object = None, *, checkpoint: FilePath | None = None) -> Self:
         """Train afresh; `y` is ignored.
 
         With `checkpoint`, the state is written to that file after each epoch, and the same call
@@ -65,12 +66,12 @@ class GraphEmbedder(Settings, TransformerMixin, BaseEstimator):  # type: ignore[
         return self
 
     def fit_transform(
-        self, graphs: Any, y: object = None, *, checkpoint: FilePath | None = None
+        self, graphs: Any, /, y: object = None, *, checkpoint: FilePath | None = None
     ) -> Floats:
         readings = self._fit(graphs, checkpoint)
         return np.asarray(self.readout_(readings))
 
-    def transform(self, graphs: Any) -> Floats:
+    def transform(self, graphs: Any, /) -> Floats:
         """One float32 row for each graph, seen in training or not."""
         self._check_fitted()
         encoded = self.schema_.encode(as_graphs(graphs))
@@ -87,7 +88,7 @@ class GraphEmbedder(Settings, TransformerMixin, BaseEstimator):  # type: ignore[
         edges can be compared. `reconstruct(embeddings, sizes)` numbers the nodes from 0.
         """
         self._check_fitted()
-        if sizes is not None:
+        if sizes is not None or getattr(source, "ndim", 0) == 2:
             embeddings, counts = _checked_embeddings(source, sizes)
             encodings = self.readout_.encodings(torch.tensor(embeddings)).numpy()
             return self._generate(encodings, counts, _generator(seed))
@@ -137,7 +138,7 @@ class GraphEmbedder(Settings, TransformerMixin, BaseEstimator):  # type: ignore[
                 f"{Path(folder, storage.DESCRIPTION_FILE)} does not describe the weights beside "
                 "it. Copy both files again, or train anew."
             ) from error
-        model.network_.to(choose_device(device))
+        model.network_.to(_device(device))
         return model
 
     def _restore(self, description: dict[str, Any], tensors: dict[str, torch.Tensor]) -> None:
@@ -152,7 +153,7 @@ class GraphEmbedder(Settings, TransformerMixin, BaseEstimator):  # type: ignore[
     def _fit(self, graphs: Any, checkpoint: FilePath | None) -> torch.Tensor:
         """Returns what the trained networks read from the graphs, to spare a second pass."""
         self.check()
-        device = choose_device(self.device)
+        device = _device(self.device)
         if not (graphs := as_graphs(graphs)):
             raise CotgraphError("There are no graphs to train on. Pass at least one.")
         schema = Schema.infer(graphs, self.node_label, self.node_features)
@@ -194,13 +195,12 @@ class GraphEmbedder(Settings, TransformerMixin, BaseEstimator):  # type: ignore[
         total = (self.epochs - done) * len(graphs)
         with progress_bar("Training", total, "graphs", show=self.progress) as advance:
             trainer.run(lambda count, loss: advance(count, f"loss {loss:.3f}"))
-        first, last = trainer.losses[0], trainer.losses[-1]
-        logger.info(f"The loss was {first:.3f} in the first epoch and {last:.3f} in the last.")
         return trainer.losses
 
     def _read(self, network: Autoencoder, graphs: list[Graph]) -> torch.Tensor:
         readings = torch.empty(len(graphs), EMBEDDING_WIDTH)
-        with progress_bar("Embedding", len(graphs), "graphs", show=self.progress) as advance:
+        show = self.progress and sum(graph.size for graph in graphs) > NODES_WORTH_A_BAR
+        with progress_bar("Embedding", len(graphs), "graphs", show=show) as advance:
             for index, graph in enumerate(graphs):
                 readings[index] = network.read(graph)
                 advance()
@@ -226,12 +226,20 @@ def _seeded(seed: int) -> Iterator[None]:
         yield
 
 
+def _device(name: str) -> torch.device:
+    """`auto` passes over Apple's GPU, where older releases of torch have no sparse products."""
+    device = choose_device(name)
+    return torch.device("cpu") if (name, device.type) == ("auto", "mps") else device
+
+
 def _generator(seed: int) -> np.random.Generator:
     check_whole_number("seed", seed, 0, MAX_SEED)
     return np.random.default_rng(seed)
 
 
-def _checked_embeddings(source: ArrayLike, sizes: ArrayLike) -> tuple[np.ndarray, list[int]]:
+def _checked_embeddings(source: ArrayLike, sizes: ArrayLike | None) -> tuple[np.ndarray, list[int]]:
+    if sizes is None:
+        raise CotgraphError("An embedding does not fix the number of nodes. Pass `sizes` too.")
     embeddings, counts = np.atleast_2d(np.asarray(source, float)), np.ravel(sizes).tolist()
     if embeddings.shape != (len(counts), EMBEDDING_WIDTH) or not np.isfinite(embeddings).all():
         raise CotgraphError(

@@ -38,7 +38,8 @@ class Schema:
     ) -> Self:
         labels = attributes.vocabulary(graphs, label_key) if label_key else []
         means, scales = attributes.feature_moments(graphs, feature_key) if feature_key else ([], [])
-        schema = cls(
+        _check_keys(graphs, {label_key, feature_key})
+        return cls(
             label_key=label_key if labels else None,
             feature_key=feature_key if means else None,
             labels=labels,
@@ -47,8 +48,6 @@ class Schema:
             directed=any(graph.is_directed() for graph in graphs),
             loops=any(nx.number_of_selfloops(graph) for graph in graphs),
         )
-        schema._report(graphs, {label_key, feature_key})
-        return schema
 
     def encode(self, graphs: Sequence[nx.Graph]) -> list[Graph]:
         """The graphs as arrays, each in its canonical order."""
@@ -73,20 +72,6 @@ class Schema:
         for node in np.flatnonzero(graph.labels != UNKNOWN).tolist():
             decoded.nodes[node][self.label_key] = self.labels[graph.labels[node] - 1]
         return decoded
-
-    def _report(self, graphs: Sequence[nx.Graph], wanted: set[str | None]) -> None:
-        """Say what is read, since an attribute under another name is otherwise lost silently."""
-        present = {key for graph in graphs for _, data in graph.nodes(data=True) for key in data}
-        unused = sorted(map(str, present - wanted))
-        if missing := wanted - present - {None, "", Settings.node_label, Settings.node_features}:
-            raise CotgraphError(
-                f"No node has the attribute {missing.pop()!r}. Choose from {unused[:20]}."
-            )
-        logger.info(
-            f"Reading {'directed' if self.directed else 'undirected'} graphs, with "
-            f"{len(self.labels)} node labels and {len(self.feature_means)} node features."
-            + (f" Node attributes left out: {', '.join(unused[:20])}." if unused else "")
-        )
 
     @cached_property
     def _label_indices(self) -> dict[str, int]:
@@ -118,6 +103,21 @@ class Schema:
         scores = (features - self.feature_means) / self.feature_scales
         # Adding zero turns -0.0 into 0.0, so that equal rows are equal bytes.
         return np.asarray(scores.clip(-MAX_STANDARD_SCORE, MAX_STANDARD_SCORE) + 0.0, np.float32)
+
+
+def _check_keys(graphs: Sequence[nx.Graph], wanted: set[str | None]) -> None:
+    """Labels under another name, or a mistyped option, would otherwise be lost in silence."""
+    present = {key for graph in graphs for _, data in graph.nodes(data=True) for key in data}
+    defaults = {Settings.node_label, Settings.node_features}
+    others = sorted(map(str, present - defaults))[:20]
+    if missing := wanted - present - defaults - {None, ""}:
+        choices = sorted(map(str, present))[:20]
+        raise CotgraphError(f"No node has the attribute {missing.pop()!r}. Choose from {choices}.")
+    if others and wanted == defaults and not wanted & present:
+        logger.warning(
+            f"Only the edges are read, and not the node attributes {others}. "
+            "To use one, name it with --node-label or --node-features."
+        )
 
 
 def _colours(labels: Integers, features: Floats) -> Integers:

@@ -30,6 +30,7 @@ class Trainer:
         self.optimiser = torch.optim.Adam(objective.parameters(), fused=True)
         self.losses = checkpoint.restore(objective, self.optimiser) if checkpoint else []
 
+    @torch.enable_grad()
     def run(self, on_batch: Callable[[int, float], None]) -> None:
         """Do the remaining epochs, telling `on_batch` of each batch's size and the latest loss."""
         while len(self.losses) < self.epochs:

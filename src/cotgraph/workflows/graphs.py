@@ -9,6 +9,7 @@ from pathlib import Path
 import networkx as nx
 import numpy as np
 import pandas as pd
+from sklearn.base import clone
 
 from cotgraph.ddgae import scoring
 from cotgraph.ddgae.drawing import draw
@@ -34,6 +35,7 @@ def train(collection: Path, out: Path, settings: Settings) -> GraphEmbedder:
     model = GraphEmbedder(**asdict(settings)).fit(graphs, checkpoint=out / CHECKPOINT_FILE)
     model.save(out)
     (out / CHECKPOINT_FILE).unlink(missing_ok=True)
+    _report(model)
     return model
 
 
@@ -77,17 +79,17 @@ def evaluate(
         model = GraphEmbedder(**asdict(settings)).set_params(seed=seed)
         vectors = {
             "trained": model.fit_transform(graphs),
-            "untrained": model.set_params(epochs=0).fit_transform(graphs),
+            "untrained": clone(model).set_params(epochs=0).fit_transform(graphs),
             "histogram": histogram,
         }
         scores.append({name: scoring.accuracy(v, classes, seed) for name, v in vectors.items()})
         logger.info(f"Seed {seed}: " + ", ".join(f"{k} {v:.1f}" for k, v in scores[-1].items()))
         if plot and seed == settings.seed:
-            title = f"Embeddings of {collection.resolve().name}"
-            page = draw(vectors["trained"], classes, _captions(graphs), title, seed)
+            page = draw(graphs, vectors["trained"], classes, collection.resolve().name, seed)
             write_whole({plot: page.encode()})
+    _report(model)
     if model.schema_.feature_key:
-        logger.info('Unlike the models, the histogram sees no node features: --node-features "".')
+        logger.info('Only the models saw the node features. --node-features "" evens that out.')
     summary = pd.DataFrame(scores).agg(["mean", "std"]).T.rename(columns={"mean": "accuracy"})
     return summary.reset_index(names="embedding").assign(seeds=seeds)
 
@@ -107,6 +109,18 @@ def _read(collection: Path) -> list[nx.Graph]:
     sizes = [len(graph) for graph in graphs]
     logger.info(f"Graphs in {collection}: {len(graphs):,}, of {min(sizes)} to {max(sizes)} nodes.")
     return graphs
+
+
+def _report(model: GraphEmbedder) -> None:
+    schema, losses = model.schema_, model.losses_
+    logger.info(
+        f"The model reads {'directed' if schema.directed else 'undirected'} graphs, with "
+        f"{len(schema.labels)} node labels and {len(schema.feature_means)} node features."
+    )
+    if losses:
+        logger.info(
+            f"The loss was {losses[0]:.3f} in the first epoch, {losses[-1]:.3f} in the last."
+        )
 
 
 def _check_output(path: Path, *endings: str) -> None:
@@ -133,10 +147,3 @@ def _identities(graphs: Sequence[nx.Graph]) -> pd.DataFrame:
 def _without_formulas(table: pd.DataFrame) -> pd.DataFrame:
     """A spreadsheet runs a cell that starts like a formula, unless an apostrophe goes first."""
     return table.replace(r"^(?!-[\d.]+$)([=+\-@\t\r])", r"'\1", regex=True)
-
-
-def _captions(graphs: Sequence[nx.Graph]) -> list[str]:
-    return [
-        f"{graph.name or f'graph {index}'}: {len(graph)} nodes, {graph.number_of_edges()} edges"
-        for index, graph in enumerate(graphs)
-    ]

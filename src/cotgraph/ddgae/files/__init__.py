@@ -59,8 +59,9 @@ def _read_file(path: Path) -> list[nx.Graph]:
             raise CotgraphError(f"{path} is not of a known kind. Pass {_FORMATS}.")
         with gzip.open(path) if path.suffix.lower() == ".gz" else path.open("rb") as stream:
             return _READERS[_ending(path)](read_bytes(stream, str(path)), path)
-    except (zipfile.BadZipFile, gzip.BadGzipFile, zlib.error, EOFError) as error:
-        raise CotgraphError(f"{path} is damaged ({error}). Download or pack it again.") from None
+    except (zipfile.BadZipFile, gzip.BadGzipFile, zlib.error, EOFError, RuntimeError) as error:
+        # zipfile raises RuntimeError for a password or an unknown compression.
+        raise CotgraphError(f"{path} is damaged or locked ({error}). Pack it again.") from None
 
 
 def _ending(path: Path) -> str:

@@ -53,7 +53,10 @@ def read_tu(folder: Entry) -> list[nx.Graph]:
     # The official zips hold NAME/, and PyTorch Geometric unpacks them to NAME/raw/.
     found = edge_files(folder, depth=2)
     if not found:
-        raise CotgraphError(f"{folder} holds no NAME_A.txt (TU format) and no other graph files.")
+        raise CotgraphError(
+            f"{folder} holds no NAME_A.txt, the edges of the TU format. For GraphML or JSON, pass "
+            "the file or the unpacked folder that it is in."
+        )
     if len(found) > 1:
         names = ", ".join(sorted(entry.name[: -len("_A.txt")] for entry in found))
         raise CotgraphError(f"{folder} holds several collections ({names}). Pass one's folder.")
