@@ -12,7 +12,6 @@ import time
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
-from statistics import median
 
 import networkx as nx
 import numpy as np
@@ -24,6 +23,7 @@ from cotgraph.ddgae import scoring
 from cotgraph.ddgae.autoencoder import Autoencoder
 from cotgraph.ddgae.objective import objective_for
 from cotgraph.ddgae.schema import Schema
+from cotgraph.ddgae.settings import Variant
 from cotgraph.ddgae.training import Trainer
 
 app = App(help=__doc__)
@@ -41,7 +41,7 @@ def seconds(work: Callable[[], object]) -> float:
 
 def gflop_per_second(side: int = 2048) -> float:
     matrix = torch.randn(side, side)
-    return 2 * side**3 / 1e9 / median(seconds(lambda: matrix @ matrix) for _ in range(5))
+    return 2 * side**3 / 1e9 / min(seconds(lambda: matrix @ matrix) for _ in range(5))
 
 
 def peak_gigabytes() -> float:
@@ -50,24 +50,22 @@ def peak_gigabytes() -> float:
 
 
 @app.command
-def epoch(*collections: Path, repeats: int = 5) -> None:
-    """The median epoch on the CPU, with matrix products timed between the epochs."""
+def epoch(*collections: Path, variant: Variant = "default", repeats: int = 5) -> None:
+    """The fastest epoch on the CPU, against the fastest matrix product between the epochs."""
     for collection in collections:
         graphs = read_graphs(collection)
         schema = Schema.infer(graphs, "label", "features")
-        encoded = schema.encode(graphs)
-        for variant in ("default", "paper"):
-            objective = objective_for(Autoencoder(schema, variant), encoded)
-            times, rates = [], []
-            for seed in range(repeats):
-                trainer = Trainer(objective, epochs=1, seed=seed, checkpoint=None)
-                times.append(seconds(partial(trainer.run, lambda count, loss: None)))
-                rates.append(gflop_per_second())
-            print(
-                f"{collection.name}, {variant}: {median(times):.2f} s an epoch, as long as "
-                f"{median(times) * median(rates):.0f} GFLOP at {median(rates):.0f} GFLOP/s "
-                f"(budget {BUDGET_GFLOP}; {torch.get_num_threads()} threads)"
-            )
+        objective = objective_for(Autoencoder(schema, variant), schema.encode(graphs))
+        times, rates = [], []
+        for seed in range(repeats):
+            trainer = Trainer(objective, epochs=1, seed=seed, checkpoint=None)
+            times.append(seconds(partial(trainer.run, lambda count, loss: None)))
+            rates.append(gflop_per_second())
+        print(
+            f"{collection.name}: {min(times):.2f} s an epoch (slowest {max(times):.2f}), as long "
+            f"as {min(times) * max(rates):.0f} GFLOP at {max(rates):.0f} GFLOP/s "
+            f"(budget {BUDGET_GFLOP}; {torch.get_num_threads()} threads)"
+        )
 
 
 @app.command

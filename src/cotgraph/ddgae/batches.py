@@ -8,12 +8,13 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
-from cotgraph.ddgae.graph import Graph
+from cotgraph.ddgae.graph import Graph, degrees_of
 from cotgraph.ddgae.tiles import Tile, all_tiles, cut
 
 GRAPHS_PER_BATCH = 16
 NODES_PER_BATCH = 2048
 TILES_PER_STACK = 32
+CELLS_WORTH_A_STACK = 8192  # one more pass through the UNet costs about as much as these
 SIDE_MULTIPLE = 8  # the UNet halves a tile three times
 
 
@@ -44,7 +45,7 @@ class Batch:
         self.positions = self.tensor(np.arange(len(owners)) - self.starts[owners])  # [N]
         self.labels = self.tensor(np.concatenate([graph.labels for graph in graphs]))  # [N]
         self.features = self.tensor(np.concatenate([graph.features for graph in graphs]))  # [N, f]
-        self.degrees = self.tensor(np.concatenate([graph.degrees() for graph in graphs]))  # [N, 2]
+        self.degrees = self.tensor(degrees_of(edges, len(owners)))  # [N, 2]
         self.adjacency = self._sparse(edges.T, (len(owners), len(owners)))
         self._members = self._sparse(
             np.stack([owners, np.arange(len(owners))]), (len(graphs), len(owners))
@@ -60,7 +61,7 @@ class Batch:
     def _sparse(self, indices: np.ndarray, shape: tuple[int, int]) -> Tensor:
         ones = torch.ones(indices.shape[1], device=self.device)
         return torch.sparse_coo_tensor(
-            self.tensor(indices).contiguous(),
+            self.tensor(np.ascontiguousarray(indices)),
             ones,
             shape,
             is_coalesced=True,
@@ -72,8 +73,7 @@ class TileStack:
     """K tiles of a batch's matrices, padded to one side S."""
 
     def __init__(self, batch: Batch, tiles: Sequence[Tile]) -> None:
-        longest = max(max(len(tile.rows), len(tile.columns)) for tile in tiles)
-        self.side = math.ceil(longest / SIDE_MULTIPLE) * SIDE_MULTIPLE
+        self.side = max(map(_padded_side, tiles))
         self.tiles = tiles
         self.owners = batch.tensor(np.array([tile.owner for tile in tiles]))  # [K]
         self.weights = batch.tensor(np.array([tile.weight for tile in tiles], np.float32))  # [K]
@@ -97,14 +97,26 @@ class TileStack:
         return self.inside & (above | below) & ~self.adjacency
 
     def _nodes(self, batch: Batch, spans: Sequence[range]) -> Tensor:
-        nodes = np.full((len(spans), self.side), -1)
+        nodes = np.full((len(spans), self.side), -1, np.int32)
         for line, tile, span in zip(nodes, self.tiles, spans, strict=True):
             line[: len(span)] = np.arange(span.start, span.stop) + batch.starts[tile.owner]
         return batch.tensor(nodes)
 
 
-def stacks(batch: Batch) -> Iterator[TileStack]:
-    """All of the batch's tiles, a bounded number at a time."""
-    tiles = [tile for owner, graph in enumerate(batch.graphs) for tile in all_tiles(graph, owner)]
-    for start in range(0, len(tiles), TILES_PER_STACK):
-        yield TileStack(batch, tiles[start : start + TILES_PER_STACK])
+def stacks(batch: Batch, tiles: Sequence[Tile] | None = None) -> Iterator[TileStack]:
+    """The given tiles, or all of the batch's, in stacks of bounded size and little padding."""
+    if tiles is None:
+        tiles = [tile for owner, g in enumerate(batch.graphs) for tile in all_tiles(g, owner)]
+    first, *rest = sorted(tiles, key=_padded_side)
+    stack = [first]
+    for tile in rest:
+        padding = len(stack) * (_padded_side(tile) ** 2 - _padded_side(stack[-1]) ** 2)
+        if len(stack) == TILES_PER_STACK or padding > CELLS_WORTH_A_STACK:
+            yield TileStack(batch, stack)
+            stack = []
+        stack.append(tile)
+    yield TileStack(batch, stack)
+
+
+def _padded_side(tile: Tile) -> int:
+    return math.ceil(max(len(tile.rows), len(tile.columns)) / SIDE_MULTIPLE) * SIDE_MULTIPLE

@@ -10,7 +10,7 @@ from collections.abc import Sequence
 import numpy as np
 from scipy.sparse import csr_array
 
-from cotgraph.ddgae.graph import Floats, Graph, Integers, scramble
+from cotgraph.ddgae.graph import Floats, Graph, Integers, degrees_of, scramble
 
 BINS = 2048  # kinds are hashed, so the width does not grow with the collection
 
@@ -44,7 +44,7 @@ class Census:
 def _bins(graph: Graph) -> Integers:
     """Three bins for each node: of its label, its degrees and its neighbourhood."""
     labels = scramble(graph.labels)
-    out_degrees, in_degrees = graph.degrees().T
+    out_degrees, in_degrees = degrees_of(graph.edges, graph.size).T
     degrees = scramble((out_degrees + 1) << 32 | in_degrees)
     neighbourhoods = labels.copy()
     np.add.at(neighbourhoods, graph.edges[:, 0], scramble(labels)[graph.edges[:, 1]])

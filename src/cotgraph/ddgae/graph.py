@@ -1,6 +1,7 @@
 """A graph as the networks take it: a few arrays, with the nodes numbered from 0."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
@@ -28,9 +29,16 @@ class Graph:
         """Each edge once."""
         return self.edges if self.directed else self.edges[self.edges[:, 0] <= self.edges[:, 1]]
 
-    def degrees(self) -> Integers:
-        """Out-degree and in-degree, [n, 2]."""
-        return np.stack([np.bincount(end, minlength=self.size) for end in self.edges.T], axis=1)
+    @cached_property
+    def edge_ids(self) -> Integers:
+        """For each row of `edges`, its row in `distinct_edges`."""
+        pairs = self.edges if self.directed else np.sort(self.edges, axis=1)
+        return np.unique(pairs[:, 0] << 32 | pairs[:, 1], return_inverse=True)[1]
+
+
+def degrees_of(edges: Integers, size: int) -> Integers:
+    """Out-degree and in-degree, [n, 2]."""
+    return np.stack([np.bincount(ends, minlength=size) for ends in edges.T], axis=1)
 
 
 def sorted_edges(edges: Integers) -> Integers:

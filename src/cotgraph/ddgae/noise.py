@@ -14,7 +14,7 @@ from typing import TypeVar
 import numpy as np
 from torch import Tensor
 
-from cotgraph.ddgae.graph import UNKNOWN, Graph, both_ways
+from cotgraph.ddgae.graph import UNKNOWN, Graph
 
 STEPS = 32
 
@@ -33,11 +33,7 @@ def revival(step: Steps) -> Steps:
 
 def corrupt(graph: Graph, step: int, random: np.random.Generator) -> Graph:
     """Draw from q(x_step | x_0). An undirected edge vanishes in both directions at once."""
-    edges = graph.distinct_edges
-    edges = edges[random.random(len(edges)) < survival(step)]
-    kept = random.random(graph.size) < survival(step)
-    return replace(
-        graph,
-        edges=edges if graph.directed else both_ways(edges),
-        labels=np.where(kept, graph.labels, UNKNOWN),
-    )
+    edge_stays = random.random(graph.edge_ids.max(initial=-1) + 1) < survival(step)
+    label_stays = random.random(graph.size) < survival(step)
+    edges = graph.edges.compress(edge_stays[graph.edge_ids], axis=0)
+    return replace(graph, edges=edges, labels=np.where(label_stays, graph.labels, UNKNOWN))

@@ -8,8 +8,9 @@ from torch import Tensor, nn
 
 from cotgraph.ddgae import loss
 from cotgraph.ddgae.autoencoder import Autoencoder
-from cotgraph.ddgae.batches import Batch, TileStack
+from cotgraph.ddgae.batches import Batch, TileStack, stacks
 from cotgraph.ddgae.census import Census
+from cotgraph.ddgae.decoder import Context
 from cotgraph.ddgae.encoder import ENCODING_WIDTH
 from cotgraph.ddgae.graph import UNKNOWN, Graph
 from cotgraph.ddgae.noise import STEPS, corrupt
@@ -36,27 +37,28 @@ class Denoising(nn.Module):
         return Batch([self.graphs[index] for index in indices], self.network.device)
 
     def hybrid_loss(self, clean: Batch, encodings: Tensor, random: np.random.Generator) -> Tensor:
-        decoder = self.network.decoder
         drawn = random.integers(1, STEPS, len(clean.graphs), endpoint=True)
         noisy = _corrupted(clean, drawn.tolist(), random)
         steps = clean.tensor(drawn).float()
-        context = decoder.context(noisy, steps, encodings)
+        context = self.network.decoder.context(noisy, steps, encodings)
 
-        chosen = [tile for i, g in enumerate(clean.graphs) for tile in draw_tiles(g, i, random)]
-        tiles = TileStack(noisy, chosen)
-        by_cell = loss.edge_loss(
-            decoder.edge_logits(context, tiles),
-            tiles.cut_from(clean).float(),
-            steps[tiles.owners, None, None],
-        )
-        by_tile = (by_cell * tiles.open_cells(self.network.schema.loops)).sum(dim=(1, 2))
-        total = (by_tile * tiles.weights / clean.sizes[tiles.owners]).sum()
-
+        drawn_tiles = [t for i, g in enumerate(clean.graphs) for t in draw_tiles(g, i, random)]
+        total = torch.stack(
+            [self._edge_loss(clean, tiles, context, steps) for tiles in stacks(noisy, drawn_tiles)]
+        ).sum()
         if self.network.denoises_labels:
-            logits = decoder.label_logits(context)
+            logits = self.network.decoder.label_logits(context)
             by_node = loss.label_loss(logits, clean.labels, steps[clean.owners])
             total = total + (by_node * (noisy.labels == UNKNOWN) / clean.sizes[clean.owners]).sum()
         return total / len(clean.graphs)
+
+    def _edge_loss(self, clean: Batch, tiles: TileStack, context: Context, steps: Tensor) -> Tensor:
+        (cells,) = tiles.open_cells(self.network.schema.loops).flatten().nonzero(as_tuple=True)
+        logits = self.network.decoder.edge_logits(context, tiles).flatten().index_select(0, cells)
+        truths = tiles.cut_from(clean).flatten().index_select(0, cells).float()
+        homes = cells // tiles.side**2
+        weights = tiles.weights / clean.sizes[tiles.owners]
+        return loss.edge_loss(logits, truths, steps[tiles.owners][homes]) @ weights[homes]
 
 
 class DenoisingWithGuidedEncoder(Denoising):

@@ -27,7 +27,8 @@ class Trainer:
         self.epochs = epochs
         self.seed = seed
         self.checkpoint = checkpoint
-        self.optimiser = torch.optim.Adam(objective.parameters(), fused=True)
+        self.weights = list(objective.parameters())
+        self.optimiser = torch.optim.Adam(self.weights, fused=True)
         self.losses = checkpoint.restore(objective, self.optimiser) if checkpoint else []
 
     @torch.enable_grad()
@@ -56,7 +57,7 @@ class Trainer:
         self.optimiser.zero_grad()
         # A graph counts the same in a short batch as in a full one.
         (loss * len(indices) / GRAPHS_PER_BATCH).backward()
-        nn.utils.clip_grad_norm_(self.objective.parameters(), MAX_GRADIENT_NORM)
+        nn.utils.clip_grad_norm_(self.weights, MAX_GRADIENT_NORM, foreach=True)
         self.optimiser.step()
         return float(loss.item())
 

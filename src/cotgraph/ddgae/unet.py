@@ -1,7 +1,7 @@
 """The UNet over tiles of an adjacency matrix.
 
-Activations are [K, S, S, channels] and are zero wherever a tile is padding, so a convolution sees
-the same border however much padding there is.
+Activations are [K, S, S, channels]. Padding is zeroed before anything that mixes cells, so a
+convolution sees the same border however much padding there is.
 """
 
 import math
@@ -51,7 +51,8 @@ class UNet(nn.Module):
         for level, block in enumerate(self.down):
             if level:
                 hidden = self.shrink[level - 1](_fold(hidden))
-            hidden = block(hidden, conditions[tiles.owners], _mask(tiles, level))
+            mask = _mask(tiles, level)
+            hidden = block(hidden, conditions[tiles.owners], mask).mul_(mask)
             levels.append(hidden)
         return levels
 
@@ -61,7 +62,7 @@ class UNet(nn.Module):
         rows: Tensor = self.rows(_gather(nodes, tiles.rows).reshape(in_pairs))
         columns: Tensor = self.columns(_gather(nodes, tiles.columns).reshape(in_pairs))
         patches: Tensor = self.cells(_fold(_planes(tiles)))
-        return patches + rows[:, :, None] + columns[:, None]
+        return (patches + rows[:, :, None]).add_(columns[:, None])
 
 
 class _Block(nn.Module):
@@ -78,12 +79,14 @@ class _Block(nn.Module):
         self.columns = nn.Linear(width, width, bias=False)
 
     def forward(self, hidden: Tensor, conditions: Tensor, mask: Tensor) -> Tensor:
-        active = functional.relu(hidden + self.condition(conditions)[:, None, None]) * mask
+        # In place, since these passes over memory take as long as the convolution.
+        active = (hidden + self.condition(conditions)[:, None, None]).mul_(mask).relu_()
         update: Tensor = self.convolution(active.permute(0, 3, 1, 2)).permute(0, 2, 3, 1)
-        for axis, layer in ((2, self.rows), (1, self.columns)):
-            mean = active.sum(axis, keepdim=True) / mask.sum(axis, keepdim=True).clamp(min=1)
-            update = update + layer(mean)
-        return (hidden + update) * mask
+        rows, columns = (
+            active.sum(axis, keepdim=True) / mask.sum(axis, keepdim=True).clamp(min=1)
+            for axis in (2, 1)
+        )
+        return (update + hidden).add_(self.rows(rows)).add_(self.columns(columns))
 
 
 def _planes(tiles: TileStack) -> Tensor:
@@ -92,9 +95,10 @@ def _planes(tiles: TileStack) -> Tensor:
     # A convolution cannot see that an edge would close a triangle. A tile's square counts the
     # two-step walks, where its rows and columns are the same nodes.
     walks = (adjacency @ adjacency).log1p() * (tiles.offsets[:, :1, :1] == 0)
-    nearness = 1 / (1 + tiles.offsets.abs())
-    planes = [adjacency, walks, nearness, tiles.offsets.sign(), torch.ones_like(adjacency)]
-    return torch.stack([plane * tiles.inside for plane in planes], dim=-1)
+    offsets = tiles.offsets.float()
+    planes = [adjacency, walks, 1 / (1 + offsets.abs()), offsets.sign(), torch.ones_like(adjacency)]
+    inside = tiles.inside.float()
+    return torch.stack([plane * inside for plane in planes], dim=-1)
 
 
 def _mask(tiles: TileStack, level: int) -> Tensor:
