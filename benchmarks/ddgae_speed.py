@@ -69,17 +69,17 @@ def epoch(*collections: Path, variant: Variant = "default", repeats: int = 5) ->
 
 
 @app.command
-def whole(collection: Path, device: str = "cpu") -> None:
-    """Read, train, embed and score one collection with the default settings."""
+def whole(collection: Path, seed: int = 0, device: str = "cpu") -> None:
+    """Read, train, embed and score one collection as for the accuracy table's first row."""
     start = time.perf_counter()
     graphs = read_graphs(collection)
-    model = GraphEmbedder(device=device)
+    model = GraphEmbedder(seed=seed, node_features=None, device=device)
     vectors = model.fit_transform(graphs)
-    scoring.accuracy(vectors, scoring.classes_of(graphs, "label"), seed=0)
+    accuracy = scoring.accuracy(vectors, scoring.classes_of(graphs, "label"), seed)
     print(
         f"{collection.name}: {time.perf_counter() - start:.0f} s and {peak_gigabytes():.2f} GB; "
-        f"embedding it again takes {seconds(lambda: model.transform(graphs)):.1f} s "
-        f"({gflop_per_second():.0f} GFLOP/s)"
+        f"accuracy {accuracy:.3f}; embedding {seconds(lambda: model.transform(graphs)):.1f} s "
+        f"({gflop_per_second():.0f} GFLOP/s, {torch.get_num_threads()} threads)"
     )
 
 
