@@ -29,7 +29,8 @@ KERNEL_C_VALUES = (0.01, 0.1, 1, 10, 100, 1000)
 
 
 def embedder(graphs: list[nx.Graph], classes: np.ndarray, seed: int, **options: object) -> float:
-    model = GraphEmbedder(seed=seed, progress=False, **options)
+    # The baselines cannot use node attributes, so the models do not get them either.
+    model = GraphEmbedder(seed=seed, node_features=None, progress=False, **options)
     return scoring.accuracy(model.fit_transform(graphs), classes, seed)
 
 
@@ -56,17 +57,12 @@ def weisfeiler_lehman(graphs: list[nx.Graph], classes: np.ndarray, seed: int) ->
     )
 
 
-# The baselines cannot use node attributes, so only the last two rows get them.
-labels_only = partial(embedder, node_features=None)
 ROWS: dict[str, tuple[Scorer, int]] = {
-    "default": (labels_only, 5),
-    "untrained": (partial(labels_only, epochs=0), 5),
-    "paper": (partial(labels_only, variant="paper"), 2),
-    "paper-untrained": (partial(labels_only, variant="paper", epochs=0), 2),
+    "default": (embedder, 5),
+    "untrained": (partial(embedder, epochs=0), 5),
+    "paper": (partial(embedder, variant="paper"), 2),
     "histogram": (histogram, 5),
     "weisfeiler-lehman": (weisfeiler_lehman, 5),
-    "attributes": (embedder, 2),
-    "attributes-untrained": (partial(embedder, epochs=0), 2),
 }
 
 
@@ -76,8 +72,6 @@ def main(*collections: Path, results: Path, rows: tuple[str, ...] = tuple(ROWS))
         graphs = read_graphs(collection)
         classes = scoring.classes_of(graphs, "label")
         for row in rows:
-            if row.startswith("attributes") and not nx.get_node_attributes(graphs[0], "features"):
-                continue
             score, seeds = ROWS[row]
             for seed in range(seeds):
                 key = {"collection": collection.name, "row": row, "seed": seed}

@@ -22,7 +22,7 @@ class Settings:
     seed
         Fixes the first weights, the batches and the noise.
     variant
-        "paper" is the model as published; "default" improves on it.
+        "paper" is the model as published; "default" also keeps counts and labels.
     node_label
         The node attribute that holds a kind, such as an element; "" ignores labels.
     node_features
