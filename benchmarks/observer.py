@@ -108,7 +108,7 @@ def race(
 def memory(file: Path, tokens: int = 8000) -> None:
     """Peak memory on one long trace: the file's longest, cut to this many tokens."""
     tokenizer = AutoTokenizer.from_pretrained(DEFAULT_OBSERVER)
-    ids = tokenizer(max(read_traces(file)["text"], key=len)).input_ids[:tokens]
+    ids = tokenizer(max(read_traces(file)["text"], key=len), verbose=False).input_ids[:tokens]
     text = tokenizer.decode(ids)
     spec = describe_observer(DEFAULT_OBSERVER)
     observer = load_observer(spec, device="cpu")

@@ -45,13 +45,6 @@ def compare(run: Path) -> None:
 
 
 @app.command
-def embed(run: Path) -> None:
-    """The embed command, with its report."""
-    seconds, gigabytes = _command("embed", run)
-    print(f"embedded in {seconds:.0f} s and {gigabytes:.2f} GB")
-
-
-@app.command
 def opening(report: Path, repeats: int = 5) -> None:
     """The time until a report shows its answer, in a fresh Chromium page."""
     from playwright.sync_api import sync_playwright
