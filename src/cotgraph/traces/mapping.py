@@ -168,12 +168,13 @@ def _choose_layout(rows: list[Fields], chosen: dict[str, str], name: str) -> Lay
             f"{name}: {' and '.join(candidates)} could each be the trace. "
             "Choose one with --text-field."
         )
+    failed = next((layout for layout in NAMED if has(layout) and layout.derive), None)
+    if failed and not present(rows, candidates):
+        return failed  # No row of it can be read, and each will say why.
     if candidates:
         return PLAIN
     if has(LIMO):
         return LIMO
-    if failed := next((layout for layout in NAMED if has(layout) and layout.derive), None):
-        return failed  # No row of it can be read, and each will say why.
     raise CotgraphError(
         f"{name}: no field looks like a trace. {_listing(rows)} Name it with --text-field."
     )
