@@ -2,13 +2,14 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/installed
 
-.PHONY: demo test lint check-wheel install
+.PHONY: demo test lint docs check-wheel install
 
 demo: install
 	$(BIN)/cotgraph demo
 
+# A process for each core, on one thread: tiny models gain nothing from a second.
 test: install
-	$(BIN)/pytest
+	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses=auto --maxprocesses=8 --dist=loadfile
 
 lint: install
 	$(BIN)/ruff check .
@@ -17,6 +18,9 @@ lint: install
 	$(BIN)/lint-imports
 	npx --yes @biomejs/biome@2.6.11 ci --error-on-warnings .
 
+docs: install
+	$(BIN)/python docs/write_reference.py
+
 # Installs the wheel, with no extras, outside the checkout, and runs the demo from there.
 check-wheel: install
 	@set -e; place=$$(mktemp -d); trap 'rm -rf "$$place"' EXIT; \
@@ -24,6 +28,7 @@ check-wheel: install
 	$(PYTHON) -m venv "$$place/venv"; \
 	"$$place/venv/bin/pip" install --quiet --constraint constraints.txt torch "$$place"/*.whl; \
 	cd "$$place"; venv/bin/cotgraph demo; test -s runs/demo/report.html; \
+	HF_HUB_OFFLINE=1 venv/bin/cotgraph analyze runs/demo --limit 2 --out runs/offline; \
 	venv/bin/cotgraph finetune any.jsonl --model any --out any 2>&1 | grep 'finetune. extra'
 
 install: $(INSTALLED)

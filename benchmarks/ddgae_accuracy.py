@@ -1,6 +1,6 @@
 """Classification accuracy of the embeddings and of their baselines, all on the same folds.
 
-    python benchmarks/ddgae_accuracy.py DATA/MUTAG DATA/ENZYMES --results accuracy.jsonl
+    python -m benchmarks.ddgae_accuracy DATA/MUTAG DATA/ENZYMES --results accuracy.jsonl
 
 Each collection is a TU folder (https://chrsmrrs.github.io/datasets/). A score is appended to the
 results file when it is known and never computed again, so the work can be stopped, or shared

@@ -1,6 +1,6 @@
 """How well the reverse process rebuilds unseen graphs, and how like them its new graphs are.
 
-    python benchmarks/ddgae_generation.py DATA/MUTAG DATA/ENZYMES
+    python -m benchmarks.ddgae_generation DATA/MUTAG DATA/ENZYMES
 
 The model is trained on four fifths of a collection, and every figure is about the other fifth.
 """
@@ -17,7 +17,7 @@ from sklearn.model_selection import train_test_split
 
 from cotgraph import GraphEmbedder, read_graphs
 from cotgraph.ddgae.graph import Graph
-from cotgraph.ddgae.settings import Settings, Variant
+from cotgraph.options import Variant
 
 CLUSTERING_BINS = 100
 
@@ -90,7 +90,10 @@ def squared_mmd(histograms: np.ndarray, split: int, bins_per_sigma: float) -> fl
 
 
 def main(
-    *collections: Path, epochs: int = Settings.epochs, variant: Variant = "default", seed: int = 0
+    *collections: Path,
+    epochs: int = GraphEmbedder.epochs,
+    variant: Variant = "default",
+    seed: int = 0,
 ) -> None:
     for collection in collections:
         seen, unseen = train_test_split(read_graphs(collection), test_size=0.2, random_state=seed)

@@ -1,15 +1,12 @@
 """Time and memory of the graph autoencoder, beside matrix products timed in the same run.
 
-python benchmarks/ddgae_speed.py epoch DATA/IMDB-BINARY DATA/PROTEINS
-python benchmarks/ddgae_speed.py whole DATA/PROTEINS
-python benchmarks/ddgae_speed.py large 5000
-python benchmarks/ddgae_speed.py renumbering DATA/PROTEINS
+python -m benchmarks.ddgae_speed epoch DATA/IMDB-BINARY DATA/PROTEINS
+python -m benchmarks.ddgae_speed whole DATA/PROTEINS
+python -m benchmarks.ddgae_speed large 5000
+python -m benchmarks.ddgae_speed renumbering DATA/PROTEINS
 """
 
-import resource
-import sys
 import time
-from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
@@ -18,13 +15,14 @@ import numpy as np
 import torch
 from cyclopts import App
 
+from benchmarks.timing import peak_gigabytes, seconds_of
 from cotgraph import GraphEmbedder, read_graphs
 from cotgraph.ddgae import scoring
 from cotgraph.ddgae.autoencoder import Autoencoder
 from cotgraph.ddgae.objective import objective_for
 from cotgraph.ddgae.schema import Schema
-from cotgraph.ddgae.settings import Variant
 from cotgraph.ddgae.training import Trainer
+from cotgraph.options import Variant
 
 app = App(help=__doc__)
 
@@ -33,20 +31,9 @@ app = App(help=__doc__)
 BUDGET_GFLOP = 430
 
 
-def seconds(work: Callable[[], object]) -> float:
-    start = time.perf_counter()
-    work()
-    return time.perf_counter() - start
-
-
 def gflop_per_second(side: int = 2048) -> float:
     matrix = torch.randn(side, side)
-    return 2 * side**3 / 1e9 / min(seconds(lambda: matrix @ matrix) for _ in range(5))
-
-
-def peak_gigabytes() -> float:
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
-    return peak / 1e9 if sys.platform == "darwin" else peak * 1024 / 1e9
+    return 2 * side**3 / 1e9 / min(seconds_of(lambda: matrix @ matrix) for _ in range(5))
 
 
 @app.command
@@ -55,11 +42,13 @@ def epoch(*collections: Path, variant: Variant = "default", repeats: int = 5) ->
     for collection in collections:
         graphs = read_graphs(collection)
         schema = Schema.infer(graphs, "label", "features")
-        objective = objective_for(Autoencoder(schema, variant), schema.encode(graphs))
+        objective = objective_for(
+            Autoencoder(schema, as_published=variant == "paper"), schema.encode(graphs)
+        )
         times, rates = [], []
         for seed in range(repeats):
             trainer = Trainer(objective, epochs=1, seed=seed, checkpoint=None)
-            times.append(seconds(partial(trainer.run, lambda count, loss: None)))
+            times.append(seconds_of(partial(trainer.run, lambda count, loss: None)))
             rates.append(gflop_per_second())
         print(
             f"{collection.name}: {min(times):.2f} s an epoch (slowest {max(times):.2f}), as long "
@@ -78,7 +67,7 @@ def whole(collection: Path, seed: int = 0, device: str = "cpu") -> None:
     accuracy = scoring.accuracy(vectors, scoring.classes_of(graphs, "label"), seed)
     print(
         f"{collection.name}: {time.perf_counter() - start:.0f} s and {peak_gigabytes():.2f} GB; "
-        f"accuracy {accuracy:.3f}; embedding {seconds(lambda: model.transform(graphs)):.1f} s "
+        f"accuracy {accuracy:.3f}; embedding {seconds_of(lambda: model.transform(graphs)):.1f} s "
         f"({gflop_per_second():.0f} GFLOP/s, {torch.get_num_threads()} threads)"
     )
 
@@ -88,7 +77,10 @@ def large(nodes: int, device: str = "cpu") -> None:
     """One epoch on one large graph, and its embedding."""
     graph = nx.barabasi_albert_graph(nodes, 5, seed=0)
     model = GraphEmbedder(epochs=1, device=device)
-    fitting, embedding = seconds(lambda: model.fit(graph)), seconds(lambda: model.transform(graph))
+    fitting, embedding = (
+        seconds_of(lambda: model.fit(graph)),
+        seconds_of(lambda: model.transform(graph)),
+    )
     print(
         f"{nodes:,} nodes, {graph.number_of_edges():,} edges: fit {fitting:.1f} s, embed "
         f"{embedding:.1f} s, {peak_gigabytes():.2f} GB ({gflop_per_second():.0f} GFLOP/s)"

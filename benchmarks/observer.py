@@ -10,12 +10,12 @@ from transformers import AutoModelForCausalLM, AutoTokenizer, Qwen2Config
 from benchmarks.timing import interleaved, median_ratio, peak_gigabytes, seconds_of
 from cotgraph import read_traces
 from cotgraph.devices import choose_device, model_dtype
-from cotgraph.models import render_prompt
 from cotgraph.observer.causal import CausalObserver
 from cotgraph.observer.kernels import use_fast_kernels
 from cotgraph.observer.passage import Passage
 from cotgraph.observer.spec import describe_observer, load_observer
 from cotgraph.options import DEFAULT_OBSERVER
+from cotgraph.templates import render_prompt
 from cotgraph.traces.steps import split_steps
 
 app = cyclopts.App(help=__doc__)

@@ -4,11 +4,11 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from cotgraph.errors import CotgraphError
+from cotgraph.version import __version__ as __version__
 
 if TYPE_CHECKING:
     from cotgraph.ddgae.embedder import GraphEmbedder
     from cotgraph.ddgae.files import read_graphs
-    from cotgraph.runs.run import Run, open_run
     from cotgraph.studies.running import study
     from cotgraph.topology.codebook import fit_codebook
     from cotgraph.topology.metrics import measure
@@ -23,8 +23,7 @@ if TYPE_CHECKING:
     from cotgraph.workflows.learn import embed, predict, select
     from cotgraph.workflows.read import read
     from cotgraph.workflows.report import report
-
-__version__ = "0.1.0"
+    from cotgraph.workflows.run import Run, open_run
 
 __all__ = [
     "CotgraphError",
@@ -55,7 +54,7 @@ __all__ = [
 _HOMES = {
     "GraphEmbedder": "ddgae.embedder",
     "ReasoningCallback": "training.callback",
-    "Run": "runs.run",
+    "Run": "workflows.run",
     "analyze": "workflows.analyze",
     "compare": "workflows.compare",
     "demo": "workflows.demo",
@@ -66,7 +65,7 @@ _HOMES = {
     "grade": "workflows.generate",
     "label": "workflows.label",
     "measure": "topology.metrics",
-    "open_run": "runs.run",
+    "open_run": "workflows.run",
     "predict": "workflows.learn",
     "read": "workflows.read",
     "read_graphs": "ddgae.files",

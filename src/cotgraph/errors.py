@@ -2,4 +2,4 @@
 
 
 class CotgraphError(Exception):
-    """Bad input or a bad setting. The message names the place and the remedy."""
+    """Bad input or a bad option. The message names the place and the remedy."""

@@ -1,7 +1,7 @@
-"""Finding and loading models, and putting a question into a model's chat template."""
+"""Finding and loading models, once for the observer, sampling and training."""
 
 import hashlib
-import re
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -12,10 +12,11 @@ import transformers
 
 from cotgraph.devices import choose_device, model_dtype
 from cotgraph.errors import CotgraphError
+from cotgraph.hub import hub_or_cache
+from cotgraph.templates import Tokenizer
 
-# transformers' auto classes return one of hundreds of types, so these stay open.
+# transformers' auto classes return one of hundreds of types, so this stays open.
 Model = Any
-Tokenizer = Any
 
 # Weights may fill this share of one GPU. The rest is for activations.
 GPU_SHARE_FOR_WEIGHTS = 0.75
@@ -23,7 +24,6 @@ GPU_SHARE_FOR_WEIGHTS = 0.75
 # For models that state no context length, such as those with ALiBi or a recurrent state.
 UNSTATED_CONTEXT = 8192
 
-_OPEN_THINKING_AT_END = re.compile(r"<think>\s*\Z")
 _MODEL_FILE_ENDINGS = {".json", ".safetensors", ".bin", ".model", ".jinja", ".py"}
 _FINGERPRINT_BLOCK = 1 << 16
 _FINGERPRINT_BLOCKS = 4096
@@ -39,21 +39,30 @@ def loading(name: str) -> Iterator[None]:
         lambda bar, args, options: bar(*args, **options | {"disable": None, "leave": False})
     )
     try:
-        yield
+        with hub_or_cache(name):
+            yield
     except (OSError, ValueError, ImportError) as error:
-        if "trust_remote_code" in str(error):
-            raise CotgraphError(
-                f"The model {name} needs to run code of its own. If you trust its authors, "
-                "add --trust-remote-code."
-            ) from error
-        reason = str(error).strip().partition("\n")[0]
-        raise CotgraphError(
-            f"Cannot load the model {name}: {reason}\n--model takes a Hugging Face id or a folder. "
-            "Check the spelling and the connection; a gated model needs `hf auth login`."
-        ) from error
+        raise CotgraphError(_why_not(name, error)) from error
     finally:
         transformers.logging.set_verbosity(verbosity)
         transformers.logging.set_tqdm_hook(bar_hook)
+
+
+def _why_not(name: str, error: Exception) -> str:
+    if "trust_remote_code" in str(error):
+        return (
+            f"The model {name} needs to run code of its own. If you trust its authors, "
+            "add --trust-remote-code."
+        )
+    reason = str(error).strip().partition("\n")[0]
+    if Path(name).is_dir() or "configuration class" in reason or "model type" in reason:
+        remedy = "--model takes a whole language model or sentence encoder that transformers knows."
+    else:
+        remedy = (
+            "--model takes a Hugging Face id or a folder. Check the spelling and the connection; "
+            "a gated model needs `hf auth login`."
+        )
+    return f"Cannot load the model {name}: {reason}\n{remedy}"
 
 
 def revision_of(name: str) -> str:
@@ -79,54 +88,65 @@ def _fingerprint(folder: Path) -> str:
 
 
 def load_model(
-    auto_class: Any, name: str, *, device: str, trust_remote_code: bool, revision: str = "main"
+    name: str,
+    *,
+    device: str,
+    trust_remote_code: bool,
+    revision: str = "main",
+    encoder: bool = False,
 ) -> tuple[Model, Tokenizer]:
     """Load a model for inference, over several GPUs if one cannot hold it."""
-    source = {"revision": revision, "trust_remote_code": trust_remote_code}
+    origin: dict[str, Any] = {"revision": revision, "trust_remote_code": trust_remote_code}
     target = choose_device(device)
     dtype = model_dtype(target)
     with loading(name):
-        tokenizer = transformers.AutoTokenizer.from_pretrained(name, **source)
+        tokenizer = transformers.AutoTokenizer.from_pretrained(name, **origin)
+        config = transformers.AutoConfig.from_pretrained(name, **origin)
         placement: str | torch.device = target
         if target.type == "cuda" and target.index is None:
-            outline = outline_model(auto_class, name, **source)
+            outline = outline_model(config, encoder, trust_remote_code)
             free_bytes, _ = torch.cuda.mem_get_info()
             if outline.num_parameters() * dtype.itemsize > GPU_SHARE_FOR_WEIGHTS * free_bytes:
                 placement = "auto"
-        model, report = auto_class.from_pretrained(
-            name, dtype=dtype, device_map=placement, output_loading_info=True, **source
-        )
-    # transformers fills absent weights at random. Only an encoder's pooler is never run.
-    absent = sorted(key for key in report["missing_keys"] if "pooler" not in key)
-    if absent:
-        raise CotgraphError(f"The checkpoint of {name} lacks weights, such as {absent[0]}.")
+        model = load_weights(name, config, encoder, dtype=dtype, device_map=placement, **origin)
     return model.eval(), tokenizer
 
 
-def outline_model(auto_class: Any, name: str, **source: Any) -> Model:
-    """The model's structure with no weights, which needs only its configuration."""
-    config = transformers.AutoConfig.from_pretrained(name, **source)
+def load_weights(name: str, config: Any, encoder: bool = False, **how: Any) -> Model:
+    auto_class = _auto_class(config, encoder)
+    model, report = auto_class.from_pretrained(name, output_loading_info=True, **how)
+    # transformers fills absent weights at random. Only an encoder's pooler is never run.
+    absent = sorted(key for key in report["missing_keys"] if "pooler" not in key)
+    # Under FSDP only the first process reads the weights.
+    if absent and os.environ.get("LOCAL_RANK", "0") == "0":
+        raise CotgraphError(f"The checkpoint of {name} lacks weights, such as {absent[0]}.")
+    return model
+
+
+def outline_model(config: Any, encoder: bool, trust_remote_code: bool) -> Model:
+    """The model's structure with no weights."""
     with torch.device("meta"):
-        return auto_class.from_config(config, trust_remote_code=source["trust_remote_code"])
+        return _auto_class(config, encoder).from_config(config, trust_remote_code=trust_remote_code)
 
 
-def render_prompt(tokenizer: Tokenizer, question: str) -> str:
-    """The question as the model expects it, up to the point where the answer begins."""
-    if not tokenizer.chat_template:
-        return question + "\n"
-    turns = [{"role": "user", "content": question}]
-    return str(tokenizer.apply_chat_template(turns, tokenize=False, add_generation_prompt=True))
-
-
-def prompt_before(prompt: str, text: str) -> str:
-    """Some templates open the thinking themselves, and a trace must not open it again."""
-    return _OPEN_THINKING_AT_END.sub("", prompt) if text.lstrip().startswith("<think>") else prompt
-
-
-def encode_prompt(tokenizer: Tokenizer, prompt: str, *, templated: bool) -> list[int]:
-    """A template writes its own BOS, so the tokenizer must not add a second."""
-    return list(tokenizer.encode(prompt, add_special_tokens=not templated))
+def _auto_class(config: Any, encoder: bool) -> Any:
+    if encoder:
+        return transformers.AutoModel
+    # Some language models, such as Mistral 3 and Qwen3-VL, exist only with their vision tower.
+    kind = type(config)
+    if kind in transformers.MODEL_FOR_IMAGE_TEXT_TO_TEXT_MAPPING and (
+        kind not in transformers.MODEL_FOR_CAUSAL_LM_MAPPING
+    ):
+        return transformers.AutoModelForImageTextToText
+    return transformers.AutoModelForCausalLM
 
 
 def context_of(config: Any) -> int:
     return int(getattr(config.get_text_config(), "max_position_embeddings", UNSTATED_CONTEXT))
+
+
+def end_tokens(model: Model, tokenizer: Tokenizer) -> list[int]:
+    """The tokens that end a reply."""
+    own = model.generation_config.eos_token_id
+    ends = {tokenizer.eos_token_id, *(own if isinstance(own, list) else [own])}
+    return sorted(token for token in ends if token is not None)

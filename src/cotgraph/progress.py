@@ -17,7 +17,7 @@ class Advance(Protocol):
 
 
 @contextmanager
-def progress_bar(title: str, total: int, unit: str, *, show: bool = True) -> Iterator[Advance]:
+def progress_bar(title: str, total: int, unit: str = "", *, show: bool = True) -> Iterator[Advance]:
     """Yield a function to call with each amount of finished work, and a note such as the loss."""
     console = Console(stderr=True, quiet=not show)
     live = show and (console.is_terminal or console.is_jupyter)

@@ -2,41 +2,39 @@
 
 import os
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
 from multiprocessing.pool import ThreadPool
 from typing import Any, TypeVar
 from urllib.parse import urlsplit
 
 from cotgraph.errors import CotgraphError
+from cotgraph.extras import require_extra
+from cotgraph.replies import BROKEN_OFF, REASONING_FIELDS, Reply, split_content
 
 Key = TypeVar("Key")
 
-REASONING_FIELDS = ("reasoning", "reasoning_content", "thinking")
 RETRIES = 4
 # A busy server can take well over the client's default of ten minutes on one long trace.
 TIMEOUT_SECONDS = 3600.0
 CONNECT_SECONDS = 10.0
-# After this many failures in a row the server is taken to be down.
-FAILURES_IN_A_ROW = 8
+# After this many outages in a row the server is taken to be down.
+OUTAGES_IN_A_ROW = 8
+# These statuses fault one request, such as a prompt that is too long, and not the server.
+_BAD_REQUEST = (400, 413, 422)
+_REFUSED = (401, 403, 404)
 
 
-@dataclass(frozen=True)
-class Reply:
-    answer: str
-    reasoning: str = ""
-    finish_reason: str | None = None
-    failure: str | None = None
+class _Outage(Reply):
+    """A failure that says nothing about its request."""
 
 
 class Server:
-    def __init__(self, base_url: str, model: str) -> None:
-        try:
-            import openai
-        except ImportError:
-            raise CotgraphError("Talking to a server needs cotgraph's `generate` extra.") from None
-        address = urlsplit(base_url)
+    def __init__(self, base_url: str | None, model: str) -> None:
+        require_extra("Talking to a server", "openai")
+        import openai
+
+        address = urlsplit(base_url or "")
         if address.scheme not in ("http", "https") or not address.hostname:
-            raise CotgraphError("--base-url must be an address such as http://localhost:8000/v1.")
+            raise CotgraphError("--base-url must name a server, such as http://localhost:8000/v1.")
         self.name = f"{address.scheme}://{address.netloc.rpartition('@')[2]}{address.path}"
         self.model = model
         self._key = os.environ.get("OPENAI_API_KEY") or "no-key"  # The client insists on one.
@@ -54,58 +52,61 @@ class Server:
 
         One that still fails after the client's retries gives a reply with a `failure`.
         """
-        failures = 0
+
+        def ask(key: Key) -> tuple[Key, Reply]:
+            return key, self._ask(requests[key], chat)
+
+        outages = 0
         # Its threads are daemons, so Ctrl-C does not wait for the requests in flight.
         with ThreadPool(concurrency) as pool:
-            replies = pool.imap_unordered(
-                lambda key: (key, self._ask(chat, **requests[key])), requests
-            )
-            for key, reply in replies:
-                failures = failures + 1 if reply.failure else 0
-                if failures >= min(FAILURES_IN_A_ROW, len(requests)):
+            for key, reply in pool.imap_unordered(ask, requests):
+                outages = outages + 1 if isinstance(reply, _Outage) else 0
+                if outages >= min(OUTAGES_IN_A_ROW, len(requests)):
                     raise CotgraphError(
                         f"{self.name} keeps failing: {reply.failure}\nCheck the server and "
                         "--base-url. What it gave so far is kept, and the same command resumes."
                     )
                 yield key, reply
 
-    def _ask(self, chat: bool, prompt: str, **sampling: Any) -> Reply:
+    def _ask(self, request: dict[str, Any], chat: bool) -> Reply:
         import openai
 
         try:
-            if chat:
-                turns: Any = [{"role": "user", "content": prompt}]
-                response = self._client.chat.completions.create(
-                    model=self.model, messages=turns, **sampling
-                )
-            else:
-                response = self._client.completions.create(
-                    model=self.model, prompt=prompt, **sampling
-                )
-        except (
-            openai.AuthenticationError,
-            openai.PermissionDeniedError,
-            openai.NotFoundError,
-        ) as error:
-            raise CotgraphError(
-                f"{self.name} refused the request: {self._redacted(error)}\nCheck --model, that "
-                "--base-url ends in /v1, and the key in OPENAI_API_KEY."
-            ) from None
+            return _reply_in(self._send(chat, **request), chat)
         except (openai.APIError, ValueError) as error:
-            return Reply("", failure=self._redacted(error))
-        return _reply_in(response)
+            status = getattr(error, "status_code", None)
+            reason = str(error).replace(self._key, "[key]")[:400]
+        if status in _REFUSED:
+            raise CotgraphError(
+                f"{self.name} refused the request: {reason}\nCheck --model, that --base-url ends "
+                "in /v1, and the key in OPENAI_API_KEY."
+            )
+        if status not in _BAD_REQUEST:
+            return _Outage("", failure=reason)
+        # OpenAI's reasoning models take only the newer name, and some servers only the older.
+        if "max_completion_tokens" in reason and "max_tokens" in request and chat:
+            renamed = request | {"max_completion_tokens": request["max_tokens"]}
+            del renamed["max_tokens"]
+            return self._ask(renamed, chat)
+        return Reply("", failure=reason)
 
-    def _redacted(self, error: Exception) -> str:
-        return str(error).replace(self._key, "[key]")[:400]
+    def _send(self, chat: bool, prompt: str, **sampling: Any) -> Any:
+        if not chat:  # Deprecated by OpenAI, but the only way to have a base model continue a text.
+            return self._client.completions.create(model=self.model, prompt=prompt, **sampling)
+        turns: Any = [{"role": "user", "content": prompt}]
+        return self._client.chat.completions.create(model=self.model, messages=turns, **sampling)
 
 
-def _reply_in(response: Any) -> Reply:
+def _reply_in(response: Any, chat: bool) -> Reply:
     if not getattr(response, "choices", None):
-        return Reply("", failure="its reply holds no choices")
+        return _Outage("", failure="its reply holds no choices")
     choice = response.choices[0]
-    message = getattr(choice, "message", None)
-    answer = getattr(message, "content", None) or getattr(choice, "text", None) or ""
-    reasoning = next(filter(None, (getattr(message, name, None) for name in REASONING_FIELDS)), "")
+    if choice.finish_reason in BROKEN_OFF:
+        return _Outage("", failure=f"it broke off its reply ({choice.finish_reason})")
+    message = choice.message if chat else None
+    answer, thinking = split_content(getattr(message, "content", None) if chat else choice.text)
+    fields = (getattr(message, name, None) for name in REASONING_FIELDS)
+    reasoning = next(filter(None, fields), thinking)
     if not (answer.strip() or reasoning):
         return Reply("", failure="its reply is empty")
     return Reply(answer, reasoning, choice.finish_reason)

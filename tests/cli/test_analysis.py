@@ -1,8 +1,12 @@
+import inspect
 import json
 import subprocess
 import sys
 
+import pytest
+
 import cotgraph
+from cotgraph import extras
 from cotgraph.cli import app, main
 from tests.tiny import make_traces, write_jsonl
 
@@ -16,6 +20,7 @@ def test_import_and_help_load_nothing_heavy():
     script = (
         "import sys, cotgraph; from cotgraph.cli import app, main\n"
         "for command in ['--help', *app]: main([command, '--help'])\n"
+        "main(['graphs', 'train', '--help'])\n"
         "sys.exit(' '.join({'torch', 'pandas', 'numpy', 'transformers'} & set(sys.modules)) or 0)"
     )
     subprocess.run([sys.executable, "-c", script], check=True, stdout=subprocess.DEVNULL)
@@ -47,7 +52,7 @@ def test_analyze_prints_results_to_stdout_and_notices_to_stderr(
     assert "reasoning against base, on 30 shared questions" in out
     assert "over an equal stretch" in out
     assert out.endswith(f"Report: {tmp_path / 'report.html'}\n")
-    assert "plain fields (question from question" in err
+    assert "base.jsonl: 30 traces, " in err
     assert "tokens/s" in err
 
     _, out, _ = run_cli(capsys, *command, "--json")
@@ -61,7 +66,7 @@ def test_analyze_prints_results_to_stdout_and_notices_to_stderr(
 def test_compare_as_a_table_and_as_json(capsys, tiny_run):
     _, out, _ = run_cli(capsys, "compare", tiny_run.folder, "--baseline", "reasoning")
     assert "base against reasoning" in out
-    assert "depth 0.5, k = 8: same length" in out
+    assert "depth 0.5, k = 8: over an equal stretch" in out
     _, out, _ = run_cli(capsys, "compare", tiny_run.folder, "--json")
     assert len(json.loads(out)) == 128
 
@@ -94,3 +99,31 @@ def test_the_demo_runs_the_real_observer_and_finds_the_loop(capsys, tmp_path):
     assert (status, "model-written illustrations" in err, str(run.report) in out) == (0, True, True)
     assert run.vectors(layer=27).shape == (len(run.steps), 576)
     assert run.traces["truncated"][run.metrics["cycle_count"].idxmax()]
+
+
+def test_a_forgotten_option_is_named(capsys, trace_files):
+    assert "--out is required" in run_cli(capsys, "analyze", trace_files[0])[2]
+
+
+def test_functions_list_their_options():
+    assert inspect.signature(cotgraph.analyze).parameters["k"].default == [200]
+    assert "codebook: `shared` by all groups" in cotgraph.analyze.__doc__
+
+
+@pytest.mark.parametrize(
+    ("module", "extra", "command"),
+    [
+        ("math_verify", "generate", "grade TRACES"),
+        ("datasets", "generate", "read some/data-set"),
+        ("openai", "generate", "label RUN --model m --base-url http://127.0.0.1:1/v1"),
+        ("trl", "finetune", "finetune TRACES --model m --out OUT"),
+        ("ray", "ray", "analyze TRACES --out RUN --depth 0.25 --ray-address 127.0.0.1:1"),
+    ],
+)
+def test_a_missing_extra_is_named(
+    capsys, monkeypatch, tmp_path, run_copy, trace_files, module, extra, command
+):
+    monkeypatch.setattr(extras, "find_spec", lambda name: name != module)
+    places = {"TRACES": trace_files[0], "RUN": run_copy.folder, "OUT": tmp_path / "out"}
+    status, _, err = run_cli(capsys, *(places.get(word, word) for word in command.split()))
+    assert (status, f'pip install "cotgraph[{extra}]"' in err) == (1, True)

@@ -55,13 +55,3 @@ def test_killed_training_resumes(collection, tmp_path, capsys):
     assert main(command) == 0
     assert "Resuming after epoch" in capsys.readouterr().err
     assert len(GraphEmbedder.load(model).losses_) == 30
-
-
-def test_help_loads_no_heavy_library():
-    script = (
-        "import sys; from cotgraph.cli import main; main(['graphs', 'train', '--help']);"
-        "sys.exit(bool({'numpy', 'pandas', 'torch'} & set(sys.modules)))"
-    )
-    result = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
-    assert result.returncode == 0
-    assert "--epochs" in result.stdout

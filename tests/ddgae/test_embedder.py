@@ -171,9 +171,9 @@ def test_pytorch_geometric_data_is_the_same_graph():
         ({}, labelled_path([1], [np.nan], key="features"), "node 1 .* finite"),
         ({}, labelled_path([1], None, key="features"), "node 1 .* None"),
         ({"node_label": "atom"}, labelled_path("C", key="element"), "'atom'.*'element'"),
-        ({"epochs": -1}, nx.path_graph(2), "epochs must be"),
-        ({"seed": None}, nx.path_graph(2), "seed must be"),
-        ({"variant": "best"}, nx.path_graph(2), "Unknown variant"),
+        ({"epochs": -1}, nx.path_graph(2), "epochs cannot be"),
+        ({"seed": None}, nx.path_graph(2), "seed cannot be"),
+        ({"variant": "best"}, nx.path_graph(2), "variant cannot be"),
     ],
 )
 def test_bad_input_is_refused_with_its_place(options, graphs, message):

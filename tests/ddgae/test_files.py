@@ -7,10 +7,10 @@ import pytest
 
 from cotgraph import CotgraphError, read_graphs
 from cotgraph.ddgae.files import text
-from cotgraph.ddgae.files.node_link import as_json_lines
 from tests.ddgae.examples import rings_and_cliques, write_tu
 
 GRAPHS = rings_and_cliques(12)
+JSON_LINES = "".join(json.dumps(nx.node_link_data(g, edges="edges")) + "\n" for g in GRAPHS)
 GRAPHML = """<graphml>
 <key id="k" for="node" attr.name="label" attr.type="int"><default>6</default></key>
 <graph edgedefault="directed">
@@ -61,6 +61,13 @@ def test_tu_files_as_other_programs_save_them(tu, resave):
     assert contents(read_graphs(tu)) == contents(GRAPHS)
 
 
+@pytest.mark.parametrize("row", ["0,5;1", '"0.5","1"', "0,5\t1", "0.5,\t1", "0.5 1"])
+def test_tu_cells_as_spreadsheets_write_them(tmp_path, row):
+    for part, content in {"A": "1;1", "graph_indicator": "1", "node_attributes": row}.items():
+        (tmp_path / f"X_{part}.txt").write_text(content)
+    assert read_graphs(tmp_path)[0].nodes[0]["features"] == [0.5, 1]
+
+
 def test_tu_direction_isolated_nodes_and_attributes(tmp_path):
     files = {"A": "2, 1", "graph_indicator": "1\n1\n1\n2", "node_attributes": "0.5, 1\n" * 4}
     for part, content in files.items():
@@ -73,7 +80,7 @@ def test_tu_direction_isolated_nodes_and_attributes(tmp_path):
 @pytest.mark.parametrize(
     ("part", "row", "message"),
     [
-        ("A", "1; 2", "line 3: expected 2 numbers"),
+        ("A", "from; to", "line 3: expected 2 numbers"),
         ("A", "1, 2, 3", "line 3: expected 2 numbers"),
         ("A", "0, 1", "line 3: no such node"),
         ("A", "1, 40", "line 3: this edge joins two graphs"),
@@ -103,9 +110,9 @@ def test_missing_and_ambiguous_tu_files(tu):
 @pytest.mark.parametrize(
     ("name", "content"),
     [
-        ("a.jsonl", as_json_lines(GRAPHS).encode()),
-        ("a.JSONL", as_json_lines(GRAPHS).replace("\n", "\r\n\r\n").encode("utf-8-sig")),
-        ("a.jsonl.gz", gzip.compress(as_json_lines(GRAPHS).encode())),
+        ("a.jsonl", JSON_LINES.encode()),
+        ("a.JSONL", JSON_LINES.replace("\n", "\r\n\r\n").encode("utf-8-sig")),
+        ("a.jsonl.gz", gzip.compress(JSON_LINES.encode())),
         ("a.json", json.dumps([nx.node_link_data(g, edges="links") for g in GRAPHS]).encode()),
     ],
     ids=["plain", "Windows", "gzip", "an array with links"],
@@ -138,7 +145,9 @@ def test_a_class_beside_the_nodes_is_kept(tmp_path):
     ids=range(8),
 )
 def test_a_bad_json_line_is_named(tmp_path, line, message):
-    (tmp_path / "a.jsonl").write_bytes(as_json_lines(GRAPHS[:1]).encode() + b"\n" + line)
+    (tmp_path / "a.jsonl").write_bytes(
+        JSON_LINES.splitlines(keepends=True)[0].encode() + b"\n" + line
+    )
     with pytest.raises(CotgraphError, match=f"a.jsonl, line 3: {message}"):
         read_graphs(tmp_path / "a.jsonl")
 

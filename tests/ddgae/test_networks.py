@@ -20,7 +20,7 @@ def seeded_weights():
 @pytest.mark.parametrize("variant", ["default", "paper"])
 def test_the_diffusion_loss_alone_reaches_every_weight_of_the_encoder(variant):
     schema, graphs = encoded(*map(with_features, rings_and_cliques(6)))
-    network = Autoencoder(schema, variant)
+    network = Autoencoder(schema, as_published=variant == "paper")
     Denoising(network, graphs)(list(range(6)), np.random.default_rng(0)).backward()
     for name, weight in network.encoder.named_parameters():
         assert weight.grad.abs().max() > 0, name
@@ -36,7 +36,7 @@ def first_logits(network, graphs, step=9):
 
 def test_padding_does_not_change_the_prediction():
     schema, graphs = encoded(nx.gnp_random_graph(11, 0.3, seed=0), nx.complete_graph(40))
-    network = Autoencoder(schema, "default")
+    network = Autoencoder(schema, as_published=False)
     alone, padded = first_logits(network, graphs[:1]), first_logits(network, graphs)
     torch.testing.assert_close(alone, padded, atol=1e-5, rtol=1e-4)
     assert not torch.allclose(alone, first_logits(network, graphs[:1], step=10))
@@ -62,7 +62,7 @@ def test_drawn_tiles_are_an_unbiased_estimate():
 
 def test_a_large_graph_is_read_whole_in_bounded_stacks(monkeypatch):
     schema, (graph,) = encoded(nx.gnm_random_graph(600, 1500, seed=0, directed=True))
-    network = Autoencoder(schema, "default")
+    network = Autoencoder(schema, as_published=False)
     seen = []
     network.decoder.unet.cells.register_forward_hook(lambda _, cells, __: seen.append(len(*cells)))
     reading = network.read(graph)
@@ -82,7 +82,7 @@ def test_batches_hold_graphs_of_like_size_within_the_limits():
 @pytest.mark.parametrize("kind", [nx.Graph, nx.DiGraph])
 def test_the_reverse_process_of_a_perfect_decoder_retraces_the_forward_one(kind):
     schema, (clean,) = encoded(nx.gnp_random_graph(70, 0.3, seed=0, directed=kind is nx.DiGraph))
-    network = Autoencoder(schema, "paper")
+    network = Autoencoder(schema, as_published=True)
     shares = []
 
     def oracle(context, tiles: TileStack):

@@ -76,7 +76,7 @@ def test_a_full_disk_leaves_the_earlier_model(saved, monkeypatch):
             raise OSError("No space left on device")
 
     monkeypatch.setattr(Path, "write_bytes", fill_up)
-    with pytest.raises(OSError, match="No space"):
+    with pytest.raises(CotgraphError, match="No space"):
         GraphEmbedder(epochs=0).fit(nx.path_graph(3)).save(saved)
     assert {file.name: file.read_bytes() for file in saved.iterdir()} == before
 

@@ -10,11 +10,12 @@ from pathlib import Path
 import pandas as pd
 import pytest
 import torch
-from transformers import AutoModelForCausalLM, AutoTokenizer
+from transformers import AutoModelForCausalLM, AutoTokenizer, GenerationConfig
 
 import cotgraph
 from cotgraph import CotgraphError, server
 from cotgraph.generation.local import _Finishes
+from cotgraph.replies import REASONING_FIELDS, Reply
 from tests.mock_server import completion
 from tests.tiny import CHAT_TEMPLATE, make_tokenizer, save_causal
 
@@ -33,7 +34,7 @@ def rows_in(path):
     return [json.loads(line) for line in path.read_text().splitlines()]
 
 
-@pytest.mark.parametrize("field", server.REASONING_FIELDS)
+@pytest.mark.parametrize("field", REASONING_FIELDS)
 def test_the_reasoning_field_the_settings_and_the_grade_are_kept(tmp_path, mock_server, ask, field):
     mock_server.respond = lambda request: completion("It is 2.", **{field: "Hm."})
     traces = ask(samples=2)
@@ -81,7 +82,9 @@ def test_passing_trouble_is_retried(mock_server, ask, monkeypatch, trouble):
     assert ask(limit=1)["text"].tolist() == ["Fine."]
 
 
-@pytest.mark.parametrize("failure", [(500, {}), completion(""), (200, {"choices": []})])
+@pytest.mark.parametrize(
+    "failure", [(500, {}), completion(""), (200, {"choices": []}), completion("So", "abort")]
+)
 def test_a_rerun_asks_only_for_what_is_missing(tmp_path, mock_server, ask, failure):
     mock_server.respond = lambda request: (
         failure if "Is it 1?" in str(request) else completion("Fine.")
@@ -94,6 +97,38 @@ def test_a_rerun_asks_only_for_what_is_missing(tmp_path, mock_server, ask, failu
 
     assert ask()["question"].tolist() == QUESTIONS["question"].tolist()
     assert len(mock_server.requests) == 1
+
+
+def test_a_question_that_the_server_rejects_holds_up_no_other(tmp_path, mock_server, ask):
+    too_long = (400, {"error": {"message": "The prompt is too long."}})
+    mock_server.respond = lambda request: (
+        too_long if "Is it 1?" in str(request) else completion("2")
+    )
+    with pytest.raises(CotgraphError, match=r"9 of 27 traces are still missing.*too long"):
+        ask(samples=9, concurrency=1)
+    assert len(rows_in(tmp_path / "t.jsonl")) == 18
+
+
+def test_a_server_that_wants_the_newer_name_for_max_tokens_gets_it(mock_server, ask):
+    refusal = (400, {"error": {"message": "Use 'max_completion_tokens' instead."}})
+    mock_server.respond = lambda request: refusal if "max_tokens" in request else completion("2")
+    assert len(ask(limit=1, max_tokens=7)) == 1
+    assert mock_server.requests[-1]["max_completion_tokens"] == 7
+
+
+def test_content_in_parts_is_read_alike_from_a_server_a_completion_and_a_chat(mock_server, ask):
+    parts = [
+        {"type": "thinking", "thinking": [{"type": "text", "text": "Hm.\nSo."}]},
+        {"type": "text", "text": "It is 2."},
+    ]
+    mock_server.respond = lambda request: completion(parts, "content_filter")
+    stored = pd.DataFrame([completion(parts, "content_filter")[1]])
+    chat = pd.DataFrame([{"messages": [{"role": "assistant", "content": parts}]}])
+    served, completed, chatted = ask(limit=1), *map(cotgraph.read_traces, (stored, chat))
+    for traces in (served, completed, chatted):
+        assert traces["text"].tolist() == ["<think>\nHm.\nSo.\n</think>\n\nIt is 2."]
+    assert served["truncated"].all()
+    assert completed["truncated"].all()
 
 
 def test_each_trace_is_on_disk_before_the_job_ends(tmp_path, mock_server, ask):
@@ -131,8 +166,8 @@ def test_a_local_batch_writes_what_each_prompt_would_alone(tmp_path, template):
         AutoModelForCausalLM.from_pretrained(name),
         AutoTokenizer.from_pretrained(name),
     )
-    model.generation_config.repetition_penalty = 5.0
-    model.generation_config.save_pretrained(name)
+    own = {"repetition_penalty": 5.0, "num_beams": 2, "no_repeat_ngram_size": 1}
+    GenerationConfig(eos_token_id=1, **own).save_pretrained(name)
 
     traces = cotgraph.generate(
         QUESTIONS, out=tmp_path / "t.jsonl", model=name, temperature=0, max_tokens=12, device="cpu"
@@ -144,7 +179,7 @@ def test_a_local_batch_writes_what_each_prompt_would_alone(tmp_path, template):
             0,
             *tokenizer.encode(trace.rendered_prompt.removeprefix("<s>"), add_special_tokens=False),
         ]
-        alone = model.generate(torch.tensor([ids]), max_new_tokens=12, repetition_penalty=1.0)
+        alone = model.generate(torch.tensor([ids]), max_new_tokens=12)
         assert (trace.text, trace.truncated) == (tokenizer.decode(alone[0, len(ids) :]), True)
 
 
@@ -167,9 +202,9 @@ def test_local_samples_differ_and_follow_the_seed(tmp_path, tiny_model):
 def test_a_base_model_stops_where_it_makes_up_the_next_question():
     tokenizer, replies = make_tokenizer(), {}
     ids = tokenizer.encode("It is 4.\nQuestion:")
-    finishes = _Finishes(tokenizer, {1}, False, 0, 99, replies.__setitem__)
+    finishes = _Finishes(tokenizer, [1], False, 0, 99, replies.__setitem__)
     assert finishes(torch.tensor([ids, [50] * len(ids)]), None).tolist() == [True, False]
-    assert replies == {0: server.Reply("It is 4.", finish_reason="stop")}
+    assert replies == {0: Reply("It is 4.", finish_reason="stop")}
 
 
 def test_against_a_real_server(tmp_path):

@@ -76,6 +76,7 @@ def test_finding_nothing_is_not_called_length(interval, p_value, ending):
         "k": 5,
         "metric": "cycle_count",
         "n": 9,
+        "missing": 0,
         "baseline_mean": 1.25,
     }
     columns = ["control", "group_mean", "difference", "ci_low", "ci_high", "p_value"]
@@ -85,3 +86,12 @@ def test_finding_nothing_is_not_called_length(interval, p_value, ending):
     ]
     (sentence,) = sentences(add_verdicts(pd.DataFrame(rows, columns=columns).assign(**common)))
     assert sentence.startswith(f"Revisits a node 2.6 times as often (3.25 against 1.25){ending}")
+
+
+def test_a_sentence_says_when_it_rests_on_fewer_questions(tiny_run):
+    rows = tiny_run.comparison.query("depth == 1 and k == 12")
+    row = rows.query("metric == 'hop_small_world' and control == 'none'").iloc[0]
+    steps, *_, small_world = sentences(rows)
+    assert row["missing"] > 0
+    assert f"on the {row['n']} questions where it is defined" in small_world
+    assert "questions" not in steps

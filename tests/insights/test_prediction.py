@@ -5,8 +5,9 @@ from sklearn.metrics import roc_auc_score
 
 import cotgraph
 from cotgraph import CotgraphError
+from cotgraph.insights.auroc import aurocs
+from cotgraph.insights.best_of_n import best_of_n
 from cotgraph.insights.classifiers import folds
-from cotgraph.insights.prediction import Labelled, aurocs, best_of_n
 
 STATES = ["Add the apples.", "Wait, check that.", "Multiply the area.", "Count the coins."]
 
@@ -36,7 +37,7 @@ def embedded(traces, out, model):
 
 
 def test_a_signal_in_the_graph_alone_is_found_and_a_saved_predictor_carries_it(
-    tmp_path, tiny_model, tiny_run
+    tmp_path, tiny_model, tiny_run, caplog
 ):
     run = embedded(planted(160, seed=0), tmp_path / "run", tiny_model)
     table = cotgraph.predict(run, save=tmp_path / "predictor").set_index("features")
@@ -56,12 +57,11 @@ def test_a_signal_in_the_graph_alone_is_found_and_a_saved_predictor_carries_it(
 
     unseen = planted(40, seed=1).assign(group="new")
     new = cotgraph.analyze(unseen.drop(columns="correct"), out=tmp_path / "new", codebook=run)
-    assert (
-        roc_auc_score(
-            unseen["correct"], cotgraph.predict(new, predictor=tmp_path / "predictor")["score"]
-        )
-        > 0.95
-    )
+    scores = cotgraph.predict(new, predictor=tmp_path / "predictor")
+    assert roc_auc_score(unseen["correct"], scores["score"]) > 0.95
+    best = unseen[scores["best"]].set_index("question")["correct"]
+    assert best.to_dict() == unseen.groupby("question")["correct"].any().to_dict()
+    assert "never saw new" in caplog.text
     with pytest.raises(CotgraphError, match="does not use the codebook"):
         cotgraph.predict(tiny_run, predictor=tmp_path / "predictor")
     with pytest.raises(CotgraphError, match="cotgraph grade"):
@@ -72,7 +72,7 @@ def test_with_shuffled_labels_every_row_falls_to_a_half(tmp_path, tiny_model):
     traces = planted(600, seed=2)
     traces["correct"] = np.random.default_rng(0).permutation(traces["correct"])
     table = cotgraph.predict(embedded(traces, tmp_path, tiny_model))
-    assert len(table) == 9
+    assert len(table) == 10
     np.testing.assert_allclose(table[["auroc", "within_auroc"]], 0.5, atol=0.08)
 
 
@@ -104,7 +104,7 @@ def test_best_of_n_beside_the_plain_choices():
     texts = ["So 4.", "It is 5.", "It is so 5.", "It is 7.", "It is 7.", "9"]
     rows = pd.DataFrame({"question": [*"aaabbb"], "text": texts, "gold": [*"444777"]})
     labels = np.array([True, False, False, True, True, False])
-    data = Labelled(np.arange(6), cotgraph.read_traces(rows), labels, np.arange(6) // 3)
+    data = cotgraph.read_traces(rows.assign(correct=labels))
     found = best_of_n({"model": np.array([3, 1, 1, 1, 0, 1.0])}, data)
     assert found == {
         "best_of_n": [0.75],

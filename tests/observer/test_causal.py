@@ -11,12 +11,22 @@ from cotgraph.options import DEFAULT_OBSERVER
 from cotgraph.traces.steps import split_steps
 from tests.tiny import make_traces, save_causal
 
+LONGROPE = {
+    "rope_type": "longrope",
+    "rope_theta": 10000.0,
+    "factor": 32.0,
+    "original_max_position_embeddings": 256,
+    "short_factor": [1.0] * 4,
+    "long_factor": [8.0] * 4,
+}
 ARCHITECTURES = {
     "qwen2": ("qwen2", {}),
     "qwen3": ("qwen3", {}),
     "llama": ("llama", {}),
     "gpt2": ("gpt2", {}),
     "sliding-window": ("mistral", {"sliding_window": 16}),
+    # Its frequencies change past 256 tokens, and must not for a short trace beside a long one.
+    "longrope": ("llama", {"rope_parameters": LONGROPE}),
 }
 
 

@@ -5,11 +5,18 @@ from pathlib import Path
 import pytest
 import torch
 from safetensors.torch import load_file, save_file
-from transformers import AutoModelForCausalLM
+from transformers import (
+    AutoModel,
+    AutoModelForCausalLM,
+    Mistral3Config,
+    Mistral3ForConditionalGeneration,
+)
 
 from cotgraph import CotgraphError
+from cotgraph.observer.passage import Passage
 from cotgraph.observer.spec import ObserverSpec, describe_observer, load_observer
-from tests.tiny import save_causal, save_sentence_encoder
+from cotgraph.traces.steps import split_steps
+from tests.tiny import make_tokenizer, save_causal, save_sentence_encoder
 
 
 @pytest.mark.parametrize(
@@ -79,3 +86,29 @@ def test_a_bare_encoder_is_refused(tmp_path):
 def test_an_unknown_device_is_refused(tiny_model):
     with pytest.raises(CotgraphError, match="Unknown device"):
         load_observer(describe_observer(tiny_model), device="gpu")
+
+
+def vectors_of(folder, layer):
+    text = "First I read.\nThen I add."
+    observer = load_observer(describe_observer(str(folder)), device="cpu")
+    return observer.read([Passage("Why?", text, split_steps(text))], [layer]).vectors[layer]
+
+
+def test_a_sentence_encoder_may_be_of_the_llama_family(tmp_path, tiny_model):
+    save_sentence_encoder(tmp_path, pooling="pooling_mode_lasttoken")
+    AutoModel.from_pretrained(tiny_model).save_pretrained(tmp_path)
+    assert vectors_of(tmp_path, 4).shape == (2, 32)
+
+
+def test_a_model_that_exists_only_with_a_vision_tower_reads_as_its_language_model(tmp_path):
+    text_only = AutoModel.from_pretrained(save_causal(tmp_path / "text", "mistral"))
+    sizes = {"hidden_size": 8, "intermediate_size": 8, "num_attention_heads": 2}
+    vision = sizes | {"model_type": "pixtral", "num_hidden_layers": 4}
+    model = Mistral3ForConditionalGeneration(
+        Mistral3Config(text_config=text_only.config, vision_config=vision)
+    )
+    model.model.language_model.load_state_dict(text_only.state_dict())
+    model.save_pretrained(tmp_path / "both")
+    make_tokenizer().save_pretrained(tmp_path / "both")
+    both, alone = (vectors_of(tmp_path / name, 3) for name in ("both", "text"))
+    torch.testing.assert_close(both, alone, atol=1e-3, rtol=0)

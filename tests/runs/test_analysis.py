@@ -103,7 +103,7 @@ def test_no_stored_vector_is_dropped(again, traces_read):
     again(limit=5)
     again(split="paragraphs", limit=2)
     traces_read.clear()
-    assert len(again(depth=[0.5, 1]).traces) == 60
+    assert len(again(depth=[0.5, 1], split="lines").traces) == 60
     assert traces_read == []
 
 
@@ -214,3 +214,48 @@ def test_bad_options_are_refused_before_anything_is_written(tmp_path, trace_file
     with pytest.raises(CotgraphError, match=words):
         cotgraph.analyze(trace_files, out=tmp_path / "run", **options)
     assert not (tmp_path / "run").exists()
+
+
+def test_a_run_keeps_its_observer_and_can_stand_for_its_traces(run_copy, traces_read, tmp_path):
+    cotgraph.grade(run_copy, out=tmp_path / "graded.jsonl")
+    run = cotgraph.analyze(tmp_path / "graded.jsonl", out=run_copy, k=5)
+    assert (traces_read, set(run.metrics["depth"]), set(run.metrics["k"])) == ([], {0.5, 1}, {5})
+    assert run.traces["grade"].notna().all()
+
+
+def test_a_codebook_can_be_borrowed_from_another_working_folder(tmp_path, trace_files, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    save_causal("model")
+    lender = cotgraph.analyze(trace_files[0], out=tmp_path / "lender", model="model", k=4)
+    monkeypatch.chdir(tmp_path / "lender")
+    run = cotgraph.analyze(trace_files[1], out="../run", codebook=".")
+    np.testing.assert_array_equal(run.centroids(), lender.centroids())
+
+
+def test_a_path_shows_each_steps_node_visit_and_text(tmp_path, tiny_model):
+    lines = ["Add it.", "Add it.", "Wait, no.", "Add it."]
+    rows = pd.DataFrame({"question": list("abcdefgh"), "text": "\n".join(lines)})
+    run = cotgraph.analyze(rows, out=tmp_path, model=tiny_model, depth=0, k=2)
+    path = run.path(run.traces["trace_id"][3])
+    assert (path["text"].tolist(), path["visit"].tolist()) == (lines, [1, 1, 1, 2])
+    assert path["node"].tolist() == run.nodes()[12:16].tolist()
+
+
+def test_nodes_that_stand_for_single_questions_are_pointed_out(tmp_path, tiny_model, caplog):
+    def analyze(texts):
+        rows = pd.DataFrame({"question": list("abc"), "text": texts})
+        run = cotgraph.analyze(rows, out=tmp_path, model=tiny_model, depth=0, k=3)
+        return run.report.read_text("utf-8")
+
+    lines = ["Count the coins.\n", "Wait, no.\n", "Multiply it.\n"]
+    assert "stand for topics" not in analyze(["".join(lines) * 4] * 3) + caplog.text
+    assert "3 of 3 nodes take nearly all" in analyze([line * 12 for line in lines])
+    assert "stand for topics" in caplog.text
+
+
+def test_a_notebook_shows_the_means_with_their_control_and_names_as_text(tmp_path, tiny_model):
+    rows = make_traces(12, group="<b>short") + make_traces(12, lines=30, group="long")
+    shown = cotgraph.analyze(pd.DataFrame(rows), out=tmp_path, model=tiny_model)._repr_html_()
+    assert "long against &lt;b&gt;short, on 12 shared questions" in shown
+    assert "over an equal stretch" in shown
+    assert "<b>short" not in shown

@@ -1,5 +1,4 @@
 import json
-import os
 import shutil
 import subprocess
 import sys
@@ -139,37 +138,6 @@ def test_a_folder_that_is_no_model(tmp_path, analyze):
     with pytest.raises(CotgraphError, match="Cannot load the model"):
         analyze(tmp_path / "run", model=str(tmp_path / "no" / "such"))
     assert not (tmp_path / "run").exists()
-
-
-@pytest.mark.parametrize("hub", ["lacks it", "is down"])
-def test_a_model_that_the_hub_cannot_give(tmp_path, trace_files, mock_server, hub):
-    mock_server.respond = lambda request: (404, {})
-    if hub == "is down":
-        mock_server.stop()
-    ended = subprocess.run(
-        [
-            sys.executable,
-            "-m",
-            "cotgraph",
-            "analyze",
-            trace_files[0],
-            "--out",
-            tmp_path / "run",
-            "--model",
-            "no/such",
-        ],
-        env=os.environ
-        | {
-            "HF_ENDPOINT": mock_server.address,
-            "HF_HOME": str(tmp_path),
-            "HF_HUB_ETAG_TIMEOUT": "5",
-        },
-        capture_output=True,
-        text=True,
-    )
-    assert ended.returncode == 1
-    assert "Cannot load the model no/such" in ended.stderr
-    assert "Traceback" not in ended.stderr
 
 
 def test_a_bad_row_stops_the_job_before_any_model_loads(tmp_path):

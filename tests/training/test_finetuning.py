@@ -6,7 +6,7 @@ import sys
 import pandas as pd
 import pytest
 import torch
-from safetensors.torch import load_file
+from safetensors.torch import load_file, save_file
 from transformers import (
     AutoModelForCausalLM,
     AutoTokenizer,
@@ -17,7 +17,7 @@ from transformers import (
 
 import cotgraph
 from cotgraph import CotgraphError
-from cotgraph.training import finetuning
+from cotgraph.training import trainer
 from cotgraph.training.examples import NO_LOSS, encode_examples
 from tests.reporting.browser import data_of
 from tests.tiny import CHAT_TEMPLATE, make_tokenizer, make_traces, save_causal, write_jsonl
@@ -106,7 +106,7 @@ def test_watching_and_resuming_leave_the_result_unchanged(
             raise KeyboardInterrupt
 
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):  # noqa: PT012
-        patch.setattr(finetuning._ProgressLines, "on_step_end", interrupt)
+        patch.setattr(trainer._Housekeeping, "on_step_end", interrupt)
         train(tmp_path / "watched", watch=tiny_run, save_every=2, **WATCHING)
     with pytest.raises(CotgraphError, match="other learning_rate"):
         train(tmp_path / "watched", learning_rate=1)
@@ -124,13 +124,48 @@ def test_watching_and_resuming_leave_the_result_unchanged(
     assert (run.centroids() == tiny_run.centroids(depth=1, k=12)).all()
 
 
+def test_a_finished_training_is_not_continued_and_only_its_last_checkpoint_can_resume(
+    tmp_path, train
+):
+    first, again = (train(tmp_path, max_steps=2, save_every=1) for _ in range(2))
+    assert first["step"].tolist() == again["step"].tolist() == [1, 2]
+    assert [path.parent.name for path in tmp_path.glob("*/optimizer.pt")] == ["checkpoint-2"]
+    assert len(list(tmp_path.glob("checkpoint-*/model.safetensors"))) == 2
+    assert json.loads((tmp_path / "config.json").read_text())["use_cache"]
+
+
+def test_a_base_model_is_told_to_stop_at_the_end_of_turn_that_it_learned(tmp_path, train):
+    template = CHAT_TEMPLATE.replace("{{ eos_token }}", "<|user|>")
+    train(tmp_path / "out", model=save_causal(tmp_path / "m", chat_template=template), max_steps=1)
+    stops = json.loads((tmp_path / "out/generation_config.json").read_text())["eos_token_id"]
+    assert sorted(stops) == [1, 2]
+
+
+def test_a_checkpoint_with_absent_weights_is_not_trained(tmp_path, train):
+    folder = save_causal(tmp_path / "m")
+    save_file(
+        {n: w for n, w in weights(folder).items() if ".1." not in n}, f"{folder}/model.safetensors"
+    )
+    with pytest.raises(CotgraphError, match="lacks weights"):
+        train(tmp_path / "out", model=folder)
+
+
+def test_probes_avoid_the_training_set_or_say_that_they_cannot(tiny_run, caplog):
+    questions = tiny_run.traces["question"].unique().tolist()
+    callback = cotgraph.ReasoningCallback(tiny_run, avoid=questions[2:], probes=5)
+    assert [question.text for question in callback.questions] == questions[:2]
+    assert "trained on" not in caplog.text
+    assert len(cotgraph.ReasoningCallback(tiny_run, avoid=questions, probes=5).questions) == 5
+    assert "Every probe is also trained on" in caplog.text
+
+
 def test_lora_is_saved_as_a_whole_model(tmp_path, train, model):
     train(tmp_path, lora_rank=2, max_steps=2)
     before, after = weights(model), weights(tmp_path)
     changed = {name.split(".")[-2] for name in before if not torch.equal(before[name], after[name])}
     assert "q_proj" in changed
     assert "embed_tokens" not in changed
-    with pytest.raises(CotgraphError, match="not empty"):
+    with pytest.raises(CotgraphError, match="left alone"):
         train(model)
 
 
@@ -205,6 +240,7 @@ def test_two_processes_under_accelerate_match_one(tmp_path, tiny_model, tiny_run
     ]
     ended = subprocess.run(list(map(str, command)), capture_output=True, text=True, timeout=600)
     assert ended.returncode == 0, ended.stderr
+    assert ended.stdout.count("loss") == 1
 
     log = cotgraph.finetune(data, out=tmp_path / "one", **options)
     history = json.loads((tmp_path / "two/checkpoint-2/trainer_state.json").read_text())[

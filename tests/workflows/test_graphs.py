@@ -4,8 +4,13 @@ import pandas as pd
 import pytest
 
 from cotgraph import CotgraphError, GraphEmbedder, read_graphs
-from cotgraph.ddgae.files.node_link import as_json_lines
-from cotgraph.ddgae.settings import Settings
+from cotgraph.ddgae.files.node_link import write_graphs
+from cotgraph.options import (
+    DeviceOptions,
+    GraphEvaluateOptions,
+    GraphSampleOptions,
+    GraphTrainOptions,
+)
 from cotgraph.workflows import graphs
 from tests.ddgae.examples import rings_and_cliques
 
@@ -17,21 +22,21 @@ def collection(tmp_path_factory):
     members = rings_and_cliques(20)
     members[0].name, members[1].name = HOSTILE, "-1.5"
     path = tmp_path_factory.mktemp("collection") / "toy.jsonl"
-    path.write_text(as_json_lines(members))
+    write_graphs(members, path)
     return path
 
 
 @pytest.fixture(scope="module")
 def model(collection, tmp_path_factory):
     out = tmp_path_factory.mktemp("models") / "toy"
-    graphs.train(collection, out, Settings(epochs=1))
+    graphs.train(collection, out, GraphTrainOptions(epochs=1))
     return out
 
 
 def test_every_output_format_holds_the_models_embeddings(collection, model, tmp_path):
     expected = GraphEmbedder.load(model).transform(read_graphs(collection))
     for ending in ("npy", "csv", "parquet"):
-        graphs.embed(collection, model, tmp_path / f"out.{ending}")
+        graphs.embed(collection, model, tmp_path / f"out.{ending}", DeviceOptions())
     csv, parquet = pd.read_csv(tmp_path / "out.csv"), pd.read_parquet(tmp_path / "out.parquet")
     for found in (np.load(tmp_path / "out.npy"), csv.iloc[:, 3:], parquet.iloc[:, 3:]):
         np.testing.assert_array_equal(np.asarray(found, np.float32), expected)
@@ -41,14 +46,17 @@ def test_every_output_format_holds_the_models_embeddings(collection, model, tmp_
 
 
 def test_samples_can_be_read_back(model, tmp_path):
-    made = graphs.sample(model, 3, tmp_path / "new.jsonl")
+    graphs.sample(model, 3, tmp_path / "new.jsonl", GraphSampleOptions())
+    made = GraphEmbedder.load(model).sample(3)
     for sampled, read in zip(made, read_graphs(tmp_path / "new.jsonl"), strict=True):
         assert nx.utils.edges_equal(sampled.edges, read.edges)
         assert dict(sampled.nodes(data=True)) == dict(read.nodes(data=True))
 
 
 def test_evaluate_shows_both_baselines_and_draws_names_as_text(collection, tmp_path):
-    scores = graphs.evaluate(collection, Settings(epochs=1), seeds=2, plot=tmp_path / "map.html")
+    scores = graphs.evaluate(
+        collection, GraphEvaluateOptions(epochs=1, seeds=2, plot=tmp_path / "map.html")
+    )
     assert list(scores["embedding"]) == ["trained", "untrained", "histogram"]
     assert scores["accuracy"].min() > 90
     page = (tmp_path / "map.html").read_text(encoding="utf-8")
@@ -59,8 +67,8 @@ def test_evaluate_shows_both_baselines_and_draws_names_as_text(collection, tmp_p
 def test_nothing_is_overwritten(collection, model, tmp_path):
     assert {file.name for file in model.iterdir()} == {"embedder.json", "embedder.safetensors"}
     with pytest.raises(CotgraphError, match="already holds a model"):
-        graphs.train(collection, model, Settings())
-    with pytest.raises(CotgraphError, match="already exists"):
-        graphs.sample(model, 1, collection)
-    with pytest.raises(CotgraphError, match=r"ending \.csv or"):
-        graphs.embed(collection, model, tmp_path / "out.xlsx")
+        graphs.train(collection, model, GraphTrainOptions())
+    with pytest.raises(CotgraphError, match="exists already"):
+        graphs.sample(model, 1, collection, GraphSampleOptions())
+    with pytest.raises(CotgraphError, match=r"end in \.csv or"):
+        graphs.embed(collection, model, tmp_path / "out.xlsx", DeviceOptions())

@@ -5,34 +5,50 @@ Commands reach the library through `cotgraph.<name>` or import it inside their b
 """
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
-from cyclopts import App, CycloptsError, Parameter
+from cyclopts import App, CycloptsError, MissingArgumentError, Parameter
 from pydantic import ValidationError
+from rich.console import Console
 
+import cotgraph
 from cotgraph import CotgraphError, __version__
 from cotgraph.cli import analysis, experiments, graphs, learning
 from cotgraph.cli.output import NoticeHandler, notice
+from cotgraph.cli.parameters import CommonOptionsApart, flag_of
 
 app = App(
     name="cotgraph",
     help="Turn chains of thought into graphs, and measure how a model reasons.",
     version=__version__,
     default_parameter=Parameter(negative=()),
-    suppress_keyboard_interrupt=False,
-    result_action="return_value",
+    help_formatter=CommonOptionsApart(),
 )
-for command in (*analysis.COMMANDS, *experiments.COMMANDS, *learning.COMMANDS):
-    app.command(command)
-app.command(graphs.app)
+
+
+def _add(parent: App, *commands: Callable[..., None]) -> None:
+    for place, command in enumerate(commands):  # In the order of the work, not of the alphabet.
+        parent.command(command, sort_key=place)
+
+
+_add(app, *analysis.COMMANDS, *learning.COMMANDS, *experiments.COMMANDS)
+app.command(App(name="graphs", help="Learn embeddings of any graphs, and make new graphs."))
+_add(app["graphs"], *graphs.COMMANDS)
 
 
 def _explain(error: CycloptsError) -> str:
+    if isinstance(error, MissingArgumentError) and error.argument and not error.keyword:
+        return f"{error.argument.name} is required."
     if not isinstance(error.__cause__, ValidationError):
         return str(error)
     fault = error.__cause__.errors()[0]
-    flag = "--" + str(fault["loc"][0]).replace("_", "-")
-    return f"{flag} cannot be {fault['input']}. {fault['msg']}."
+    return f"{flag_of(str(fault['loc'][0]))} cannot be {fault['input']}. {fault['msg']}."
+
+
+def _load_library_for(command: Callable[..., None]) -> None:
+    """torch takes seconds to import, which would otherwise pass in silence."""
+    with Console(stderr=True).status("Starting"):
+        getattr(cotgraph, "GraphEmbedder" if command in graphs.COMMANDS else command.__name__, None)
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -41,7 +57,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
     logger.addHandler(handler)
     logger.setLevel(logging.INFO)
     try:
-        app(arguments, exit_on_error=False, print_error=False)
+        command, bound, _ = app.parse_args(arguments, exit_on_error=False, print_error=False)
+        _load_library_for(command)
+        command(*bound.args, **bound.kwargs)
     except CycloptsError as error:
         notice(f"Error: {_explain(error)} See --help.", style="red")
         return 2

@@ -4,9 +4,8 @@ from pathlib import Path
 from typing import Annotated
 
 import cotgraph
-from cotgraph.cli import tables
-from cotgraph.cli.output import notice, print_json, say
-from cotgraph.cli.parameters import FLAGS, AsJson
+from cotgraph.cli.output import notice, say, show
+from cotgraph.cli.parameters import FLAGS, AsJson, RunFolders, TraceFiles
 from cotgraph.options import AnalyzeOptions, CompareOptions, LabelOptions, StepOptions
 
 
@@ -17,11 +16,11 @@ def demo(*, out: Path = Path("runs/demo"), as_json: AsJson = False) -> None:
         out: The run's folder.
     """
     notice("The sample traces are model-written illustrations, not findings.")
-    tables.print_run(cotgraph.demo(out), as_json)
+    _show_run(cotgraph.demo(out), as_json)
 
 
 def read(
-    *files: str,
+    *files: TraceFiles,
     out: Path | None = None,
     options: Annotated[StepOptions, FLAGS] = StepOptions(),
     as_json: AsJson = False,
@@ -29,15 +28,15 @@ def read(
     """Show how trace files are understood.
 
     Args:
-        files: Trace files, folders of them, or Hugging Face data set ids.
         out: Also write the traces, with plain fields, to this new file.
     """
-    summaries = cotgraph.read(*files, out=out, **options.given())
-    (print_json if as_json else tables.print_sources)(summaries)
+    from cotgraph.cli.printers.sources import print_sources
+
+    show(cotgraph.read(*files, out=out, **options.given()), as_json, print_sources)
 
 
 def analyze(
-    *files: str,
+    *files: TraceFiles,
     out: Path,
     options: Annotated[AnalyzeOptions, FLAGS] = AnalyzeOptions(),
     as_json: AsJson = False,
@@ -45,35 +44,30 @@ def analyze(
     """Turn traces into graphs, measure and compare them, and write a report.
 
     Args:
-        files: Trace files, folders of them, or Hugging Face data set ids.
-        out: The run's folder. If it is a run already, stored vectors are used again.
+        out: The run's folder. If it is a run already, it keeps its observer and its vectors.
     """
-    tables.print_run(cotgraph.analyze(*files, out=out, **options.given()), as_json)
+    _show_run(cotgraph.analyze(*files, out=out, **options.given()), as_json)
 
 
 def compare(
-    *runs: Path,
+    *runs: RunFolders,
     options: Annotated[CompareOptions, FLAGS] = CompareOptions(),
     as_json: AsJson = False,
 ) -> None:
-    """Show how groups differ, and whether it is more than length.
+    """Show how groups differ, and whether it is more than length."""
+    from cotgraph.cli.printers.comparison import print_comparison
 
-    Args:
-        runs: One run, or several.
-    """
-    comparison = cotgraph.compare(*runs, **options.given())
-    (print_json if as_json else tables.print_comparison)(comparison)
+    show(cotgraph.compare(*runs, **options.given()), as_json, print_comparison)
 
 
 def report(
-    *runs: Path,
+    *runs: RunFolders,
     out: Path | None = None,
     options: Annotated[CompareOptions, FLAGS] = CompareOptions(),
 ) -> None:
     """Write a run's report again, or one report over several runs.
 
     Args:
-        runs: One run, or several.
         out: The HTML file. By default report.html, in the run or, for several, in this folder.
     """
     say(f"Report: {cotgraph.report(*runs, out=out, **options.given())}")
@@ -82,13 +76,19 @@ def report(
 def label(
     run: Path, /, *, options: Annotated[LabelOptions, FLAGS], as_json: AsJson = False
 ) -> None:
-    """Have a language model give each node a theme.
+    """Have a language model at --base-url give each node a theme.
 
     Args:
         run: The run whose nodes to label.
     """
-    themes = cotgraph.label(run, **options.given())
-    (print_json if as_json else tables.print_frame)(themes)
+    show(cotgraph.label(run, **options.given()), as_json)
+
+
+def _show_run(run: "cotgraph.Run", as_json: bool) -> None:
+    from cotgraph.cli.printers.comparison import print_run
+
+    show(run.summary(), as_json, lambda _: print_run(run))
+    (notice if as_json else say)(f"Report: {run.report}", "bold")
 
 
 COMMANDS = (demo, read, analyze, compare, report, label)

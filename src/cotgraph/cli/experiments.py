@@ -4,9 +4,8 @@ from pathlib import Path
 from typing import Annotated
 
 import cotgraph
-from cotgraph.cli import tables
-from cotgraph.cli.output import notice, print_json
-from cotgraph.cli.parameters import FLAGS, AsJson
+from cotgraph.cli.output import notice, show
+from cotgraph.cli.parameters import FLAGS, AsJson, TraceFiles
 from cotgraph.options import GenerateOptions, ReadOptions
 
 
@@ -24,11 +23,13 @@ def generate(
         benchmark: gsm8k, math500, aime2024, strategyqa, logical-deduction, or a file of questions.
         out: A .jsonl file. If it has some of the traces already, only the rest are asked for.
     """
-    tables.print_grades(cotgraph.generate(benchmark, out=out, **options.given()), as_json)
+    from cotgraph.generation.grading import grade_counts
+
+    show(grade_counts(cotgraph.generate(benchmark, out=out, **options.given())), as_json)
 
 
 def grade(
-    *files: str,
+    *files: TraceFiles,
     out: Path | None = None,
     options: Annotated[ReadOptions, FLAGS] = ReadOptions(),
     as_json: AsJson = False,
@@ -36,10 +37,12 @@ def grade(
     """Grade traces against their gold answers.
 
     Args:
-        files: Trace files, folders of them, or Hugging Face data set ids.
         out: Write the graded traces to this new file.
     """
-    tables.print_grades(cotgraph.grade(*files, out=out, **options.given()), as_json)
+    from cotgraph.generation.grading import grade_counts
+
+    show(grade_counts(cotgraph.grade(*files, out=out, **options.given())), as_json)
+    notice(f"Graded traces: {out}" if out else "Nothing was saved. --out keeps the graded traces.")
 
 
 def study(
@@ -52,10 +55,14 @@ def study(
         out: The study's folder. Work that is finished there is not done again.
         dry_run: Only check the file, and list the work.
     """
+    from cotgraph.cli.printers.digests import print_study
+
     table = cotgraph.study(file, out=out, dry_run=dry_run)
-    (print_json if as_json else tables.print_frame if dry_run else tables.print_study)(table)
     if out and not dry_run:
+        show(table, as_json, print_study)
         notice(f"Report: {out / 'report.html'}")
+    else:
+        show(table, as_json)
 
 
 COMMANDS = (generate, grade, study)

@@ -6,9 +6,8 @@ from typing import Annotated
 from cyclopts import Parameter
 
 import cotgraph
-from cotgraph.cli import tables
-from cotgraph.cli.output import notice, print_json
-from cotgraph.cli.parameters import FLAGS, AsJson
+from cotgraph.cli.output import notice, show
+from cotgraph.cli.parameters import FLAGS, AsJson, TraceFiles
 from cotgraph.options import EmbedOptions, FinetuneOptions, PredictOptions, SelectOptions
 
 
@@ -24,8 +23,9 @@ def embed(
     Args:
         run: A run with a shared codebook.
     """
-    traces = cotgraph.embed(run, **options.given())
-    (print_json if as_json else tables.print_unusual)(traces)
+    from cotgraph.cli.printers.digests import print_unusual
+
+    show(cotgraph.embed(run, **options.given()), as_json, print_unusual)
     notice(f"Report: {run / 'report.html'}")
 
 
@@ -41,21 +41,20 @@ def predict(
     Args:
         run: A run with labelled traces or, with --predictor, any run on its codebook.
     """
+    from cotgraph.cli.printers.digests import print_best
+    from cotgraph.cli.printers.prediction import print_prediction
+
     table = cotgraph.predict(run, **options.given())
-    (
-        print_json
-        if as_json
-        else tables.print_frame
-        if options.predictor
-        else tables.print_prediction
-    )(table)
+    show(table, as_json, print_best if options.predictor else print_prediction)
+    if options.save:
+        notice(f"Predictor: {options.save}")
 
 
 def select(
     run: Path,
     /,
     *,
-    n: Annotated[int, Parameter(name=["-n", "--n"])],
+    n: Annotated[int, Parameter(name="-n")],
     out: Path,
     options: Annotated[SelectOptions, FLAGS] = SelectOptions(),
     as_json: AsJson = False,
@@ -67,25 +66,31 @@ def select(
         n: How many.
         out: A new .jsonl file, in chat format.
     """
-    choices = cotgraph.select(run, n, out=out, **options.given())
-    (print_json if as_json else tables.print_choices)(choices)
+    from cotgraph.cli.printers.digests import print_choices
+
+    show(cotgraph.select(run, n, out=out, **options.given()), as_json, print_choices)
+    notice(f"Wrote {n:,} examples, chosen by {options.by}, to {out}")
 
 
 def finetune(
-    *files: str, out: Path, options: Annotated[FinetuneOptions, FLAGS], as_json: AsJson = False
+    *files: TraceFiles,
+    out: Path,
+    options: Annotated[FinetuneOptions, FLAGS],
+    as_json: AsJson = False,
 ) -> None:
     """Fine-tune a model on traces, and watch its reasoning graphs change.
 
     Args:
-        files: Trace files, or Hugging Face data set ids such as simplescaling/s1K.
         out: The folder for the model and its checkpoints. The same command resumes there.
     """
+    from cotgraph.cli.printers.digests import print_training
+
     log = cotgraph.finetune(*files, out=out, **options.given())
-    (print_json if as_json else tables.print_training)(log)
-    notice(
-        f"Model: {out}"
-        + (f"\nReport: {out / 'reasoning' / 'report.html'}" if options.watch else "")
-    )
+    if not log.empty:  # Of several processes, only the first has one.
+        show(log, as_json, print_training)
+        notice(f"Model: {out}")
+        if options.watch:
+            notice(f"Report: {out / 'reasoning' / 'report.html'}")
 
 
 COMMANDS = (embed, predict, select, finetune)

@@ -1,9 +1,10 @@
 """Results to standard output, notices to standard error. Users' text is never markup."""
 
 import logging
+import math
 import re
-from collections.abc import Iterable, Sequence
-from typing import TYPE_CHECKING
+from collections.abc import Callable, Iterable, Sequence
+from typing import TYPE_CHECKING, Any
 
 from rich import box
 from rich.console import Console
@@ -13,6 +14,7 @@ from rich.text import Text
 if TYPE_CHECKING:
     import pandas as pd
 
+WIDEST_UNFOLDED = 24
 _CONTROL_CHARACTER = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 
 
@@ -32,19 +34,57 @@ def notice(text: str, style: str = "") -> None:
 def print_table(header: Sequence[str], rows: Iterable[Sequence[str]], *, labels: int = 1) -> None:
     """Print formatted cells: `labels` columns of names, then columns of numbers."""
     table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
+    cells = [list(map(plain, row)) for row in rows]
     for index, name in enumerate(header):
+        # Headings wrap first. A name or a number is folded only if it is very long.
+        widest = max((row[index].cell_len for row in cells), default=0)
         table.add_column(
-            plain(name), justify="left" if index < labels else "right", overflow="fold"
+            plain(name),
+            justify="left" if index < labels else "right",
+            overflow="fold",
+            min_width=min(widest, WIDEST_UNFOLDED),
         )
-    for row in rows:
-        table.add_row(*map(plain, row))
+    for row in cells:
+        table.add_row(*row)
     console = Console()
     # A pipe has no width, and folded cells would only get in the way of grep.
-    (console if console.is_terminal else Console(width=10_000)).print(table)
+    (console if console.is_terminal else Console(width=10_000)).print(table, crop=False)
 
 
-def print_json(table: "pd.DataFrame") -> None:
-    print(table.to_json(orient="records", indent=2))
+def print_frame(table: "pd.DataFrame") -> None:
+    kinds = [dtype.kind for dtype in table.dtypes]
+    labels = next((at for at, kind in enumerate(kinds) if kind in "iuf"), len(kinds))
+    rows = ([cell(value) for value in row.values()] for row in table.to_dict("records"))
+    print_table(
+        [name.replace("_", " ") for name in table.columns], rows, labels=labels or len(kinds)
+    )
+
+
+def show(
+    table: "pd.DataFrame", as_json: bool, for_people: Callable[["pd.DataFrame"], None] = print_frame
+) -> None:
+    if as_json:
+        print(table.to_json(orient="records", indent=2))
+    else:
+        for_people(table)
+
+
+def cell(value: Any, sign: str = "", decimals: int = 2) -> str:
+    """Any value in a few characters. `sign` is as in a format, such as "+"."""
+    if value is None or (isinstance(value, float) and math.isnan(value)):
+        return "–"
+    if type(value) is int:
+        return f"{value:,}"
+    if not isinstance(value, float):
+        return str(value)
+    if abs(value) >= 1000:
+        return f"{value:{sign},.0f}"
+    return f"{value:{sign}.2g}" if 0 < abs(value) < 0.05 else f"{value:{sign}.{decimals}f}"
+
+
+def preview(text: str, length: int) -> str:
+    line = text[: 2 * length].replace("\n", " ⏎ ")
+    return line if len(line) <= length else line[: length - 1] + "…"
 
 
 class NoticeHandler(logging.Handler):

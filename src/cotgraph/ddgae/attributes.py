@@ -21,6 +21,19 @@ LARGEST_VALUE = 1e100  # so that a sum of squares stays finite
 Label = int | str
 
 
+def check_keys(graphs: Sequence[nx.Graph], wanted: set[str | None], usual: set[str | None]) -> None:
+    """Labels under another name, or a mistyped option, would otherwise be lost in silence."""
+    present = {key for graph in graphs for _, data in graph.nodes(data=True) for key in data}
+    names = sorted(map(str, present))[:20]
+    if missing := wanted - present - usual - {None, ""}:
+        raise CotgraphError(f"No node has the attribute {missing.pop()!r}. Choose from {names}.")
+    if present and wanted == usual and not wanted & present:
+        logger.warning(
+            f"Only the edges are read, and not the node attributes {names}. "
+            "To use one, name it with --node-label or --node-features."
+        )
+
+
 def vocabulary(graphs: Sequence[nx.Graph], key: str) -> list[Label]:
     """The distinct labels, commonest first."""
     counts: Counter[str] = Counter()

@@ -8,7 +8,6 @@ from cotgraph.ddgae.decoder import Decoder
 from cotgraph.ddgae.encoder import ENCODING_WIDTH, CountingEncoder, MeanEncoder
 from cotgraph.ddgae.graph import Graph
 from cotgraph.ddgae.schema import Schema
-from cotgraph.ddgae.settings import Variant
 
 EMBEDDING_WIDTH = 2 * ENCODING_WIDTH
 # The decoder's half depends on where the canonical order puts each node, which one changed edge
@@ -18,10 +17,10 @@ VARIANCE_FLOOR = 1e-3  # of the mean variance, so that rounding errors are not b
 
 
 class Autoencoder(nn.Module):
-    def __init__(self, schema: Schema, variant: Variant) -> None:
+    def __init__(self, schema: Schema, *, as_published: bool) -> None:
         super().__init__()
         self.schema = schema
-        self.as_published = variant == "paper"
+        self.as_published = as_published
         self.denoises_labels = bool(schema.labels) and not self.as_published
         self.encoder = MeanEncoder(schema) if self.as_published else CountingEncoder(schema)
         self.decoder = Decoder(schema, labels=self.denoises_labels)

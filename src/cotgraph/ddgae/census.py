@@ -10,7 +10,8 @@ from collections.abc import Sequence
 import numpy as np
 from scipy.sparse import csr_array
 
-from cotgraph.ddgae.graph import Floats, Graph, Integers, degrees_of, scramble
+from cotgraph.arrays import Integers, Vectors
+from cotgraph.ddgae.graph import Graph, degrees_of, scramble
 
 BINS = 2048  # kinds are hashed, so the width does not grow with the collection
 
@@ -35,7 +36,7 @@ class Census:
         self._scales = varies / np.sqrt(np.where(varies, variances * varies.sum(), 1))
         self.width = len(used) + features.shape[1]
 
-    def rows(self, indices: list[int]) -> Floats:
+    def rows(self, indices: list[int]) -> Vectors:
         parts = (self._counts[indices].toarray() - self._mean_count, self._features[indices])
         scaled = [part * scale for part, scale in zip(parts, self._scales, strict=True)]
         return np.hstack(scaled, dtype=np.float32)

@@ -1,6 +1,5 @@
 """The state of training after an epoch, so that an interruption costs one epoch at most."""
 
-import hashlib
 import json
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -10,18 +9,17 @@ import torch
 from safetensors import SafetensorError, safe_open
 from torch import nn
 
+from cotgraph.atomic import write_file
 from cotgraph.ddgae.graph import Graph
-from cotgraph.ddgae.storage import FORMAT, serialise, under_prefix, with_prefix, write_whole
+from cotgraph.ddgae.storage import FORMAT, serialise, under_prefix, with_prefix
 from cotgraph.errors import CotgraphError
+from cotgraph.hashing import digest
 
 
 def fingerprint(graphs: Sequence[Graph], *settings: object) -> str:
     """A hash of all that decides how training goes."""
-    digest = hashlib.sha256(json.dumps([FORMAT, *settings], default=int).encode())
-    for graph in graphs:
-        for array in (graph.edges, graph.labels, graph.features):
-            digest.update(str(array.shape).encode() + array.tobytes())
-    return digest.hexdigest()
+    arrays = (array for graph in graphs for array in (graph.edges, graph.labels, graph.features))
+    return digest(FORMAT, *settings, *(digest(array.shape, array.tobytes()) for array in arrays))
 
 
 @dataclass(frozen=True)
@@ -34,7 +32,7 @@ class Checkpoint:
         for index, moments in optimiser.state_dict()["state"].items():
             tensors |= with_prefix(f"optimiser.{index}", moments)
         metadata = {"fingerprint": self.fingerprint, "losses": json.dumps(losses)}
-        write_whole({self.path: serialise(tensors, metadata)})
+        write_file(self.path, serialise(tensors, metadata))
 
     def restore(self, model: nn.Module, optimiser: torch.optim.Optimizer) -> list[float]:
         """Load the saved state, if there is one, and return the loss of each finished epoch."""

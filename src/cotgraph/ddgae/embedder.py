@@ -3,8 +3,8 @@
 import logging
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import asdict, dataclass, fields
-from os import PathLike
+from dataclasses import asdict, dataclass
+from numbers import Integral
 from pathlib import Path
 from typing import Any, Self
 
@@ -15,20 +15,23 @@ from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.exceptions import NotFittedError
 
+from cotgraph.arrays import Vectors
 from cotgraph.ddgae import reverse, storage
+from cotgraph.ddgae.attributes import check_keys
 from cotgraph.ddgae.autoencoder import EMBEDDING_WIDTH, Autoencoder, Readout
 from cotgraph.ddgae.checkpoint import Checkpoint, fingerprint
 from cotgraph.ddgae.encoder import ENCODING_WIDTH
-from cotgraph.ddgae.graph import Floats, Graph
+from cotgraph.ddgae.graph import Graph
 from cotgraph.ddgae.inputs import MAX_NODES, as_graphs
 from cotgraph.ddgae.noise import STEPS
 from cotgraph.ddgae.objective import objective_for
 from cotgraph.ddgae.prior import Prior
 from cotgraph.ddgae.schema import Schema
-from cotgraph.ddgae.settings import MAX_SEED, Settings, check_whole_number
 from cotgraph.ddgae.training import Trainer
 from cotgraph.devices import choose_device
 from cotgraph.errors import CotgraphError
+from cotgraph.filenames import FilePath
+from cotgraph.options import GraphTrainOptions, SeedOptions, Variant
 from cotgraph.progress import progress_bar
 
 logger = logging.getLogger(__name__)
@@ -36,7 +39,7 @@ logger = logging.getLogger(__name__)
 MAX_SAMPLES = 1_000_000
 NODES_WORTH_A_BAR = 10_000  # embedding fewer takes a moment, and may be done in a loop
 
-FilePath = str | PathLike[str]
+_DEFAULTS = GraphTrainOptions()
 
 
 class UnfittedError(CotgraphError, NotFittedError):  # type: ignore[misc]
@@ -44,16 +47,22 @@ class UnfittedError(CotgraphError, NotFittedError):  # type: ignore[misc]
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
-class GraphEmbedder(Settings, TransformerMixin, BaseEstimator):  # type: ignore[misc]
+class GraphEmbedder(TransformerMixin, BaseEstimator):  # type: ignore[misc]
     """Learns 128 numbers for each graph, without class labels.
 
-    Graphs are networkx graphs or PyTorch Geometric data, one or many. The options are `epochs`,
-    `seed`, `variant` ("default" or "paper"), `node_label` and `node_features` (the node attributes
-    to read, or None), `device`, and `progress`. After `fit`, `losses_` has each epoch's loss.
+    Graphs are networkx graphs or PyTorch Geometric data, one or many. The options are those of
+    `cotgraph graphs train`, and `progress`. After `fit`, `losses_` has each epoch's loss.
     """
 
     __repr__ = BaseEstimator.__repr__
 
+    # scikit-learn needs each option as an attribute, left unchecked until `fit`.
+    epochs: int = _DEFAULTS.epochs
+    seed: int = _DEFAULTS.seed
+    variant: Variant = _DEFAULTS.variant
+    node_label: str | None = _DEFAULTS.node_label
+    node_features: str | None = _DEFAULTS.node_features
+    device: str = _DEFAULTS.device
     progress: bool = True
 
     def fit(self, graphs: Any, /, y: object = None, *, checkpoint: FilePath | None = None) -> Self:
@@ -67,11 +76,12 @@ class GraphEmbedder(Settings, TransformerMixin, BaseEstimator):  # type: ignore[
 
     def fit_transform(
         self, graphs: Any, /, y: object = None, *, checkpoint: FilePath | None = None
-    ) -> Floats:
+    ) -> Vectors:
+        """`fit` and `transform`, with one pass over the graphs less."""
         readings = self._fit(graphs, checkpoint)
         return np.asarray(self.readout_(readings))
 
-    def transform(self, graphs: Any, /) -> Floats:
+    def transform(self, graphs: Any, /) -> Vectors:
         """One float32 row for each graph, seen in training or not."""
         self._check_fitted()
         encoded = self.schema_.encode(as_graphs(graphs))
@@ -99,15 +109,16 @@ class GraphEmbedder(Settings, TransformerMixin, BaseEstimator):  # type: ignore[
             for graph, original in zip(rebuilt, graphs, strict=True)
         ]
 
-    def sample(self, count: int = 1, *, seed: int = 0) -> list[nx.Graph]:
+    def sample(self, n: int = 1, *, seed: int = 0) -> list[nx.Graph]:
         """New graphs like those of the training collection."""
         self._check_fitted()
-        check_whole_number("count", count, 0, MAX_SAMPLES)
+        _check_whole_number("n", n, 0, MAX_SAMPLES)
         random = _generator(seed)
-        encodings, sizes = self.prior_.draw(count, random)
+        encodings, sizes = self.prior_.draw(n, random)
         return self._generate(encodings, sizes.tolist(), random)
 
     def get_feature_names_out(self, input_features: object = None) -> np.ndarray:
+        """`encoder_0` to `encoder_63`, then `decoder_0` to `decoder_63`."""
         halves = ("encoder", "decoder")
         return np.array([f"{half}_{i}" for half in halves for i in range(ENCODING_WIDTH)], object)
 
@@ -115,7 +126,7 @@ class GraphEmbedder(Settings, TransformerMixin, BaseEstimator):  # type: ignore[
         """Write the model as JSON and safetensors, replacing a model saved there before."""
         self._check_fitted()
         description = {
-            "settings": self.settings_,
+            "settings": self._fitted_options,
             "schema": asdict(self.schema_),
             "losses": self.losses_,
         }
@@ -129,6 +140,7 @@ class GraphEmbedder(Settings, TransformerMixin, BaseEstimator):  # type: ignore[
 
     @classmethod
     def load(cls, folder: FilePath, *, device: str = "auto") -> Self:
+        """Open a model that `save` or `cotgraph graphs train` wrote."""
         description, tensors = storage.read_model(Path(folder).expanduser())
         try:
             model = cls(**description["settings"], device=device)
@@ -143,7 +155,7 @@ class GraphEmbedder(Settings, TransformerMixin, BaseEstimator):  # type: ignore[
 
     def _restore(self, description: dict[str, Any], tensors: dict[str, torch.Tensor]) -> None:
         with _seeded(self.seed):
-            network = Autoencoder(Schema(**description["schema"]), self.variant)
+            network = self._new_network(Schema(**description["schema"]))
         network.load_state_dict(storage.under_prefix("network", tensors))
         readout = Readout()
         readout.load_state_dict(storage.under_prefix("readout", tensors))
@@ -152,14 +164,16 @@ class GraphEmbedder(Settings, TransformerMixin, BaseEstimator):  # type: ignore[
 
     def _fit(self, graphs: Any, checkpoint: FilePath | None) -> torch.Tensor:
         """Returns what the trained networks read from the graphs, to spare a second pass."""
-        self.check()
+        options = self._options()
         device = _device(self.device)
         if not (graphs := as_graphs(graphs)):
             raise CotgraphError("There are no graphs to train on. Pass at least one.")
+        usual = {_DEFAULTS.node_label, _DEFAULTS.node_features}
+        check_keys(graphs, {options.node_label, options.node_features}, usual)
         schema = Schema.infer(graphs, self.node_label, self.node_features)
         encoded = schema.encode(graphs)
         with _seeded(self.seed):
-            network = Autoencoder(schema, self.variant).to(device)
+            network = self._new_network(schema).to(device)
             losses = self._train(network, encoded, checkpoint) if self.epochs else []
 
         readings = self._read(network, encoded)
@@ -177,17 +191,25 @@ class GraphEmbedder(Settings, TransformerMixin, BaseEstimator):  # type: ignore[
         """Become fitted all at once, so that an interrupted `fit` leaves the earlier model."""
         self.network_, self.readout_, self.prior_, self.losses_ = network, readout, prior, losses
         self.schema_ = network.schema
-        self.settings_ = self._portable_settings()
+        self._fitted_options = self._portable_options()
 
-    def _portable_settings(self) -> dict[str, Any]:
-        return {f.name: getattr(self, f.name) for f in fields(Settings) if f.name != "device"}
+    def _options(self) -> GraphTrainOptions:
+        return GraphTrainOptions.check(
+            {name: getattr(self, name) for name in GraphTrainOptions.model_fields}
+        )
+
+    def _portable_options(self) -> dict[str, Any]:
+        return self._options().model_dump(exclude={"device"})
+
+    def _new_network(self, schema: Schema) -> Autoencoder:
+        return Autoencoder(schema, as_published=self.variant == "paper")
 
     def _train(
         self, network: Autoencoder, graphs: list[Graph], path: FilePath | None
     ) -> list[float]:
         checkpoint = None
         if path is not None:
-            identity = fingerprint(graphs, self._portable_settings(), asdict(network.schema))
+            identity = fingerprint(graphs, self._portable_options(), asdict(network.schema))
             checkpoint = Checkpoint(Path(path).expanduser(), identity)
         trainer = Trainer(objective_for(network, graphs), self.epochs, self.seed, checkpoint)
         if done := len(trainer.losses):
@@ -207,7 +229,7 @@ class GraphEmbedder(Settings, TransformerMixin, BaseEstimator):  # type: ignore[
         return readings
 
     def _generate(
-        self, encodings: Floats, sizes: Sequence[int], random: np.random.Generator
+        self, encodings: Vectors, sizes: Sequence[int], random: np.random.Generator
     ) -> list[nx.Graph]:
         with progress_bar("Denoising", STEPS * len(sizes), "steps", show=self.progress) as advance:
             graphs = reverse.generate(self.network_, encodings, sizes, random, advance)
@@ -233,8 +255,12 @@ def _device(name: str) -> torch.device:
 
 
 def _generator(seed: int) -> np.random.Generator:
-    check_whole_number("seed", seed, 0, MAX_SEED)
-    return np.random.default_rng(seed)
+    return np.random.default_rng(SeedOptions.check({"seed": seed}).seed)
+
+
+def _check_whole_number(name: str, value: object, least: int, most: int) -> None:
+    if not isinstance(value, Integral) or not least <= int(value) <= most:
+        raise CotgraphError(f"{name} must be a whole number from {least} to {most:,}, not {value}.")
 
 
 def _checked_embeddings(source: ArrayLike, sizes: ArrayLike | None) -> tuple[np.ndarray, list[int]]:
@@ -247,5 +273,5 @@ def _checked_embeddings(source: ArrayLike, sizes: ArrayLike | None) -> tuple[np.
             f"and got the shape {embeddings.shape}. Pass what `transform` returned."
         )
     for count in counts:
-        check_whole_number("Each size", count, 1, MAX_NODES)
+        _check_whole_number("Each size", count, 1, MAX_NODES)
     return embeddings, counts

@@ -6,8 +6,7 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
-Integers = NDArray[np.int64]
-Floats = NDArray[np.float32]
+from cotgraph.arrays import Integers, Vectors
 
 # The label of a node that has none, has one never seen in training, or has lost it to the noise.
 UNKNOWN = 0
@@ -17,7 +16,7 @@ UNKNOWN = 0
 class Graph:
     edges: Integers  # [m, 2], sorted; an undirected edge is listed in both directions
     labels: Integers  # [n]
-    features: Floats  # [n, f], where f may be 0
+    features: Vectors  # [n, f], where f may be 0
     directed: bool
 
     @property

@@ -11,7 +11,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
-from cotgraph.ddgae.graph import Integers, scramble
+from cotgraph.arrays import Integers
+from cotgraph.ddgae.graph import scramble
 
 # Every candidate of a tie is tried while candidates x nodes stays below this.
 LOOKAHEAD_BUDGET = 10_000

@@ -8,7 +8,7 @@ import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.mixture import GaussianMixture
 
-from cotgraph.ddgae.graph import Floats, Integers
+from cotgraph.arrays import Integers, Vectors
 
 GRAPHS_PER_COMPONENT = 40
 MAX_COMPONENTS = 16
@@ -24,7 +24,7 @@ class Prior:
     size_range: Integers  # the smallest and the largest graph seen
 
     @classmethod
-    def fit(cls, encodings: Floats, sizes: Integers, seed: int) -> Self:
+    def fit(cls, encodings: Vectors, sizes: Integers, seed: int) -> Self:
         points = np.column_stack([encodings, np.log(sizes)])
         components = int(np.clip(len(points) // GRAPHS_PER_COMPONENT, 1, MAX_COMPONENTS))
         mixture = GaussianMixture(components, reg_covar=1e-5, max_iter=20, random_state=seed)
@@ -33,7 +33,7 @@ class Prior:
         factors = np.linalg.cholesky(mixture.covariances_)
         return cls(mixture.weights_, mixture.means_, factors, np.array([sizes.min(), sizes.max()]))
 
-    def draw(self, count: int, random: np.random.Generator) -> tuple[Floats, Integers]:
+    def draw(self, count: int, random: np.random.Generator) -> tuple[Vectors, Integers]:
         """Encodings [count, d] and sizes [count]."""
         components = random.choice(len(self.weights), count, p=self.weights)
         points = random.standard_normal((count, self.means.shape[1]))

@@ -6,17 +6,18 @@ from dataclasses import replace
 import numpy as np
 import torch
 
+from cotgraph.arrays import Integers, Vectors
 from cotgraph.ddgae.autoencoder import Autoencoder
 from cotgraph.ddgae.batches import Batch, TileStack, batches_of_like_size, stacks
 from cotgraph.ddgae.decoder import Context
-from cotgraph.ddgae.graph import UNKNOWN, Floats, Graph, Integers, both_ways, sorted_edges
+from cotgraph.ddgae.graph import UNKNOWN, Graph, both_ways, sorted_edges
 from cotgraph.ddgae.noise import STEPS, revival
 
 
 @torch.inference_mode()
 def generate(
     network: Autoencoder,
-    encodings: Floats,
+    encodings: Vectors,
     sizes: Sequence[int],
     random: np.random.Generator,
     on_step: Callable[[int], None],

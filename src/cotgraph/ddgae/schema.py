@@ -9,12 +9,11 @@ from typing import Self
 import networkx as nx
 import numpy as np
 
+from cotgraph.arrays import Integers, Vectors
 from cotgraph.ddgae import attributes
 from cotgraph.ddgae.attributes import Label
-from cotgraph.ddgae.graph import UNKNOWN, Floats, Graph, Integers, both_ways, sorted_edges
+from cotgraph.ddgae.graph import UNKNOWN, Graph, both_ways, sorted_edges
 from cotgraph.ddgae.ordering import canonical_order
-from cotgraph.ddgae.settings import Settings
-from cotgraph.errors import CotgraphError
 
 logger = logging.getLogger(__name__)
 
@@ -38,7 +37,6 @@ class Schema:
     ) -> Self:
         labels = attributes.vocabulary(graphs, label_key) if label_key else []
         means, scales = attributes.feature_moments(graphs, feature_key) if feature_key else ([], [])
-        _check_keys(graphs, {label_key, feature_key})
         return cls(
             label_key=label_key if labels else None,
             feature_key=feature_key if means else None,
@@ -96,7 +94,7 @@ class Schema:
                     indices[number] = self._label_indices.get(str(label), UNKNOWN)
         return indices
 
-    def _features(self, graph: nx.Graph, index: int) -> Floats:
+    def _features(self, graph: nx.Graph, index: int) -> Vectors:
         if not self.feature_key:
             return np.zeros((len(graph), 0), np.float32)
         features = attributes.node_features(graph, index, self.feature_key, len(self.feature_means))
@@ -105,22 +103,7 @@ class Schema:
         return np.asarray(scores.clip(-MAX_STANDARD_SCORE, MAX_STANDARD_SCORE) + 0.0, np.float32)
 
 
-def _check_keys(graphs: Sequence[nx.Graph], wanted: set[str | None]) -> None:
-    """Labels under another name, or a mistyped option, would otherwise be lost in silence."""
-    present = {key for graph in graphs for _, data in graph.nodes(data=True) for key in data}
-    defaults = {Settings.node_label, Settings.node_features}
-    others = sorted(map(str, present - defaults))[:20]
-    if missing := wanted - present - defaults - {None, ""}:
-        choices = sorted(map(str, present))[:20]
-        raise CotgraphError(f"No node has the attribute {missing.pop()!r}. Choose from {choices}.")
-    if others and wanted == defaults and not wanted & present:
-        logger.warning(
-            f"Only the edges are read, and not the node attributes {others}. "
-            "To use one, name it with --node-label or --node-features."
-        )
-
-
-def _colours(labels: Integers, features: Floats) -> Integers:
+def _colours(labels: Integers, features: Vectors) -> Integers:
     """Equal numbers for nodes that carry the same, in an order that ignores their numbering."""
     keys = [(label, row.tobytes()) for label, row in zip(labels.tolist(), features, strict=True)]
     ranks = {key: rank for rank, key in enumerate(sorted(set(keys)))}

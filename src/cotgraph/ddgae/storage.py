@@ -8,6 +8,7 @@ from typing import Any
 import safetensors.torch
 from torch import Tensor
 
+from cotgraph.atomic import replacing
 from cotgraph.errors import CotgraphError
 
 FORMAT = 1
@@ -24,8 +25,10 @@ def write_model(folder: Path, description: dict[str, Any], tensors: dict[str, Te
         raise CotgraphError(f"{folder / TENSOR_FILE} is in the way. Save to another folder.")
     content = serialise(tensors)
     header = {"kind": KIND, "format": FORMAT, "sha256": hashlib.sha256(content).hexdigest()}
-    text = json.dumps(header | description, indent=1, default=int) + "\n"
-    write_whole({folder / DESCRIPTION_FILE: text.encode(), folder / TENSOR_FILE: content})
+    # Both are written before either takes its place, so a full disk leaves the old model whole.
+    with replacing(folder / DESCRIPTION_FILE) as first, replacing(folder / TENSOR_FILE) as second:
+        first.write_bytes(json.dumps(header | description, indent=1).encode() + b"\n")
+        second.write_bytes(content)
 
 
 def read_model(folder: Path) -> tuple[dict[str, Any], dict[str, Tensor]]:
@@ -48,20 +51,6 @@ def holds_model(folder: Path) -> bool:
 
 def serialise(tensors: dict[str, Tensor], metadata: dict[str, str] | None = None) -> bytes:
     return safetensors.torch.save({k: v.cpu().contiguous() for k, v in tensors.items()}, metadata)
-
-
-def write_whole(files: dict[Path, bytes]) -> None:
-    """Write every file under another name first, so that a full disk leaves the old ones whole."""
-    partials = {path: path.with_name(f".{path.name}.partial") for path in files}
-    try:
-        for path, partial in partials.items():
-            path.parent.mkdir(parents=True, exist_ok=True)
-            partial.write_bytes(files[path])
-        for path, partial in partials.items():
-            partial.replace(path)
-    finally:
-        for partial in partials.values():
-            partial.unlink(missing_ok=True)
 
 
 def with_prefix(prefix: str, tensors: dict[str, Tensor]) -> dict[str, Tensor]:

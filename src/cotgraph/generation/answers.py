@@ -25,6 +25,7 @@ _ANNOUNCEMENT = re.compile(
 _NUMBER = re.compile(
     r"(?<![\w.])(-?)(?:\\?[$€£])?((?:\d{1,3}(?:,\d{3})+(?!\d)|\d+)(?:\.\d+|/\d+)?|\.\d+)(?!\d|st\b|nd\b|rd\b|th\b)"
 )
+_THOUSANDS_MARK = re.compile(r"\{,\}|,\\!|(?<=\d)(?:\\,|[\u00a0\u2009\u202f])(?=\d{3}(?!\d))")
 _ORDINAL = re.compile(r"\b(\d+)(?:st|nd|rd|th)\b")
 _NUMBER_WORD = re.compile(rf"\b({'|'.join(_WORDS)})\b", re.IGNORECASE)
 _SENTENCE_END = re.compile(r"(?<=[.!?])(?<!\b[MD]r\.)(?<!\bMrs\.)(?<!\bMs\.)\s+(?=[A-Z])")
@@ -49,17 +50,19 @@ def normal_gold(gold: str) -> str:
     return _YES_NO.get(gold.lower(), gold.strip("()") if kind_of(gold) == "choice" else gold)
 
 
-def final_answer(text: str, question: str, gold: str, *, cut_off: bool, thinks: bool) -> str | None:
+def final_answer(
+    text: str, question: str, gold: str, *, truncated: bool, thinks: bool
+) -> str | None:
     """`thinks` says that the text began inside its thinking, though no tag may show it."""
     thinking, reply = split_thinking(text)
-    if reply is None or (thinking is None and thinks and cut_off):
+    if reply is None or (thinking is None and thinks and truncated):
         return None  # Whatever unfinished thinking holds, it is not an answer.
     kind, numeric = kind_of(gold), bool(_NUMBER.fullmatch(gold))
     boxed = last_box(reply) or _last_thought(thinking or "")
     if boxed and kind == "math":
         return boxed
     # A text that was cut off has an answer only if it announces one.
-    passage = boxed or _announced(reply) or ("" if cut_off else _last_sentence(reply, kind))
+    passage = boxed or _announced(reply) or ("" if truncated else _last_sentence(reply, kind))
     if kind == "yes-no":
         said = re.search(r"\b(yes|no|true|false)\b(?! [a-z])", passage, re.IGNORECASE)
         said = said or re.match(r"\W*(yes|no)\b[,.!]", reply, re.IGNORECASE)
@@ -126,9 +129,8 @@ def _spelled(text: str) -> list[str]:
 
 def _number_in_prose(sentence: str, question: str) -> str | None:
     """In "$64 for the 16 glasses", the answer is the number that the question did not give."""
-    sentence = re.sub(
-        r"^\W*(?:Step \d+:|\d+\. )", "", sentence.replace("{,}", ",").replace(",\\!", ",")
-    )
+    sentence = _THOUSANDS_MARK.sub(",", sentence).replace("−", "-")
+    sentence = re.sub(r"^\W*(?:Step \d+:|\d+\. )", "", sentence)
     if "=" in sentence and (results := _numbers(sentence.rpartition("=")[2])):
         return results[0]
     stressed = _numbers(" ".join(re.findall(r"\*\*(.+?)\*\*", sentence)))

@@ -11,6 +11,7 @@ import pandas as pd
 
 from cotgraph.errors import CotgraphError
 from cotgraph.generation.answers import final_answer, kind_of, normal_gold
+from cotgraph.generation.equality import same_answer
 from cotgraph.generation.verifier import Verifier
 from cotgraph.progress import progress_bar
 from cotgraph.traces.thinking import closes_thinking
@@ -27,7 +28,7 @@ def judge(answer: str | None, gold: str | None, verifier: Verifier) -> dict[str,
     elif answer is None:
         grade = "no answer"
     else:
-        equal = answer == gold or (kind_of(gold) == "math" and verifier.equal(gold, answer))
+        equal = answer == gold or (kind_of(gold) == "math" and same_answer(gold, answer, verifier))
         grade = "timed out" if equal is None else "right" if equal else "wrong"
     return {"correct": CORRECT[grade], "grade": grade, "final_answer": answer}
 
@@ -35,19 +36,11 @@ def judge(answer: str | None, gold: str | None, verifier: Verifier) -> dict[str,
 def answers_of(traces: pd.DataFrame) -> Iterator[tuple[str | None, str | None]]:
     """Each trace's final answer, and its gold in the same form."""
     thinks = traces["text"].map(closes_thinking).groupby(traces["group"]).transform("any")
-    columns = (
-        traces["text"],
-        traces["question"],
-        traces["gold"].fillna(""),
-        traces["truncated"],
-        thinks,
-    )
-    for text, question, given, cut_off, in_thinking in zip(*columns, strict=True):
+    columns = traces[["text", "question", "gold", "truncated"]].fillna({"gold": ""})
+    for (text, question, given, truncated), in_thinking in zip(columns.values, thinks, strict=True):
         gold = normal_gold(given)
-        yield (
-            final_answer(text, question, gold or "0", cut_off=cut_off, thinks=in_thinking),
-            gold or None,
-        )
+        answer = final_answer(text, question, gold or "0", truncated=truncated, thinks=in_thinking)
+        yield answer, gold or None
 
 
 def grade_traces(traces: pd.DataFrame) -> pd.DataFrame:
@@ -83,12 +76,9 @@ def grade_traces(traces: pd.DataFrame) -> pd.DataFrame:
 def grade_counts(traces: pd.DataFrame) -> pd.DataFrame:
     """By group: the traces of each grade, and the accuracy."""
     groups = traces.groupby("group", sort=False)
-    counts = pd.crosstab(traces["group"], traces["grade"]).reindex(
-        index=groups.size().index, columns=list(CORRECT), fill_value=0
-    )
-    counts.insert(0, "traces", groups.size())
-    return (
-        counts.assign(accuracy=groups["correct"].mean().astype(float))
-        .rename_axis(columns=None)
-        .reset_index()
-    )
+    columns: dict[str, Any] = {"traces": groups.size()}
+    for grade in CORRECT:
+        given = traces["grade"] == grade
+        columns[grade.replace(" ", "_")] = given.groupby(traces["group"], sort=False).sum()
+    columns["accuracy"] = groups["correct"].mean().astype(float)
+    return pd.DataFrame(columns).reset_index()

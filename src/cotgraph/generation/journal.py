@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from cotgraph.atomic import exclusive, replacing, writing
+from cotgraph.atomic import exclusive, write_json_lines, writing
 from cotgraph.errors import CotgraphError
 
 Row = dict[str, Any]
@@ -57,8 +57,7 @@ class Journal:
         """Replies come in any order, but `--limit` should take the same questions of every file."""
         if (rows := sorted(self.rows, key=key)) != self.rows:
             self.rows = rows
-            with replacing(self.path) as draft:
-                draft.write_text("".join(json.dumps(row) + "\n" for row in rows), newline="")
+            write_json_lines(self.path, rows)
 
 
 @contextmanager

@@ -19,6 +19,6 @@ def prompt_for(question: Question, *, chat: bool) -> str:
 
 
 def before_next_question(text: str) -> str:
-    return text[
-        : min((text.index(stop) for stop in NEXT_QUESTION if stop in text), default=len(text))
-    ]
+    for stop in NEXT_QUESTION:
+        text = text.partition(stop)[0]
+    return text

@@ -32,7 +32,7 @@ def question_sources(benchmark: Input) -> list[Source]:
     if isinstance(benchmark, str) and benchmark.lower() in BENCHMARKS:
         return [hub_source(BENCHMARKS[benchmark.lower()])]
     try:
-        return find_sources([benchmark])
+        return find_sources(benchmark)
     except CotgraphError as error:
         raise CotgraphError(f"{error} Or name a benchmark: {', '.join(BENCHMARKS)}.") from None
 
@@ -68,13 +68,8 @@ def _question(row: Fields, text_field: str, gold_fields: Sequence[str]) -> Quest
     text = (as_text(find(row, text_field)) or "").strip()
     choices, scores = (find(row, f"multiple_choice_{part}") for part in ("targets", "scores"))
     if isinstance(choices, list) and isinstance(scores, list) and choices:
-        lines = [
-            f"({letter}) {choice}" for letter, choice in zip(ascii_uppercase, choices, strict=False)
-        ]
-        return Question(
-            "\n".join([text, "Which of these is true?", *lines]),
-            ascii_uppercase[int(np.argmax(scores))],
-        )
+        lines = [text, "Which of these is true?", *map("({}) {}".format, ascii_uppercase, choices)]
+        return Question("\n".join(lines), ascii_uppercase[int(np.argmax(scores))])
     gold = find(row, gold_fields[0]) if gold_fields else None
     if isinstance(gold, bool):
         return Question(text, "yes" if gold else "no")

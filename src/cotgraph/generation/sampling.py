@@ -14,9 +14,10 @@ from cotgraph.generation.prompts import NEXT_QUESTION, prompt_for
 from cotgraph.generation.questions import Question
 from cotgraph.generation.verifier import Verifier
 from cotgraph.hashing import digest
-from cotgraph.options import GenerateOptions
+from cotgraph.options import GenerateOptions, LoadOptions
 from cotgraph.progress import progress_bar
-from cotgraph.server import Reply, Server
+from cotgraph.replies import Reply, is_truncated
+from cotgraph.server import Server
 from cotgraph.traces.thinking import join_reasoning
 
 logger = logging.getLogger(__name__)
@@ -43,13 +44,8 @@ def fill_file(questions: Sequence[Question], path: Path, options: GenerateOption
             Attempt(question, sample) for question in questions for sample in range(options.samples)
         ]
         missing = [one for one in wanted if (one.question.text, one.sample) not in done]
-        if len(missing) < len(wanted):
-            logger.info(
-                "%s: %d traces are there already; %d to go.",
-                path,
-                len(wanted) - len(missing),
-                len(missing),
-            )
+        if there := len(wanted) - len(missing):
+            logger.info(f"{path}: {there:,} traces are there already; {len(missing):,} to go.")
         failures = []
         with progress_bar("Generating", len(missing), "traces") as advance:
 
@@ -57,10 +53,8 @@ def fill_file(questions: Sequence[Question], path: Path, options: GenerateOption
                 if reply.failure:
                     failures.append(reply.failure)
                 else:
-                    journal.add(
-                        trace_row(attempt, reply, prompt)
-                        | _grade(attempt.question, reply, prompt, verifier)
-                    )
+                    grades = _grade(attempt.question, reply, prompt, verifier)
+                    journal.add(trace_row(attempt, reply, prompt) | grades)
                 advance()
 
             if missing:
@@ -89,11 +83,11 @@ def trace_row(attempt: Attempt, reply: Reply, prompt: str | None) -> dict[str, A
 def _grade(
     question: Question, reply: Reply, prompt: str | None, verifier: Verifier
 ) -> dict[str, Any]:
-    cut_off, gold = reply.finish_reason == "length", normal_gold(question.gold or "")
-    text = join_reasoning(reply.reasoning, reply.answer, cut_off=cut_off)
+    truncated, gold = is_truncated(reply.finish_reason), normal_gold(question.gold or "")
+    text = join_reasoning(reply.reasoning, reply.answer, truncated=truncated)
     # A server's chat template is not known, and may have opened the thinking.
     thinks = prompt is None or prompt.rstrip().endswith("<think>")
-    answer = final_answer(text, question.text, gold or "0", cut_off=cut_off, thinks=thinks)
+    answer = final_answer(text, question.text, gold or "0", truncated=truncated, thinks=thinks)
     return judge(answer, gold, verifier)
 
 
@@ -108,28 +102,19 @@ def _ask_server(attempts: Sequence[Attempt], options: GenerateOptions, keep: OnR
         | {"prompt": prompt, "seed": int(digest(options.seed, prompt, attempt.sample), 16) % 2**31}
         for attempt, prompt in prompts.items()
     }
-    server = Server(str(options.base_url), options.model)
+    server = Server(options.base_url, options.model)
     for attempt, reply in server.ask_all(requests, options.concurrency, chat=chat):
         keep(attempt, reply, None if chat else prompts[attempt])
 
 
 def _ask_local_model(attempts: Sequence[Attempt], options: GenerateOptions, keep: OnReply) -> None:
-    from transformers import AutoModelForCausalLM
-
     from cotgraph.generation.local import sample_locally
     from cotgraph.models import load_model
 
-    model, tokenizer = load_model(
-        AutoModelForCausalLM,
-        options.model,
-        device=options.device,
-        trust_remote_code=options.trust_remote_code,
-    )
+    model, tokenizer = load_model(options.model, **options.share_of(LoadOptions))
     if options.prompt_style == "chat" and not tokenizer.chat_template:
         raise CotgraphError(f"{options.model} has no chat template. Use --prompt-style plain.")
     chat = options.prompt_style != "plain" and bool(tokenizer.chat_template)
-    logger.info(
-        "Prompting %s with %s.", options.model, "its chat template" if chat else "plain text"
-    )
+    logger.info(f"Prompting {options.model} with {'its chat template' if chat else 'plain text'}.")
     prompts = {attempt: prompt_for(attempt.question, chat=chat) for attempt in attempts}
     sample_locally(model, tokenizer, prompts, chat, options, keep)

@@ -11,9 +11,9 @@ import subprocess
 import sys
 import threading
 from contextlib import suppress
-from importlib.util import find_spec
 
 from cotgraph.errors import CotgraphError
+from cotgraph.extras import require_extra
 
 SECONDS_ALLOWED = 10.0
 
@@ -22,8 +22,7 @@ class Verifier:
     """One worker process, started on first use. Not for use by two threads at once."""
 
     def __init__(self) -> None:
-        if not find_spec("math_verify"):
-            raise CotgraphError("Grading needs Math-Verify. Install cotgraph's `generate` extra.")
+        require_extra("Grading", "math_verify")
         self._process: subprocess.Popen[str] | None = None
 
     def equal(self, gold: str, answer: str) -> bool | None:

@@ -17,9 +17,9 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import StratifiedGroupKFold
 from sklearn.preprocessing import normalize
 
-from cotgraph.insights.features import Indices, Matrix
+from cotgraph.arrays import Floats, Integers
+from cotgraph.insights.features import Matrix
 
-Floats = NDArray[np.float64]
 Labels = NDArray[np.bool_]
 
 INNER_FOLDS = 3
@@ -38,15 +38,12 @@ class Linear:
 
 
 def folds(
-    labels: Labels, questions: Indices, count: int, seed: int
-) -> Iterator[tuple[Indices, Indices]]:
+    labels: Labels, questions: Integers, count: int, seed: int
+) -> Iterator[tuple[Integers, Integers]]:
     """No question is on both sides of a split."""
+    splitter = StratifiedGroupKFold(count, shuffle=True, random_state=seed)
     with warnings.catch_warnings(action="ignore", category=UserWarning):  # A rare class.
-        splits = list(
-            StratifiedGroupKFold(count, shuffle=True, random_state=seed).split(
-                labels, labels, questions
-            )
-        )
+        splits = list(splitter.split(labels, labels, questions))
     return ((train, test) for train, test in splits if len(test))
 
 
@@ -91,7 +88,7 @@ class Fitted:
 
 
 def fit_kinds(
-    features: Mapping[str, Matrix], labels: Labels, questions: Indices, seed: int
+    features: Mapping[str, Matrix], labels: Labels, questions: Integers, seed: int
 ) -> Fitted:
     inner = list(folds(labels, questions, INNER_FOLDS, seed))
     models, held_out = {}, {}

@@ -7,10 +7,11 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from cotgraph.arrays import Floats
 from cotgraph.errors import CotgraphError
 from cotgraph.hashing import digest
 from cotgraph.insights import controls, resampling
-from cotgraph.insights.controls import Floats, Side
+from cotgraph.insights.controls import Side
 from cotgraph.insights.pool import Pool
 from cotgraph.insights.verdicts import add_verdicts
 from cotgraph.options import CompareOptions
@@ -52,24 +53,21 @@ def compare_pool(
             "a run, or split on another column with --by."
         )
     tables = []
-    with progress_bar(
-        "Comparing", len(pool.settings) + len(CONTROLS) * len(contrasts), ""
-    ) as advance:
+    with progress_bar("Comparing", len(pool.settings) + len(CONTROLS) * len(contrasts)) as advance:
         shuffled = []
         for setting in pool.settings:
-            shuffled.append(
-                controls.less_shuffled(pool.graphs(setting), np.random.default_rng(options.seed))
-            )
+            rng = np.random.default_rng(options.seed)
+            shuffled.append(controls.less_shuffled(pool.graphs(setting), rng))
             advance()
         for contrast in contrasts:
             for control in CONTROLS:
                 # Seeded by name, so that adding a group leaves the other contrasts' draws alone.
-                rng = np.random.default_rng(
-                    [options.seed, int(digest(contrast.labels, control), 16)]
-                )
+                name = int(digest(contrast.labels, control), 16)
+                rng = np.random.default_rng([options.seed, name])
                 tables.append(_estimate(pool, contrast, control, shuffled, rng))
                 advance()
-    return add_verdicts(pd.concat(tables, ignore_index=True))
+    table = add_verdicts(pd.concat(tables, ignore_index=True))
+    return table if options.by == "group" else table.assign(by=options.by)
 
 
 def _estimate(
@@ -86,10 +84,8 @@ def _estimate(
             cut = controls.same_length_paired if contrast.paired else controls.same_length_unpaired
             both = cut(graphs, sides, rng)
         else:
-            both = [
-                side.average(graphs.values if control == "none" else beyond_shuffles)
-                for side in sides
-            ]
+            by_trace = graphs.values if control == "none" else beyond_shuffles
+            both = [side.average(by_trace) for side in sides]
         by_setting.append([values[:, columns] for values in both])
     group, baseline = (np.hstack(side) for side in zip(*by_setting, strict=True))
 
@@ -98,10 +94,8 @@ def _estimate(
     else:
         strata = np.zeros(len(group) + len(baseline), np.int64)
         if control == "same_length":
-            lengths = np.mean(
-                [pool.graphs(setting).walks.lengths for setting in pool.settings], axis=0
-            )
-            strata = controls.length_strata(lengths, sides, rng)
+            lengths = [pool.graphs(setting).walks.lengths for setting in pool.settings]
+            strata = controls.length_strata(np.mean(lengths, axis=0), sides, rng)
         estimate = resampling.unpaired(group, baseline, strata, rng)
     rows = [(*setting, metric) for setting in pool.settings for metric in metrics]
     return pd.DataFrame(rows, columns=["depth", "k", "metric"]).assign(
@@ -126,15 +120,11 @@ def _question_numbers(traces: pd.DataFrame) -> "pd.Series[int]":
 
 def _contrasts(traces: pd.DataFrame, options: CompareOptions) -> Iterator[Contrast]:
     labels = _labels(traces, options.by, "--by")
-    blocks = (
-        _labels(traces, options.within, "--within")
-        if options.within
-        else pd.Series("", traces.index)
-    )
+    blocks = pd.Series("", traces.index)
+    if options.within:
+        blocks = _labels(traces, options.within, "--within")
     if options.by != "group" and options.within != "group" and traces["group"].nunique() > 1:
-        logger.warning(
-            "--by %s pools the groups. Add --within group to keep them apart.", options.by
-        )
+        logger.warning(f"--by {options.by} pools the groups. Add --within group to part them.")
     if labels.nunique() * blocks.nunique() > MOST_CONTRASTS:
         raise CotgraphError(
             f"That would be over {MOST_CONTRASTS} contrasts. Use --by and --within with columns "
@@ -151,9 +141,8 @@ def _contrasts(traces: pd.DataFrame, options: CompareOptions) -> Iterator[Contra
         against = baseline or next(iter(present), None)
         for label in present:
             if label != against and against in present:
-                names = {"group": label, "baseline": against} | (
-                    {"within": block} if options.within else {}
-                )
+                within = {"within": block} if options.within else {}
+                names = {"group": label, "baseline": against, **within}
                 yield _contrast(names, members[label], members[against])
 
 
@@ -165,7 +154,7 @@ def _labels(traces: pd.DataFrame, column: str, flag: str) -> "pd.Series[str]":
     if (missing := traces[column].isna().sum()) == len(traces):
         raise CotgraphError(f"{flag} {column}: no trace has a value there.")
     if missing:
-        logger.warning("%s traces have no %s, and are left out.", f"{missing:,}", column)
+        logger.warning(f"{missing:,} traces have no {column}, and are left out.")
     return traces[column].astype("str")
 
 
@@ -183,8 +172,7 @@ def _contrast(labels: dict[str, str], *members: "pd.Series[int]") -> Contrast:
     paired = len(shared) >= max(SHARE_TO_PAIR * fewest, min(FEWEST_TO_PAIR, fewest))
     sides = []
     for questions in members:
-        kept = (questions[questions.isin(shared)] if paired else questions).sort_values(
-            kind="stable"
-        )
+        kept = questions[questions.isin(shared)] if paired else questions
+        kept = kept.sort_values(kind="stable")
         sides.append(Side(kept.index.to_numpy(), np.unique(kept, return_counts=True)[1]))
     return Contrast(labels, sides, paired, unshared=len(asked[0] ^ asked[1]) if paired else 0)

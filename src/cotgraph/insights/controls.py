@@ -5,15 +5,11 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
+from cotgraph.arrays import Floats, Integers, ranges
 from cotgraph.insights.pool import Graphs
-from cotgraph.ranges import ranges
 from cotgraph.topology.compiled import shuffle_walks
-
-Floats = NDArray[np.float64]
-Indices = NDArray[np.int64]
 
 DRAWS = 16
 MOST_STRATA = 10
@@ -24,12 +20,12 @@ QUESTIONS_PER_STRATUM = 10
 class Side:
     """One group's traces, sorted by question."""
 
-    traces: Indices
-    counts: Indices
+    traces: Integers
+    counts: Integers
     """How many of them answer each question."""
 
     @cached_property
-    def questions(self) -> Indices:
+    def questions(self) -> Integers:
         return np.repeat(np.arange(len(self.counts)), self.counts)
 
     def average(self, values: Floats) -> Floats:
@@ -37,7 +33,7 @@ class Side:
         return _averages([values[self.traces]], self.questions)
 
 
-def _averages(draws: Iterable[Floats], questions: Indices) -> Floats:
+def _averages(draws: Iterable[Floats], questions: Integers) -> Floats:
     """By question, the mean over its rows and over the draws, of the values that are defined."""
     by_question = csr_array((np.ones(len(questions)), (questions, np.arange(len(questions)))))
     totals = counts = np.zeros(1)
@@ -61,7 +57,7 @@ def less_shuffled(graphs: Graphs, rng: np.random.Generator) -> Floats:
     return graphs.values - _averages(draws(), traces)
 
 
-def _cut(graphs: Graphs, traces: Indices, lengths: Indices, rng: np.random.Generator) -> Floats:
+def _cut(graphs: Graphs, traces: Integers, lengths: Integers, rng: np.random.Generator) -> Floats:
     """The metrics of a random stretch of each walk. One that is that short already is whole."""
     spare = graphs.walks.lengths[traces] - lengths
     values, long = graphs.values[traces], spare > 0
@@ -76,7 +72,7 @@ def same_length_paired(graphs: Graphs, sides: list[Side], rng: np.random.Generat
     questions = np.repeat(np.arange(len(pairs)), pairs)
     turns = ranges(np.zeros_like(pairs), pairs)
 
-    def picks(side: Side) -> Indices:
+    def picks(side: Side) -> Integers:
         firsts = side.counts.cumsum() - side.counts
         places = (turns + rng.integers(side.counts)[questions]) % side.counts[questions]
         return np.asarray(side.traces[firsts[questions] + places])
@@ -103,7 +99,7 @@ def same_length_unpaired(
     return averages
 
 
-def length_strata(walk_lengths: Floats, sides: list[Side], rng: np.random.Generator) -> Indices:
+def length_strata(walk_lengths: Floats, sides: list[Side], rng: np.random.Generator) -> Integers:
     """For each side's questions in turn, a band of walk length by rank within that side."""
     fewest = min(len(side.counts) for side in sides)
     bands = np.clip(fewest // QUESTIONS_PER_STRATUM, 1, MOST_STRATA)
@@ -111,6 +107,6 @@ def length_strata(walk_lengths: Floats, sides: list[Side], rng: np.random.Genera
     return np.asarray(np.concatenate(quantiles) * bands, np.int64)
 
 
-def _quantiles(values: Floats | Indices, rng: np.random.Generator) -> Floats:
+def _quantiles(values: Floats | Integers, rng: np.random.Generator) -> Floats:
     """Each value's rank as a share, with ties broken at random."""
     return (np.lexsort([rng.random(len(values)), values]).argsort() + 0.5) / len(values)

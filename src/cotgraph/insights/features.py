@@ -4,17 +4,15 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 from sklearn.feature_extraction.text import HashingVectorizer
 
-from cotgraph.ranges import ranges
+from cotgraph.arrays import Integers, Vectors, ranges
 from cotgraph.runs.manifest import Codebook
 from cotgraph.runs.shards import vectors_name
 from cotgraph.runs.stored import StoredRun
 from cotgraph.topology.compiled import METRICS
 
 Matrix = Any  # Dense, or sparse for the words.
-Indices = NDArray[np.int64]
 
 TEXT = ("group", "length", "tfidf")
 TEXT_AND_GRAPH = (*TEXT, "graph_metrics", "graph_embedding")
@@ -31,32 +29,30 @@ _WORDS = HashingVectorizer(
 def portable_features(
     run: StoredRun,
     codebook: Codebook,
-    rows: Indices,
+    rows: Integers,
     groups: Sequence[str],
-    embedded: NDArray[np.float32],
+    embedded: Vectors,
 ) -> dict[str, Matrix]:
     """The kinds that make up `text+graph`, for these rows of the run's traces."""
     traces = run.traces.iloc[rows]
-    tokens = np.add.reduceat(run.steps["tokens"].to_numpy(), run.offsets[:-1])
+    lengths = [np.diff(run.offsets)[rows], run.tokens[rows], traces["text"].str.len().to_numpy()]
     metrics = run.metrics_of(codebook)[list(METRICS)].to_numpy(float)[rows]
     return {
         "group": (traces["group"].to_numpy()[:, None] == np.array(groups, object)).astype(float),
-        "length": np.log(
-            np.column_stack([np.diff(run.offsets)[rows], tokens[rows], traces["text"].str.len()])
-        ),
+        "length": np.log(np.column_stack(lengths)),
         "tfidf": _WORDS.transform(traces["text"]).log1p(),
         "graph_metrics": np.hstack([np.log1p(np.nan_to_num(metrics)), np.isnan(metrics)]),
         "graph_embedding": embedded.astype(float),
     }
 
 
-def node_histograms(run: StoredRun, codebook: Codebook, rows: Indices) -> Matrix:
+def node_histograms(run: StoredRun, codebook: Codebook, rows: Integers) -> Matrix:
     paths = run.paths(codebook).take(rows)
     counts = np.bincount(paths.owners * codebook.k + paths.nodes, minlength=len(rows) * codebook.k)
     return np.log1p(counts.reshape(len(rows), codebook.k))
 
 
-def mean_vectors(run: StoredRun, codebook: Codebook, rows: Indices) -> Matrix | None:
+def mean_vectors(run: StoredRun, codebook: Codebook, rows: Integers) -> Matrix | None:
     """None if the run's vectors were discarded."""
     lengths = np.diff(run.offsets)
     slots = np.full(run.offsets[-1], -1)

@@ -3,13 +3,16 @@
 import re
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import pairwise
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 from sklearn.feature_extraction.text import CountVectorizer
 
-from cotgraph.insights.pool import Pool, Setting
+from cotgraph.arrays import Integers
+from cotgraph.insights.pool import Pool
+from cotgraph.insights.setting import Setting
 from cotgraph.traces.thinking import TAG
 
 STEPS_FOR_WORDS = 60_000
@@ -60,35 +63,31 @@ class NodeDescriber:
         graphs = self.pool.graphs(setting)
         nodes = graphs.parts[graphs.paths.owners] * setting.k + graphs.paths.nodes
         count = len(graphs.centroids) * setting.k
-        central = self._central_steps(
-            nodes, self.pool.distances_to_centroids(setting), count, examples
-        )
+        distances = self.pool.distances_to_centroids(setting)
+        central = self._central_steps(nodes, distances, count, examples)
+        names = self._distinctive_words(nodes[self.rows], count)
         described = [
             Node(words or (f"“{shorten(texts[0], 24)}”" if texts else "unused"), texts)
-            for words, texts in zip(
-                self._distinctive_words(nodes[self.rows], count), central, strict=True
-            )
+            for words, texts in zip(names, central, strict=True)
         ]
         return [described[first : first + setting.k] for first in range(0, count, setting.k)]
 
-    def _distinctive_words(self, nodes: NDArray[np.int64], count: int) -> list[str]:
+    def _distinctive_words(self, nodes: Integers, count: int) -> list[str]:
         """The words that add most to the divergence of a node's steps from all steps."""
         counts, vocabulary = self._words
         sizes = np.bincount(nodes, minlength=count)
-        shares = (
-            csr_array((1 / sizes[nodes], (nodes, np.arange(len(nodes)))), (count, len(nodes)))
-            @ counts
-        )
+        by_node = csr_array((1 / sizes[nodes], (nodes, np.arange(len(nodes)))), (count, len(nodes)))
+        shares = by_node @ counts
         scores = shares.data * np.log(shares.data / counts.mean(axis=0)[shares.indices])
         scores[shares.data < LEAST_SHARE] = 0
         names = []
-        for start, stop in zip(shares.indptr, shares.indptr[1:], strict=False):
+        for start, stop in pairwise(shares.indptr):
             best = start + np.argsort(-scores[start:stop], kind="stable")[:WORDS_IN_A_NAME]
             names.append(", ".join(vocabulary[shares.indices[best[scores[best] > 0]]]))
         return names
 
     def _central_steps(
-        self, nodes: NDArray[np.int64], distances: NDArray[np.float32], count: int, examples: int
+        self, nodes: Integers, distances: NDArray[np.float32], count: int, examples: int
     ) -> list[list[str]]:
         order = np.lexsort((distances, nodes))
         ranks = np.arange(len(order)) - np.searchsorted(nodes[order], nodes[order])

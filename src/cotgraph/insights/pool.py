@@ -1,40 +1,22 @@
 """The traces of one run or several as one table, joined on depth and k."""
 
-import os
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from cotgraph.arrays import Floats, Integers
 from cotgraph.errors import CotgraphError
-from cotgraph.runs.manifest import Codebook
+from cotgraph.insights.setting import Setting, main_setting
+from cotgraph.keywords import spread
 from cotgraph.runs.stored import Runs, StoredRun
 from cotgraph.topology.compiled import METRICS
 from cotgraph.topology.metrics import UNIT_BEARING, metric_values_by_part, node_distances
 from cotgraph.topology.paths import Paths
-
-
-class Setting(NamedTuple):
-    depth: float
-    k: int
-
-
-def main_setting(settings: Sequence[tuple[float, int]]) -> Setting:
-    """The one to show first: nearest the paper's depth, and then its k."""
-    return Setting(
-        *min(settings, key=lambda setting: (abs(setting[0] - 0.9), abs(setting[1] - 200)))
-    )
-
-
-def chosen_codebook(run: StoredRun, depth: float | None, k: int | None) -> Codebook:
-    """The main one of those that fit."""
-    fitting = {(book.depth, book.k): book for book in run.matching(depth=depth, k=k)}
-    return fitting[main_setting(list(fitting))]
 
 
 @dataclass(frozen=True)
@@ -42,9 +24,9 @@ class Graphs:
     """Every pooled trace's graph under one setting."""
 
     paths: Paths
-    values: NDArray[np.float64]
+    values: Floats
     """(traces, metrics)."""
-    parts: NDArray[np.int64]
+    parts: Integers
     """For each trace, which of `centroids` its nodes refer to."""
     centroids: list[NDArray[np.float32]]
     origins: list[tuple[str, int]]
@@ -55,10 +37,10 @@ class Graphs:
         return self.paths.walks()
 
     @cached_property
-    def _distances(self) -> list[NDArray[np.float64]]:
+    def _distances(self) -> list[Floats]:
         return [node_distances(centroids) for centroids in self.centroids]
 
-    def measure(self, paths: Paths, traces: NDArray[np.int64]) -> NDArray[np.float64]:
+    def measure(self, paths: Paths, traces: Integers) -> Floats:
         """The metrics of paths that were made from these traces' own."""
         return metric_values_by_part(paths, self.parts[traces], self._distances)
 
@@ -95,14 +77,17 @@ class Pool:
             self._graphs[setting] = self._join_graphs(setting)
         return self._graphs[setting]
 
+    def with_metrics(self, table: pd.DataFrame, setting: Setting) -> pd.DataFrame:
+        """A table with a row for each trace, and a column added for each metric."""
+        return table.assign(**dict(zip(METRICS, self.graphs(setting).values.T, strict=True)))
+
     def _join_graphs(self, setting: Setting) -> Graphs:
         centroids: dict[tuple[str, int], NDArray[np.float32]] = {}
         nodes, values, parts = [], [], []
         for run in self.runs:
-            codebook = run.codebook(depth=setting.depth, k=setting.k)
-            own = {
-                (codebook.hash, at): one for at, one in enumerate(run.arrays(codebook)["centroids"])
-            }
+            codebook = run.codebook(**setting._asdict())
+            by_part = run.arrays(codebook)["centroids"]
+            own = {(codebook.hash, part): one for part, one in enumerate(by_part)}
             centroids |= own  # Runs that share a codebook share its nodes.
             parts.append(np.array([list(centroids).index(origin) for origin in own])[run.parts])
             nodes.append(run.paths(codebook).nodes)
@@ -117,14 +102,10 @@ class Pool:
         )
 
     def distances_to_centroids(self, setting: Setting) -> NDArray[np.float32]:
-        return np.concatenate(
-            [
-                run.arrays(run.codebook(depth=setting.depth, k=setting.k))["distances"]
-                for run in self.runs
-            ]
-        )
+        arrays = (run.arrays(run.codebook(**setting._asdict())) for run in self.runs)
+        return np.concatenate([own["distances"] for own in arrays])
 
-    def step_texts(self, rows: NDArray[np.int64]) -> list[str]:
+    def step_texts(self, rows: Integers) -> list[str]:
         texts = np.empty(len(rows), object)
         first = 0
         for run in self.runs:
@@ -135,8 +116,7 @@ class Pool:
 
 
 def open_pool(runs: Sequence[Runs]) -> Pool:
-    lists = ([run] if isinstance(run, str | os.PathLike) else run for run in runs)
-    return Pool([StoredRun(run) for some in lists for run in some])
+    return Pool([StoredRun(run) for run in spread(runs)])
 
 
 def _common_settings(runs: Sequence[StoredRun]) -> list[Setting]:
@@ -144,12 +124,14 @@ def _common_settings(runs: Sequence[StoredRun]) -> list[Setting]:
     if common := set.intersection(*offered):
         return sorted(common)
     listing = "; ".join(
-        f"{run.folder} has " + ", ".join(f"depth {depth:g} k {k}" for depth, k in sorted(settings))
+        f"{run.folder} has {' and '.join(map(str, sorted(settings)))}"
         for run, settings in zip(runs, offered, strict=True)
     )
+    lowest = min(setting.k for settings in offered for setting in settings)
     raise CotgraphError(
-        f"These runs have no depth and k in common: {listing}. Analyze them with the same --depth "
-        "and --k. A sentence observer is always at depth 1."
+        f"These runs have no depth and k in common: {listing}. Analyze each with --k {lowest} and "
+        f"the same --depth, or the others with --codebook {runs[0].folder}. A sentence observer is "
+        "always at depth 1."
     )
 
 

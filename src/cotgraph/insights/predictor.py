@@ -1,6 +1,7 @@
 """A fitted `text+graph` predictor as a folder of JSON and safetensors, to score other runs."""
 
 import json
+import logging
 import shutil
 from pathlib import Path
 
@@ -10,8 +11,10 @@ from safetensors import SafetensorError
 from safetensors.numpy import load_file, save
 from scipy.special import expit
 
-from cotgraph.atomic import replacing, writing
+from cotgraph.atomic import write_json, writing
+from cotgraph.ddgae.embedder import GraphEmbedder
 from cotgraph.errors import CotgraphError
+from cotgraph.generation.grading import answers_of
 from cotgraph.insights.classifiers import Linear, fit_kinds, stacked_logits
 from cotgraph.insights.embedding import embed_paths
 from cotgraph.insights.features import TEXT_AND_GRAPH, portable_features
@@ -19,15 +22,12 @@ from cotgraph.insights.prediction import Labelled
 from cotgraph.runs.embedding import EMBEDDER, Embedding
 from cotgraph.runs.stored import StoredRun
 
+logger = logging.getLogger(__name__)
+
 FORMAT = 1
 DESCRIPTION = "predictor.json"
 WEIGHTS = "predictor.safetensors"
 TRACES_AT_ONCE = 5000
-
-
-def check_predictor_destination(folder: Path) -> None:
-    if folder.exists() and not (folder.is_dir() and not any(folder.iterdir())):
-        raise CotgraphError(f"{folder} exists already. Delete it, or choose another --save.")
 
 
 def save_predictor(
@@ -48,18 +48,12 @@ def save_predictor(
     with writing(folder / WEIGHTS):
         shutil.copytree(run.folder / EMBEDDER, folder / "embedder")
         (folder / WEIGHTS).write_bytes(save(arrays | {"meanings": embedding.meanings}))
-    with replacing(folder / DESCRIPTION) as draft:
-        draft.write_text(
-            json.dumps(
-                {"format": FORMAT, "codebook": embedding.codebook.hash, "groups": groups}, indent=2
-            )
-        )
+    description = {"format": FORMAT, "codebook": embedding.codebook.hash, "groups": groups}
+    write_json(folder / DESCRIPTION, description)
 
 
 def score_run(run: StoredRun, folder: Path) -> pd.DataFrame:
-    """Each trace's estimated chance of being right."""
-    from cotgraph.ddgae.embedder import GraphEmbedder
-
+    """Each trace's estimated chance of being right, and whether it is its question's best."""
     try:
         description = json.loads((folder / DESCRIPTION).read_bytes())
         if description["format"] > FORMAT:
@@ -69,9 +63,7 @@ def score_run(run: StoredRun, folder: Path) -> pd.DataFrame:
         raise CotgraphError(
             f"{folder} is not a whole predictor. Make one with `predict --save`."
         ) from error
-    codebook = next(
-        (book for book in run.analysis.codebooks if book.hash == description["codebook"]), None
-    )
+    codebook = run.codebook_with(description["codebook"])
     if codebook is None:
         raise CotgraphError(
             f"{run.folder} does not use the codebook that this predictor was fitted on. Analyze "
@@ -81,15 +73,21 @@ def score_run(run: StoredRun, folder: Path) -> pd.DataFrame:
         name: Linear(*(arrays[f"{name}.{part}"] for part in ("scale", "weights", "bias")))
         for name in (*TEXT_AND_GRAPH, "stack")
     }
-    embedded = embed_paths(
-        GraphEmbedder.load(folder / "embedder"), run.paths(codebook), arrays["meanings"]
-    )
+    embedder = GraphEmbedder.load(folder / "embedder")
+    embedded = embed_paths(embedder, run.paths(codebook), arrays["meanings"])
+    if new := [group for group in run.analysis.groups if group not in description["groups"]]:
+        logger.warning(
+            f"The predictor never saw {', '.join(new)}. Its scores there may rank traces well, "
+            "but are no fair chances."
+        )
     logits = []
     for rows in np.array_split(np.arange(len(embedded)), 1 + len(embedded) // TRACES_AT_ONCE):
         features = portable_features(run, codebook, rows, description["groups"], embedded[rows])
         # A group that the predictor never saw counts as the average of those that it did.
         features["group"][~features["group"].any(axis=1)] = 1 / len(description["groups"])
         logits.append(stacked_logits(models, models["stack"], TEXT_AND_GRAPH, features))
-    return run.traces[["trace_id", "group", "question_id", "correct"]].assign(
-        score=expit(np.concatenate(logits))
+    table = run.traces[["trace_id", "group", "question_id", "question", "correct"]].assign(
+        final_answer=pd.array([answer for answer, _ in answers_of(run.traces)], dtype="str"),
+        score=expit(np.concatenate(logits)),
     )
+    return table.assign(best=table.index.isin(table.groupby("question_id")["score"].idxmax()))

@@ -12,8 +12,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-Floats = NDArray[np.float64]
-Indices = NDArray[np.int64]
+from cotgraph.arrays import Floats, Integers
 
 RESAMPLES = 1999
 _WEIGHTS_AT_ONCE = 4_000_000
@@ -29,8 +28,8 @@ class Estimate:
     ci_low: Floats
     ci_high: Floats
     p_value: Floats
-    n: Indices
-    missing: Indices
+    n: Integers
+    missing: Integers
 
 
 @np.errstate(invalid="ignore", divide="ignore")
@@ -60,7 +59,7 @@ def paired(group: Floats, baseline: Floats, rng: np.random.Generator) -> Estimat
 
 @np.errstate(invalid="ignore", divide="ignore")
 def unpaired(
-    group: Floats, baseline: Floats, strata: Indices, rng: np.random.Generator
+    group: Floats, baseline: Floats, strata: Integers, rng: np.random.Generator
 ) -> Estimate:
     """Bootstraps each side's questions and permutes the labels, both within strata.
 
@@ -71,9 +70,8 @@ def unpaired(
     in_group = (np.arange(rows) < len(group)).astype(float)
 
     def gap(weights: Floats) -> Floats:
-        return _mean(weights * in_group, values, known) - _mean(
-            weights * (1 - in_group), values, known
-        )
+        own, other = weights * in_group, weights * (1 - in_group)
+        return _mean(own, values, known) - _mean(other, values, known)
 
     resampled = _resample(
         rows, lambda size: gap(_bootstrap(2 * strata + in_group.astype(int), size, rng))
@@ -111,11 +109,11 @@ def _resample(rows: int, statistic: Callable[[int], Floats]) -> Floats:
     )
 
 
-def _members(strata: Indices) -> Iterator[Indices]:
+def _members(strata: Integers) -> Iterator[Integers]:
     return (np.flatnonzero(strata == stratum) for stratum in np.unique(strata))
 
 
-def _bootstrap(strata: Indices, size: int, rng: np.random.Generator) -> Floats:
+def _bootstrap(strata: Integers, size: int, rng: np.random.Generator) -> Floats:
     """How often each of `size` resamples draws each row."""
     weights = np.empty((size, len(strata)))
     for members in _members(strata):

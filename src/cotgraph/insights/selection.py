@@ -1,18 +1,17 @@
 """Choosing fine-tuning examples, and showing how the choice differs from the plain ones."""
 
-import json
 import logging
 from collections import Counter
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
-from cotgraph.atomic import replacing
+from cotgraph.arrays import Integers, Vectors
+from cotgraph.atomic import write_json_lines
 from cotgraph.errors import CotgraphError
-from cotgraph.insights.embedding import by_length
-from cotgraph.insights.pool import chosen_codebook
+from cotgraph.insights.length import by_length
+from cotgraph.insights.setting import chosen_codebook
 from cotgraph.options import SelectOptions
 from cotgraph.runs.embedding import require_embedding
 from cotgraph.runs.stored import StoredRun
@@ -20,12 +19,12 @@ from cotgraph.topology.compiled import METRICS
 
 logger = logging.getLogger(__name__)
 
-Indices = NDArray[np.int64]
 
 # Nearly every reasoning trace revisits a node, so a loop is judged by the text: a line of at
 # least this length, said word for word more than this many times.
 LOOP_LINE_LENGTH = 20
 LOOP_REPEATS = 3
+COMPARED = ["tokens", "correct", *METRICS]
 
 
 def has_loop(text: str) -> bool:
@@ -35,19 +34,12 @@ def has_loop(text: str) -> bool:
     return max(lines.values(), default=0) > LOOP_REPEATS
 
 
-def select_traces(run: StoredRun, n: int, options: SelectOptions) -> tuple[Indices, pd.DataFrame]:
+def select_traces(run: StoredRun, n: int, options: SelectOptions) -> tuple[Integers, pd.DataFrame]:
     """The chosen rows, best first, and a table of this choice beside the two plain ones."""
-    if options.by not in (*METRICS, "diversity"):
-        raise CotgraphError(f"--by takes diversity or a metric: {', '.join(METRICS)}.")
-    if options.by == "diversity" and (options.lowest or options.beyond_length):
-        raise CotgraphError("--lowest and --beyond-length go with a metric, not with diversity.")
+    # Traces of one lot exclude each other.
+    lots = run.traces["question_id" if options.one_per_question else "trace_id"]
     table = run.metrics_of(chosen_codebook(run, options.depth, options.k)).assign(
-        tokens=np.add.reduceat(run.steps["tokens"].to_numpy(), run.offsets[:-1]),
-        correct=run.traces["correct"].astype(float),
-        # Traces of one lot exclude each other.
-        lot=pd.factorize(run.traces["question_id"])[0]
-        if options.one_per_question
-        else run.traces.index,
+        tokens=run.tokens, correct=run.traces["correct"].astype(float), lot=pd.factorize(lots)[0]
     )
     rng = np.random.default_rng(options.seed)
     # Shuffled first, so that ties fall at random and not to the first file.
@@ -57,36 +49,37 @@ def select_traces(run: StoredRun, n: int, options: SelectOptions) -> tuple[Indic
             f"-n must lie between 1 and {available:,}, the number of traces that qualify."
         )
 
-    def first(order: pd.DataFrame) -> Indices:
-        return order.drop_duplicates("lot").index[:n].to_numpy()
-
     if options.by == "diversity":
         vectors = require_embedding(run).vectors[eligible.index]
-        chosen = eligible.index.to_numpy()[_spread_out(vectors, eligible["lot"].to_numpy(), n, rng)]
+        ranked = eligible.iloc[_spread_out(vectors, eligible["lot"].to_numpy(), n, rng)]
     else:
-        values = eligible[options.by].to_numpy(float)
-        merit = (
-            values - by_length(values, eligible["steps"].to_numpy())
-            if options.beyond_length
-            else values
-        )
-        chosen = first(
-            eligible.iloc[np.argsort(merit if options.lowest else -merit, kind="stable")]
-        )
-    choices = {
-        "chosen": chosen,
-        "random": first(eligible.sample(frac=1, random_state=rng)),
-        "longest": first(eligible.sort_values("tokens", ascending=False, kind="stable")),
+        ranked = _by_merit(eligible, options)
+    orders = {
+        "chosen": ranked,
+        "random": eligible.sample(frac=1, random_state=rng),
+        "longest": eligible.sort_values("tokens", ascending=False, kind="stable"),
     }
+    choices = {name: order.drop_duplicates("lot").head(n) for name, order in orders.items()}
+    chosen = choices["chosen"].index.to_numpy()
     rows = [
-        {
-            "choice": name,
-            "overlap": np.isin(own, chosen).mean(),
-            **table.loc[own, ["tokens", "correct", *METRICS]].mean(),
-        }
+        {"choice": name, "overlap": own.index.isin(chosen).mean(), **own[COMPARED].mean()}
         for name, own in choices.items()
     ]
     return chosen, pd.DataFrame(rows)
+
+
+def check_criterion(options: SelectOptions) -> None:
+    if options.by not in (*METRICS, "diversity"):
+        raise CotgraphError(f"--by takes diversity or a metric: {', '.join(METRICS)}.")
+    if options.by == "diversity" and (options.lowest or options.beyond_length):
+        raise CotgraphError("--lowest and --beyond-length go with a metric, not with diversity.")
+
+
+def _by_merit(eligible: pd.DataFrame, options: SelectOptions) -> pd.DataFrame:
+    merit = eligible[options.by].to_numpy(float)
+    if options.beyond_length:
+        merit = merit - by_length(merit, eligible["steps"].to_numpy())
+    return eligible.iloc[np.argsort(merit if options.lowest else -merit, kind="stable")]
 
 
 def _eligible(run: StoredRun, table: pd.DataFrame, options: SelectOptions) -> "pd.Series[bool]":
@@ -109,13 +102,11 @@ def _eligible(run: StoredRun, table: pd.DataFrame, options: SelectOptions) -> "p
     failures = pd.DataFrame(rules)
     for reason, count in failures.sum().items():
         if count:
-            logger.info("Left out: %s traces that %s.", f"{count:,}", reason)
+            logger.info(f"Left out: {count:,} traces that {reason}.")
     return ~failures.any(axis=1)
 
 
-def _spread_out(
-    vectors: NDArray[np.float32], lots: Indices, n: int, rng: np.random.Generator
-) -> list[int]:
+def _spread_out(vectors: Vectors, lots: Integers, n: int, rng: np.random.Generator) -> list[int]:
     """Draw each in proportion to its squared distance from the nearest chosen, as k-means++ does.
 
     Always taking the farthest would collect the freaks, which are the last thing to train on.
@@ -124,16 +115,16 @@ def _spread_out(
     gaps, chosen = np.full(len(vectors), np.inf), [0]
     while len(chosen) < n:
         last = chosen[-1]
-        gaps = np.minimum(
-            gaps, np.maximum(norms - 2 * (vectors @ vectors[last]) + norms[last], 1e-12)
-        )
+        from_last = norms - 2 * (vectors @ vectors[last]) + norms[last]
+        gaps = np.minimum(gaps, from_last.clip(min=1e-12))
         gaps[lots == lots[last]] = 0
         chosen.append(int(rng.choice(len(gaps), p=gaps / gaps.sum())))
     return chosen
 
 
 def write_examples(traces: pd.DataFrame, path: Path) -> None:
-    with replacing(path) as draft, draft.open("w", encoding="utf-8") as file:
-        for trace_id, question, text in traces[["trace_id", "question", "text"]].to_numpy():
-            turns = [{"role": "user", "content": question}, {"role": "assistant", "content": text}]
-            file.write(json.dumps({"messages": turns, "trace_id": trace_id}) + "\n")
+    def example(trace_id: str, question: str, text: str) -> dict[str, object]:
+        turns = [{"role": "user", "content": question}, {"role": "assistant", "content": text}]
+        return {"messages": turns, "trace_id": trace_id}
+
+    write_json_lines(path, map(example, traces["trace_id"], traces["question"], traces["text"]))

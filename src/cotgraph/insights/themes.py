@@ -7,9 +7,10 @@ from pathlib import Path
 
 import pandas as pd
 
-from cotgraph.atomic import replacing
+from cotgraph.atomic import write_json
 from cotgraph.insights.nodes import NodeDescriber, shorten
 from cotgraph.insights.pool import Pool
+from cotgraph.insights.setting import Setting, chosen_codebook
 from cotgraph.options import LabelOptions
 from cotgraph.progress import progress_bar
 from cotgraph.runs.stored import StoredRun
@@ -40,42 +41,42 @@ def theme_key(codebook_hash: str, part: int, node: int) -> str:
 
 def read_themes(run: StoredRun) -> Themes:
     def read(path: Path) -> Themes:
-        return dict(json.loads(path.read_bytes())) if path.exists() else {}
+        return dict(json.loads(path.read_bytes()))
 
-    return run.load(THEMES, read, remedy="Delete it, and run label again.")
+    return run.load(THEMES, read, "Delete it, and run label again.") if run.has(THEMES) else {}
 
 
 def label_nodes(run: StoredRun, options: LabelOptions) -> pd.DataFrame:
-    """Ask for the themes that this model has not given yet, and store each as it comes."""
-    pool, themes = Pool([run]), read_themes(run)
-    describer = NodeDescriber(pool)
-    wanted = run.matching(k=options.k, depth=options.depth)
-    rows, requests = {}, {}
-    for setting in pool.settings:
-        if (codebook := run.codebook(depth=setting.depth, k=setting.k)) not in wanted:
-            continue
-        for part, nodes in enumerate(describer.describe(setting, STEPS_SHOWN)):
-            owner = {"group": run.analysis.groups[part]} if run.analysis.per_group else {}
-            for number, node in enumerate(nodes):
-                key = theme_key(codebook.hash, part, number)
-                rows[key] = setting._asdict() | owner | {"node": number, "name": node.name}
-                if node.examples and themes.get(key, {}).get("model") != options.model:
-                    prompt = REQUEST.format(steps="\n".join(f"- {step}" for step in node.examples))
-                    requests[key] = {"prompt": prompt, "temperature": 0, "max_tokens": MAX_TOKENS}
-
+    """Ask for the themes that this model has not given yet. A failure keeps those that came."""
     server = Server(options.base_url, options.model)
-    replies = server.ask_all(requests, options.concurrency)
+    codebook, themes = chosen_codebook(run, options.depth, options.k), read_themes(run)
+    setting = Setting(codebook.depth, codebook.k)
+    rows, requests = {}, {}
+    for part, nodes in enumerate(NodeDescriber(Pool([run])).describe(setting, STEPS_SHOWN)):
+        owner = {"group": run.analysis.groups[part]} if run.analysis.per_group else {}
+        for number, node in enumerate(nodes):
+            key = theme_key(codebook.hash, part, number)
+            rows[key] = setting._asdict() | owner | {"node": number, "name": node.name}
+            if node.examples and themes.get(key, {}).get("model") != options.model:
+                prompt = REQUEST.format(steps="\n".join(f"- {step}" for step in node.examples))
+                requests[key] = {"prompt": prompt, "max_tokens": MAX_TOKENS}
+
+    failures = []
     try:
         with progress_bar("Labelling", len(requests), "nodes") as advance:
-            for key, reply in replies:
+            for key, reply in server.ask_all(requests, options.concurrency):
                 if theme := _theme_in(reply.answer):
                     themes[key] = {"theme": theme, "model": options.model}
+                else:
+                    failures.append(reply.failure or "its reply holds no theme")
                 advance()
     finally:
-        with replacing(run.folder / THEMES) as draft:
-            draft.write_text(json.dumps(themes, indent=1))
-    if silent := sum(themes.get(key, {}).get("model") != options.model for key in requests):
-        logger.warning("%d nodes got no theme. The same command asks for those again.", silent)
+        write_json(run.folder / THEMES, themes)
+    if failures:
+        logger.warning(
+            f"{len(failures)} nodes got no theme. The last failure: {failures[-1]}\n"
+            "The same command asks for those again."
+        )
     return pd.DataFrame(
         row | {"theme": None, "model": None} | themes.get(key, {}) for key, row in rows.items()
     )

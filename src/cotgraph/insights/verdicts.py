@@ -38,19 +38,15 @@ HEADLINES = {
 
 
 def contrast_columns(table: pd.DataFrame) -> list[str]:
-    return [column for column in ("within", "group", "baseline") if column in table]
+    return [column for column in ("within", "by", "group", "baseline") if column in table]
 
 
 def add_verdicts(table: pd.DataFrame) -> pd.DataFrame:
     clear = table["p_value"] < LEVEL
     keys = [table[column] for column in (*contrast_columns(table), "depth", "k", "metric")]
     # Missing unless the raw difference is itself clear.
-    raw = (
-        table["difference"]
-        .where(clear & (table["control"] == "none"))
-        .groupby(keys)
-        .transform("first")
-    )
+    raw = table["difference"].where(clear & (table["control"] == "none"))
+    raw = raw.groupby(keys).transform("first")
     explains = (table["control"] == "same_length") & raw.notna()
     reach = np.maximum(table["ci_low"].abs(), table["ci_high"].abs())
     rules = {
@@ -70,15 +66,13 @@ def sentences(rows: pd.DataFrame) -> Iterator[str]:
         raw: Any = by_key.get((metric, "none"))
         if raw and raw.n:
             equal = by_key.get((metric, "same_length"))
-            yield (
-                _raw_clause(raw, wording)
-                + (_equal_clause(equal, raw, wording) if equal else "")
-                + "."
-            )
+            controlled = _equal_clause(equal, raw, wording) if equal else ""
+            yield f"{_raw_clause(raw, wording)}{controlled}."
 
 
 def _means(row: Any) -> str:
-    return f"({row.group_mean:,.2f} against {row.baseline_mean:,.2f})"
+    where = f", on the {row.n:,} questions where it is defined" if row.missing else ""
+    return f"({row.group_mean:,.2f} against {row.baseline_mean:,.2f}{where})"
 
 
 def _raw_clause(row: Any, wording: Wording) -> str:
@@ -104,6 +98,17 @@ def _equal_clause(row: Any, raw: Any, wording: Wording) -> str:
     if raw.verdict == UNCLEAR:
         return f", nor over an equal stretch {_means(row)}"
     return f"; over an equal stretch the difference is unclear {_means(row)}"
+
+
+def by_contrast(comparison: pd.DataFrame) -> list[pd.DataFrame]:
+    return [rows for _, rows in comparison.groupby(contrast_columns(comparison), sort=False)]
+
+
+def title(rows: pd.DataFrame) -> str:
+    row = rows.iloc[0]
+    within = f" within {row['within']}" if "within" in row else ""
+    by = f"{row['by']} = " if "by" in row else ""
+    return f"{by}{row['group']} against {row['baseline']}{within}, on {basis(rows)}"
 
 
 def basis(rows: pd.DataFrame) -> str:

@@ -5,8 +5,8 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 
 import numpy as np
 import torch
-from numpy.typing import NDArray
 
+from cotgraph.arrays import Integers
 from cotgraph.errors import CotgraphError
 from cotgraph.observer.passage import OnBatch
 
@@ -54,7 +54,7 @@ def run_batches(
                     f"Out of memory on one sequence of {tokens:,} tokens. Lower --window, or use "
                     "a smaller --model. What was read so far is kept."
                 ) from None
-            logger.info("Out of memory on a batch of %s tokens; halving it.", f"{tokens:,}")
+            logger.info(f"Out of memory on a batch of {tokens:,} tokens; halving it.")
             waiting += [batch[len(batch) // 2 :], batch[: len(batch) // 2]]
         else:
             if on_batch:
@@ -69,7 +69,7 @@ def _is_out_of_memory(error: Exception) -> bool:
     )
 
 
-def pad_right(sequences: Sequence[Sequence[int] | NDArray[np.int64]], filler: int) -> torch.Tensor:
+def pad_right(sequences: Sequence[Sequence[int] | Integers], filler: int) -> torch.Tensor:
     """On the right, because padding on the left would shift absolute positions."""
     ids = np.full((len(sequences), max(map(len, sequences))), filler, dtype=np.int64)
     for row, sequence in zip(ids, sequences, strict=True):

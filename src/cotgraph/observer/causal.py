@@ -1,6 +1,6 @@
 """A causal language model as the observer: a step is the mean of its tokens' hidden states."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, suppress
 from functools import partial
 from typing import Any
@@ -10,13 +10,14 @@ import torch
 from numpy.typing import NDArray
 from torch import nn
 
+from cotgraph.arrays import ranges
 from cotgraph.errors import CotgraphError
-from cotgraph.models import Model, Tokenizer
+from cotgraph.models import Model
 from cotgraph.observer.batches import TOKEN_BUDGET, run_batches
 from cotgraph.observer.packing import PACKED_ATTENTION, Packed, Padded
 from cotgraph.observer.passage import Observation, OnBatch, Passage
 from cotgraph.observer.tokens import Window, tokenize, windows
-from cotgraph.ranges import ranges
+from cotgraph.templates import Tokenizer
 
 # A token with this many times the median norm is a "massive activation".
 OUTSIZED_NORM = 20
@@ -46,9 +47,8 @@ class CausalObserver:
         self.blocks = find_blocks(self.model)
         self.tokenizer = tokenizer
         self.window = window
-        self.layout = (
-            Packed() if model.config._attn_implementation == PACKED_ATTENTION else Padded()
-        )
+        packed = model.config._attn_implementation == PACKED_ATTENTION
+        self.layout = Packed() if packed else Padded()
 
     def read(
         self, passages: Sequence[Passage], layers: Sequence[int], on_batch: OnBatch | None = None
@@ -73,8 +73,8 @@ class CausalObserver:
                 # Not `+=`: a step that spans two windows can appear twice in one batch.
                 torch.from_numpy(sums[layer]).index_add_(0, torch.from_numpy(rows), pooled.cpu())
 
-        batches = self.layout.plan(sequences, TOKEN_BUDGET[self.model.device.type])
-        run_batches(batches, [len(window.ids) for window in sequences], add_batch, on_batch)
+        lengths = [len(window.ids) for window in sequences]
+        run_batches(self._batches(sequences), lengths, add_batch, on_batch)
         return Observation(
             vectors={
                 layer: np.divide(total[:, :-1], tokens[:, None], dtype=np.float32)
@@ -84,6 +84,17 @@ class CausalObserver:
             cut=np.zeros(steps, bool),
             dominated=np.any([total[:, -1] > 0 for total in sums.values()], axis=0),
         )
+
+    def _batches(self, sequences: Sequence[Window]) -> Iterator[list[int]]:
+        # LongRoPE switches its frequencies for a whole batch once one sequence passes a length.
+        rope = getattr(self.model.config.get_text_config(), "rope_parameters", None) or {}
+        switches = rope.get("rope_type") == "longrope"
+        limit = rope["original_max_position_embeddings"] if switches else self.window
+        budget = TOKEN_BUDGET[self.model.device.type]
+        for long in (True, False):
+            if own := [at for at, one in enumerate(sequences) if (len(one.ids) > limit) == long]:
+                for batch in self.layout.plan([sequences[at] for at in own], budget):
+                    yield [own[at] for at in batch]
 
     def _pool(self, batch: list[Window], layers: Sequence[int]) -> dict[int, torch.Tensor]:
         """Sum each step's token states at each layer: (steps in the batch, width + 1).
@@ -98,6 +109,11 @@ class CausalObserver:
         pooled = {}
 
         def keep(layer: int, states: torch.Tensor) -> None:
+            if states.ndim != 3:
+                raise CotgraphError(
+                    f"The blocks of this {type(self.model).__name__} keep several states for each "
+                    "token, so no one vector describes a step. Choose another --model."
+                )
             states = states.flatten(0, 1).float()
             members, starts = (bag.to(states.device) for bag in bags)
             norms = torch.linalg.vector_norm(states, dim=1, keepdim=True)

@@ -11,9 +11,10 @@ import torch
 from transformers.utils import cached_file
 
 from cotgraph.errors import CotgraphError
-from cotgraph.models import Model, Tokenizer
+from cotgraph.models import Model
 from cotgraph.observer.batches import TOKEN_BUDGET, pad_right, plan_batches, run_batches
 from cotgraph.observer.passage import Observation, OnBatch, Passage
+from cotgraph.templates import Tokenizer
 
 _POOLING_FLAGS = {
     "pooling_mode_mean_tokens": "mean",

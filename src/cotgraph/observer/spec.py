@@ -30,8 +30,8 @@ class ObserverSpec:
 # These import transformers themselves: a run whose vectors are all stored never needs it.
 
 
-def describe_observer(name: str, *, trust_remote_code: bool = False) -> ObserverSpec:
-    from transformers import AutoModel, AutoModelForCausalLM
+def describe_observer(name: str, trust_remote_code: bool = False) -> ObserverSpec:
+    from transformers import AutoConfig
 
     from cotgraph.models import context_of, loading, outline_model, revision_of
     from cotgraph.observer.causal import find_blocks
@@ -40,12 +40,10 @@ def describe_observer(name: str, *, trust_remote_code: bool = False) -> Observer
     revision = revision_of(name)
     with loading(name):
         recipe = read_recipe(name, revision)
-        model = outline_model(
-            AutoModel if recipe else AutoModelForCausalLM,
-            name,
-            revision=revision,
-            trust_remote_code=trust_remote_code,
+        whole = AutoConfig.from_pretrained(
+            name, revision=revision, trust_remote_code=trust_remote_code
         )
+        model = outline_model(whole, bool(recipe), trust_remote_code)
     config = model.config.get_text_config()
     # transformers will put a causal head on BERT, whose attention still looks both ways.
     if not recipe and (model.config.is_encoder_decoder or "bert" in config.model_type):
@@ -72,22 +70,21 @@ def load_observer(
     device: str = "auto",
     trust_remote_code: bool = False,
 ) -> Observer:
-    from transformers import AutoModel, AutoModelForCausalLM
-
-    from cotgraph.models import load_model
+    from cotgraph.models import load_model, loading
     from cotgraph.observer.causal import CausalObserver
     from cotgraph.observer.kernels import use_fast_kernels
     from cotgraph.observer.sentence import SentenceObserver, read_recipe
 
-    recipe = read_recipe(spec.name, spec.revision) if spec.kind == "sentence" else None
     model, tokenizer = load_model(
-        AutoModel if recipe else AutoModelForCausalLM,
         spec.name,
         revision=spec.revision,
         device=device,
         trust_remote_code=trust_remote_code,
+        encoder=spec.kind == "sentence",
     )
-    use_fast_kernels(model.base_model)
+    with loading(spec.name):
+        recipe = read_recipe(spec.name, spec.revision) if spec.kind == "sentence" else None
     if recipe:
         return SentenceObserver(model, tokenizer, recipe, window or spec.context)
+    use_fast_kernels(model.base_model)
     return CausalObserver(model, tokenizer, window or spec.context)

@@ -7,9 +7,10 @@ from itertools import chain
 import numpy as np
 from numpy.typing import NDArray
 
+from cotgraph.arrays import Integers
 from cotgraph.errors import CotgraphError
-from cotgraph.models import Tokenizer, prompt_before, render_prompt
 from cotgraph.observer.passage import Passage
+from cotgraph.templates import Tokenizer, prompt_before, render_prompt
 
 # The tokenizer's output takes about 100 bytes a token, so only this many are held at once.
 _PASSAGES_PER_CALL = 128
@@ -17,9 +18,9 @@ _PASSAGES_PER_CALL = 128
 
 @dataclass(frozen=True)
 class Tokenized:
-    prompt: NDArray[np.int64]
-    text: NDArray[np.int64]
-    steps: NDArray[np.int64]
+    prompt: Integers
+    text: Integers
+    steps: Integers
     """Each step's range of tokens in `text`: (steps, 2)."""
 
 
@@ -27,11 +28,11 @@ class Tokenized:
 class Window:
     """One sequence for the model, and the steps that take tokens from it."""
 
-    ids: NDArray[np.int64]
+    ids: Integers
     prompt_length: int
-    rows: NDArray[np.int64]
+    rows: Integers
     """The steps' rows in the result."""
-    ranges: NDArray[np.int64]
+    ranges: Integers
     """Their ranges of tokens in `ids`: (len(rows), 2)."""
 
 
@@ -79,7 +80,7 @@ def _without_leading(ids: list[int], unwanted: int) -> list[int]:
     return ids[next((at for at, token in enumerate(ids) if token != unwanted), len(ids)) :]
 
 
-def assign_tokens(offsets: NDArray[np.int64], spans: NDArray[np.int32]) -> NDArray[np.int64]:
+def assign_tokens(offsets: Integers, spans: NDArray[np.int32]) -> Integers:
     """Each step's range of tokens, from the character ranges of both.
 
     A token belongs to the first step that it overlaps. A step left with none shares those that

@@ -4,14 +4,14 @@ from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
-from sklearn.manifold import TSNE
-from threadpoolctl import threadpool_limits
 
+from cotgraph.arrays import Integers
 from cotgraph.insights.nodes import NodeDescriber
-from cotgraph.insights.pool import Pool, Setting
+from cotgraph.insights.pool import Pool
+from cotgraph.insights.setting import Setting
 from cotgraph.insights.themes import Themes, theme_key
 from cotgraph.reporting.charts import numbers
+from cotgraph.reporting.projection import tsne
 from cotgraph.topology.paths import Paths
 
 EXAMPLES = 3
@@ -47,27 +47,7 @@ def atlases(
         }
 
 
-def tsne(points: NDArray[np.float32], dimensions: int, seed: int) -> NDArray[np.float64]:
-    """Places between -1 and 1."""
-    if len(np.unique(points, axis=0)) <= dimensions + 1 or points.shape[1] < dimensions:
-        return np.random.default_rng(seed).uniform(-1, 1, (len(points), dimensions))
-    model = TSNE(
-        dimensions,
-        perplexity=min(15, len(points) / 4),
-        # The defaults suit many thousands of points, and fling a few hundred far apart.
-        early_exaggeration=2,
-        learning_rate=max(2, len(points) / 10),
-        max_iter=300,
-        angle=0.8,
-        random_state=seed,
-    )
-    with threadpool_limits(1):  # Threads gain little at this size, and add up in no fixed order.
-        places: NDArray[np.float64] = model.fit_transform(points).astype(float)
-    places -= places.mean(axis=0)
-    return np.asarray(np.round(places / np.abs(places).max(), 3))
-
-
-def revisits(walks: Paths, k: int) -> NDArray[np.int64]:
+def revisits(walks: Paths, k: int) -> Integers:
     """For each node, the arrivals of walks that had been there before."""
     first_visits = np.unique(walks.owners * k + walks.nodes) % k
     return np.bincount(walks.nodes, minlength=k) - np.bincount(first_visits, minlength=k)
@@ -80,12 +60,8 @@ def _transitions(walks_by_group: list[Paths], k: int) -> list[dict[str, Any]]:
         for walks in walks_by_group
     ]
     kinds = np.unique(np.concatenate(moves))
-    shares = np.array(
-        [
-            np.bincount(np.searchsorted(kinds, own), minlength=len(kinds)) / max(len(own), 1)
-            for own in moves
-        ]
-    )
+    counts = np.array([np.bincount(kinds.searchsorted(own), minlength=len(kinds)) for own in moves])
+    shares = counts / counts.sum(axis=1, keepdims=True).clip(min=1)
     return [
         {"from": int(kinds[at] // k), "to": int(kinds[at] % k), "shares": numbers(shares[:, at])}
         for at in np.argsort(-shares.max(axis=0), kind="stable")[:TRANSITIONS]

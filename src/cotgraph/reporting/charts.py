@@ -1,7 +1,8 @@
 """A chart as data. The page's script gives it colours and draws it."""
 
+import math
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from typing import Any, Literal, Self
 
 import numpy as np
 import pandas as pd
@@ -16,10 +17,18 @@ class Series:
     colour: int
     x: list[Any]
     y: list[float | None]
-    error: list[float | None] | None = None
-    """Half the width of a 95% interval."""
+    low: list[float | None] | None = None
+    high: list[float | None] | None = None
     dash: int = 0
     labels: list[str] | None = None
+
+    @classmethod
+    def of_means(
+        cls, name: str, colour: int, x: list[Any], means: pd.DataFrame, column: str, **more: Any
+    ) -> Self:
+        """A point for each row of `means`, with its interval as whiskers."""
+        y, low, high = (numbers(means[column + ending]) for ending in ("", "_low", "_high"))
+        return cls(name, colour, x, y, low, high, **more)
 
 
 @dataclass(frozen=True)
@@ -27,9 +36,9 @@ class Chart:
     section: str
     title: str
     kind: Kind
-    x_title: str
-    y_title: str
     series: list[Series]
+    x_title: str = ""
+    y_title: str = "Mean"
     note: str = ""
     log_x: bool = False
     only: dict[str, Any] = field(default_factory=dict)
@@ -38,18 +47,10 @@ class Chart:
 
 def numbers(values: ArrayLike) -> list[Any]:
     """Five significant digits keep the page small. JSON has no NaN, so a missing value is null."""
-    return [
-        (int(value) if value.is_integer() else float(f"{value:.5g}"))
-        if np.isfinite(value)
-        else None
-        for value in np.asarray(values, float).tolist()
-    ]
 
+    def short(value: float) -> float | None:
+        if not math.isfinite(value):
+            return None
+        return int(value) if value.is_integer() else float(f"{value:.5g}")
 
-def means(
-    table: pd.DataFrame, by: list[str], metrics: list[str]
-) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """Means over questions, and the half-widths of their 95% intervals by the normal rule."""
-    questions = table.groupby([*by, "question_id"], sort=False)[metrics].mean()
-    grouped = questions.groupby(level=by, sort=False)
-    return grouped.mean(), 1.96 * grouped.sem()
+    return [short(value) for value in np.asarray(values, float).tolist()]

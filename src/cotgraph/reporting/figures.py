@@ -1,15 +1,20 @@
-"""The paper's figures, and a few that keep them honest, computed over every trace."""
+"""The paper's figures, and a few that keep them honest, computed over every trace.
 
-import re
+Tables here have a row for each trace, and give its group by number.
+"""
+
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
+from cotgraph.insights.means import means_by, means_over_questions
 from cotgraph.insights.pool import Pool
-from cotgraph.reporting.charts import Chart, Kind, Series, means, numbers
+from cotgraph.reporting.charts import Chart, Kind, Series, numbers
+from cotgraph.reporting.checkpoints import over_training
 from cotgraph.reporting.glossary import label_of
-from cotgraph.topology.compiled import METRICS
+from cotgraph.topology.metrics import UNIT_BEARING
 
 PAPER_METRICS = (
     "has_cycle",
@@ -19,22 +24,12 @@ PAPER_METRICS = (
     "hop_diameter",
     "hop_small_world",
 )
-TRAINING_METRICS = (
-    "steps",
-    "has_cycle",
-    "cycle_count",
-    "longest_stall",
-    "hop_diameter",
-    "hop_small_world",
-)
 MOST_GROUPS_BY_DEPTH = 12
+MOST_GROUPS_AS_BARS = 3
 BINS = 20
 BANDS = 8
 FEWEST_IN_A_BAND = 3
 SCATTER_POINTS = 1500
-_CHECKPOINT = re.compile(
-    r"(?:(.*)/)?(?:(?:global[_-])?step|checkpoint)?[-_ ]?(\d{1,9})", re.IGNORECASE
-)
 
 
 def figures(pool: Pool) -> Iterator[Chart]:
@@ -45,188 +40,114 @@ def figures(pool: Pool) -> Iterator[Chart]:
             "correct": pool.traces["correct"].astype(float),
         }
     )
-    tables = [
-        about.assign(**dict(zip(METRICS, pool.graphs(setting).values.T, strict=True)))
-        for setting in pool.settings
-    ]
+    tables = [pool.with_metrics(about, setting) for setting in pool.settings]
     for index, table in enumerate(tables):
-        yield from _over_training(pool, table, index)
+        yield from over_training(pool.groups, table, index)
     if len(pool.groups) <= MOST_GROUPS_BY_DEPTH:
         yield from _by_depth(pool, tables)
     for index, table in enumerate(tables):
         for metric in pool.metrics:
-            only = {"setting": index, "metric": metric}
-            yield _distribution(pool, table, metric, only)
-            if metric != "steps":
-                yield _banded(pool, table, "steps", metric, only)
-            if about["correct"].notna().any():
-                yield _banded(pool, table, metric, "correct", only)
-        yield _clustering_against_path_length(pool, table, index)
+            for chart in _of_one_metric(pool, table, metric):
+                yield replace(chart, only={"setting": index, "metric": metric})
+        yield replace(_clustering_against_path_length(pool, table), only={"setting": index})
     if about["correct"].notna().any():
         yield _accuracy(pool, about)
 
 
-def _by_group(table: pd.DataFrame) -> Iterator[tuple[int, pd.DataFrame]]:
-    return ((group, table[table["group"] == group]) for group in sorted(set(table["group"])))
+def _by_group(pool: Pool, table: pd.DataFrame) -> Iterator[tuple[str, int, pd.DataFrame]]:
+    for number in sorted(set(table["group"])):
+        yield pool.groups[number], number, table[table["group"] == number]
 
 
 def _by_depth(pool: Pool, tables: list[pd.DataFrame]) -> Iterator[Chart]:
     metrics = [metric for metric in PAPER_METRICS if metric in pool.metrics]
-    found = dict(
-        zip(pool.settings, (means(table, ["group"], metrics) for table in tables), strict=True)
+    means = pd.concat(
+        means_over_questions(table, metrics).reset_index().assign(**setting._asdict())
+        for table, setting in zip(tables, pool.settings, strict=True)
     )
-    ks = sorted({k for _, k in pool.settings}, reverse=True)
-    several_depths = len({depth for depth, _ in pool.settings}) > 1
-    lines = (
-        [[s for s in pool.settings if s.k == k] for k in ks] if several_depths else [pool.settings]
-    )
+    section = "By depth, group and k"
     for metric in metrics:
-        series = [
-            Series(
-                name=f"{name}, k = {line[0].k}" if len(lines) > 1 else name,
-                colour=group,
-                x=[setting.depth if several_depths else f"k = {setting.k}" for setting in line],
-                y=numbers([found[setting][0][metric][group] for setting in line]),
-                error=numbers([found[setting][1][metric][group] for setting in line]),
-                dash=dash,
-            )
-            for group, name in enumerate(pool.groups)
-            for dash, line in enumerate(lines)
-        ]
-        own_units = several_depths and metric in ("diameter", "small_world")
-        yield Chart(
-            "By depth, group and k",
-            label_of(metric),
-            "line" if several_depths else "bar",
-            "Depth" if several_depths else "",
-            "Mean",
-            series,
-            note="Each depth has its own units: compare groups here, not depths."
-            if own_units
-            else "",
-        )
+        if means["depth"].nunique() == 1:
+            bars = [
+                Series.of_means(name, number, [f"k = {k}" for k in own["k"]], own, metric)
+                for name, number, own in _by_group(pool, means)
+            ]
+            yield Chart(section, label_of(metric), "bar", bars)
+        else:
+            lines = list(_lines_over_depth(pool, means, metric))
+            note = "Each depth has its own units: compare groups here, not depths."
+            note = note if metric in UNIT_BEARING else ""
+            yield Chart(section, label_of(metric), "line", lines, "Depth", note=note)
 
 
-def _distribution(pool: Pool, table: pd.DataFrame, metric: str, only: dict[str, object]) -> Chart:
-    values = table[metric].dropna()
-    top = max(float(values.quantile(0.99)), 1e-9) if len(values) else 1.0
-    whole = bool((values % 1 == 0).all())
+def _lines_over_depth(pool: Pool, means: pd.DataFrame, metric: str) -> Iterator[Series]:
+    ks = sorted(set(means["k"]), reverse=True)
+    for name, number, own in _by_group(pool, means):
+        for dash, k in enumerate(ks):
+            line, title = own[own["k"] == k], f"{name}, k = {k}" if len(ks) > 1 else name
+            yield Series.of_means(title, number, numbers(line["depth"]), line, metric, dash=dash)
+
+
+def _of_one_metric(pool: Pool, table: pd.DataFrame, metric: str) -> Iterator[Chart]:
+    section, label = "One metric", label_of(metric)
+    series, note = _distribution(pool, table, metric)
+    kind: Kind = "bar" if len(series) <= MOST_GROUPS_AS_BARS else "line"
+    yield Chart(section, "Distribution", kind, series, label, "Share of traces", note)
+    if metric != "steps":
+        series = _banded(pool, table, "steps", metric)
+        note = "Where the groups' curves meet, length explains their difference."
+        yield Chart(section, "Against length", "line", series, "Steps", label, note, log_x=True)
+    if table["correct"].notna().any():
+        series = _banded(pool, table, metric, "correct")
+        yield Chart(section, "Accuracy", "line", series, label, "Share right")
+
+
+def _distribution(pool: Pool, table: pd.DataFrame, metric: str) -> tuple[list[Series], str]:
+    known = table.dropna(subset=metric)
+    top = max(float(known[metric].quantile(0.99)), 1e-9) if len(known) else 1.0
+    whole = bool((known[metric] % 1 == 0).all())
     width = np.ceil(top / BINS) if whole else top / BINS
-    bins = (values.clip(upper=top) // width).astype(int)
     centres = np.arange(top // width + 1) * width + (width - whole) / 2
-    series = [
-        Series(
-            pool.groups[group],
-            group,
-            numbers(centres),
-            numbers(np.bincount(own, minlength=len(centres)) / len(own)),
-        )
-        for group, own in bins.groupby(table["group"])
-    ]
-    missing = len(table) - len(values)
-    note = "The last bin holds the top 1%." if (values > top).any() else ""
-    note += f" Undefined for {missing:,} traces." if missing else ""
-    kind: Kind = "bar" if len(series) <= 3 else "line"
-    return Chart(
-        "One metric",
-        "Distribution",
-        kind,
-        label_of(metric),
-        "Share of traces",
-        series,
-        note,
-        only=only,
-    )
+    series = []
+    for name, number, own in _by_group(pool, known):
+        bins = (own[metric].clip(upper=top) // width).astype(int)
+        shares = np.bincount(bins, minlength=len(centres)) / len(own)
+        series.append(Series(name, number, numbers(centres), numbers(shares)))
+    note = "The last bin also holds everything above it." if (known[metric] > top).any() else ""
+    if missing := len(table) - len(known):
+        note += f" Undefined for {missing:,} traces."
+    return series, note
 
 
-def _banded(pool: Pool, table: pd.DataFrame, x: str, y: str, only: dict[str, object]) -> Chart:
+def _banded(pool: Pool, table: pd.DataFrame, x: str, y: str) -> list[Series]:
     """The mean of y in bands of x that hold about as many of a group's traces each."""
     known = table[["group", x, y]].dropna()
-    bands = (known.groupby("group")[x].rank(pct=True) * BANDS).clip(upper=BANDS - 1).astype(int)
-    grouped = known.groupby(known["group"] * BANDS + bands)
-    points = grouped.mean().assign(error=1.96 * grouped[y].sem())[
-        grouped.size() >= FEWEST_IN_A_BAND
+    ranks = known.groupby("group")[x].rank(pct=True)
+    bands = known["group"] * BANDS + (ranks * BANDS).clip(upper=BANDS - 1).astype(int)
+    means = means_by(known[[x, y]], bands)[known.groupby(bands).size() >= FEWEST_IN_A_BAND]
+    return [
+        Series.of_means(name, number, numbers(own[x]), own, y)
+        for name, number, own in _by_group(pool, means.assign(group=means.index // BANDS))
     ]
-    series = [
-        Series(pool.groups[group], group, numbers(own[x]), numbers(own[y]), numbers(own["error"]))
-        for group, own in _by_group(points.astype({"group": int}))
-    ]
-    if y == "correct":
-        return Chart(
-            "One metric", "Accuracy", "line", label_of(x), "Share right", series, only=only
-        )
-    note = "Where the groups' curves meet, length explains their difference."
-    return Chart(
-        "One metric", "Against length", "line", "Steps", label_of(y), series, note, True, only
-    )
 
 
-def _clustering_against_path_length(pool: Pool, table: pd.DataFrame, setting: int) -> Chart:
+def _clustering_against_path_length(pool: Pool, table: pd.DataFrame) -> Chart:
     x = "path_length" if pool.one_observer else "hop_path_length"
     known = table[["group", x, "clustering"]].dropna()
     shown = known.sample(min(len(known), SCATTER_POINTS), random_state=0)
     series = [
-        Series(pool.groups[group], group, numbers(own[x]), numbers(own["clustering"]))
-        for group, own in _by_group(shown)
+        Series(name, number, numbers(own[x]), numbers(own["clustering"]))
+        for name, number, own in _by_group(pool, shown)
     ]
     note = f"A random {len(shown):,} of {len(known):,} traces." if len(shown) < len(known) else ""
     title = "Clustering against path length"
-    return Chart(
-        "Overall",
-        title,
-        "scatter",
-        label_of(x),
-        "Clustering",
-        series,
-        note,
-        only={"setting": setting},
-    )
+    return Chart("Overall", title, "scatter", series, label_of(x), "Clustering", note)
 
 
 def _accuracy(pool: Pool, about: pd.DataFrame) -> Chart:
-    mean, error = means(about.dropna(), ["group"], ["correct"])
+    means = means_over_questions(about.dropna(), ["correct"]).reset_index()
     series = [
-        Series(
-            pool.groups[group],
-            group,
-            ["Labelled traces"],
-            numbers(mean.loc[group]),
-            numbers(error.loc[group]),
-        )
-        for group in mean.index
+        Series.of_means(name, number, ["Labelled traces"], own, "correct")
+        for name, number, own in _by_group(pool, means)
     ]
-    return Chart("Overall", "Accuracy by group", "bar", "", "Share right", series)
-
-
-def _over_training(pool: Pool, table: pd.DataFrame, setting: int) -> Iterator[Chart]:
-    """For groups named like `step-20`, `checkpoint-20` or `20`: a line for each folder above."""
-    lines: dict[str, dict[int, int]] = {}
-    for group, name in enumerate(pool.groups):
-        if named := _CHECKPOINT.fullmatch(name):
-            lines.setdefault(named[1] or "", {})[int(named[2])] = group
-    lines = {name: dict(sorted(line.items())) for name, line in lines.items() if len(line) > 1}
-    if not lines:
-        return
-    metrics = [*TRAINING_METRICS, *(["correct"] if table["correct"].notna().any() else [])]
-    mean, error = means(table, ["group"], metrics)
-    for metric in metrics:
-        title = "Accuracy" if metric == "correct" else label_of(metric)
-        series = [
-            Series(
-                name or title,
-                colour,
-                list(line),
-                numbers(mean[metric][list(line.values())]),
-                numbers(error[metric][list(line.values())]),
-            )
-            for colour, (name, line) in enumerate(lines.items())
-        ]
-        yield Chart(
-            "Over training",
-            title,
-            "line",
-            "Training step",
-            "Mean",
-            series,
-            only={"setting": setting},
-        )
+    return Chart("Overall", "Accuracy by group", "bar", series, y_title="Share right")

@@ -5,10 +5,9 @@ from typing import Any
 import numpy as np
 from sklearn.neighbors import NearestNeighbors
 
-from cotgraph.insights.embedding import NEIGHBOURS
-from cotgraph.reporting.atlas import tsne
 from cotgraph.reporting.charts import numbers
-from cotgraph.runs.embedding import Embedding
+from cotgraph.reporting.projection import tsne
+from cotgraph.runs.embedding import NEIGHBOURS, Embedding
 
 UNUSUAL = 25
 
@@ -20,12 +19,9 @@ def most_unusual(embedding: Embedding) -> list[int]:
 def likeness(embedding: Embedding, carried: list[int], seed: int) -> dict[str, Any]:
     """Traces are given by their places among those that the page carries."""
     vectors = embedding.vectors[carried]
-    count = min(NEIGHBOURS, len(carried) - 1)
-    nearest = (
-        NearestNeighbors(n_neighbors=count).fit(vectors).kneighbors(return_distance=False).tolist()
-        if count
-        else [[]]
-    )
+    nearest: list[list[int]] = [[]]
+    if count := min(NEIGHBOURS, len(carried) - 1):
+        nearest = NearestNeighbors(n_neighbors=count).fit(vectors).kneighbors()[1].tolist()
     return {
         "depth": embedding.codebook.depth,
         "k": embedding.codebook.k,

@@ -7,12 +7,11 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 from safetensors.numpy import save
 
+from cotgraph.arrays import Integers, ranges
 from cotgraph.hashing import digest
 from cotgraph.options import AnalyzeOptions
-from cotgraph.ranges import ranges
 from cotgraph.runs.clustering import Centroids, Placement, fit_codebooks, place_steps
 from cotgraph.runs.folder import VECTORS, commit, inspect_destination, remove_drafts
 from cotgraph.runs.manifest import Analysis, Codebook, library_versions, write_manifest
@@ -46,7 +45,7 @@ def build_run(folder: Path, reading: Reading, setup: Setup, options: AnalyzeOpti
     per_group = options.codebook == "per-group"
     parts = group_numbers * per_group
     step_parts = np.repeat(parts, np.diff(store.offsets))
-    codebooks = setup.reused or fit_codebooks(
+    codebooks = setup.borrowed or fit_codebooks(
         store, setup.depths, options.k, step_parts, options.seed, _local_device(options)
     )
     placements = {
@@ -57,8 +56,8 @@ def build_run(folder: Path, reading: Reading, setup: Setup, options: AnalyzeOpti
 
     if earlier and (gone := [group for group in earlier.groups if group not in groups]):
         logger.warning(
-            "%s: not among these files, so no longer in the run's tables. The vectors are kept.",
-            ", ".join(gone),
+            f"{', '.join(gone)}: not among these files, so no longer in the run's tables. The "
+            "vectors are kept."
         )
     manifest.analysis = Analysis(
         id=digest(*traces["trace_id"], *keys, *(codebook.hash for codebook in codebooks)),
@@ -98,7 +97,7 @@ def _observe(
     keys = [content_key(passage) for passage in passages]
     offsets = np.cumsum([0, *map(len, reading.spans)])
     store = VectorStore(folder / VECTORS / setup.vectors_key, keys, offsets)
-    stand_ins = setup.reused if options.discard_vectors else {}
+    stand_ins = setup.borrowed if options.discard_vectors else {}
     assignment = Assignment(
         folder=store.folder,
         spec=setup.observer,
@@ -131,22 +130,22 @@ def _steps_table(reading: Reading, store: VectorStore) -> pd.DataFrame:
 def _warn_of_odd_steps(steps: pd.DataFrame, setup: Setup) -> None:
     if cut := steps["cut"].sum():
         logger.warning(
-            "%s steps are longer than the observer's %d tokens, and were cut (`cut` in the steps "
-            "table). --split sentences makes shorter steps; a causal observer cuts none.",
-            *(f"{cut:,}", setup.window),
+            f"Steps longer than the observer's {setup.window} tokens were cut: {cut:,} of "
+            f"{len(steps):,} (`cut` in the steps table). --split sentences makes shorter steps; "
+            "a causal observer cuts none."
         )
     if dominated := steps["dominated"].sum():
         logger.warning(
-            "The vectors of %s steps are dominated by tokens of outsized norm (`dominated` in the "
-            "steps table). They inflate diameter and path_length, but not the hop forms.",
-            f"{dominated:,}",
+            f"The vectors of {dominated:,} steps are dominated by tokens of outsized norm "
+            "(`dominated` in the steps table). They inflate diameter and path_length, but not "
+            "the hop forms."
         )
 
 
 def _metrics_table(
     traces: pd.DataFrame,
-    offsets: NDArray[np.int64],
-    parts: NDArray[np.int64],
+    offsets: Integers,
+    parts: Integers,
     codebooks: Mapping[Codebook, Centroids],
     placements: Mapping[Codebook, Placement],
 ) -> pd.DataFrame:

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from cotgraph.arrays import Integers, Nodes
 from cotgraph.hashing import digest
 from cotgraph.progress import progress_bar
 from cotgraph.runs.manifest import Codebook
@@ -26,7 +27,7 @@ Centroids = NDArray[np.float32]
 class Placement:
     """Each step's node, and its distance from that node's centroid."""
 
-    nodes: NDArray[np.int32]
+    nodes: Nodes
     distances: NDArray[np.float32]
 
 
@@ -35,8 +36,8 @@ def affordable_ks(ks: Sequence[int], steps: int) -> list[int]:
     for k in ks:
         if k > most:
             logger.warning(
-                "k is lowered from %d to %d, so that %s steps give at least %d a node.",
-                *(k, most, f"{steps:,}", STEPS_PER_NODE),
+                f"k is lowered from {k} to {most}, so that {steps:,} steps give at least "
+                f"{STEPS_PER_NODE} a node."
             )
     return sorted({min(k, most) for k in ks})
 
@@ -45,7 +46,7 @@ def fit_codebooks(
     store: VectorStore,
     depths: Mapping[int, float],
     ks: Sequence[int],
-    parts: NDArray[np.int64],
+    parts: Integers,
     seed: int,
     device: str,
 ) -> dict[Codebook, Centroids]:
@@ -58,9 +59,8 @@ def fit_codebooks(
             for k in ks:
                 fitted = []
                 for rows in members:
-                    sample = store.gather(
-                        vectors_name(layer), rows[sample_rows(len(rows), k, seed)]
-                    )
+                    sampled = rows[sample_rows(len(rows), k, seed)]
+                    sample = store.gather(vectors_name(layer), sampled)
                     fitted.append(fit_codebook(sample, k, seed, device))
                     advance()
                 centroids = np.stack(fitted)
@@ -70,7 +70,7 @@ def fit_codebooks(
 
 
 def place_steps(
-    store: VectorStore, codebook: Codebook, centroids: Centroids, parts: NDArray[np.int64]
+    store: VectorStore, codebook: Codebook, centroids: Centroids, parts: Integers
 ) -> Placement:
     nodes, distances = np.empty(len(parts), np.int32), np.empty(len(parts), np.float32)
     done = np.zeros(len(store.offsets) - 1, bool)
@@ -78,9 +78,8 @@ def place_steps(
     for rows, arrays in store.stream([name], done):
         for part in np.unique(parts[rows]):
             own = parts[rows] == part
-            nodes[rows[own]], distances[rows[own]] = assign_nodes(
-                arrays[name][own], centroids[part]
-            )
+            placed = assign_nodes(arrays[name][own], centroids[part])
+            nodes[rows[own]], distances[rows[own]] = placed
     for rows, arrays in store.stream(nodes_names(codebook.hash), done):
         nodes[rows], distances[rows] = arrays.values()
     store.require(done, name)

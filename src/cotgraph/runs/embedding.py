@@ -8,24 +8,27 @@ from numpy.typing import NDArray
 from safetensors import safe_open
 from safetensors.numpy import save
 
-from cotgraph.atomic import replacing
+from cotgraph.arrays import Vectors
+from cotgraph.atomic import write_file
 from cotgraph.errors import CotgraphError
 from cotgraph.runs.manifest import Codebook
 from cotgraph.runs.stored import StoredRun
 
 FOLDER = "embedding"
 EMBEDDER = f"{FOLDER}/model"
-VECTORS = f"{FOLDER}/traces.safetensors"
+EMBEDDINGS = f"{FOLDER}/traces.safetensors"
+NEIGHBOURS = 5
 _ARRAYS = ("vectors", "unusualness", "meanings")
 
 
 @dataclass(frozen=True)
 class Embedding:
     codebook: Codebook
-    vectors: NDArray[np.float32]
+    vectors: Vectors
     """A row for each trace."""
     unusualness: NDArray[np.float32]
-    meanings: NDArray[np.float32]
+    """Each trace's mean distance to its `NEIGHBOURS` nearest."""
+    meanings: Vectors
     """A row for each node: its centroid, as the embedder was shown it."""
     length_share: float
     """The share of the vectors' variance that the number of steps explains."""
@@ -37,10 +40,8 @@ def write_embedding(run: StoredRun, embedding: Embedding) -> None:
         "codebook": embedding.codebook.hash,
         "length_share": repr(embedding.length_share),
     }
-    with replacing(run.folder / VECTORS) as draft:
-        draft.write_bytes(
-            save({name: np.ascontiguousarray(getattr(embedding, name)) for name in _ARRAYS}, facts)
-        )
+    arrays = {name: np.ascontiguousarray(getattr(embedding, name)) for name in _ARRAYS}
+    write_file(run.folder / EMBEDDINGS, save(arrays, facts))
 
 
 def find_embedding(run: StoredRun) -> Embedding | None:
@@ -49,15 +50,13 @@ def find_embedding(run: StoredRun) -> Embedding | None:
     def read(path: Path) -> Embedding | None:
         with safe_open(path, framework="numpy") as file:
             facts = file.metadata()
-            codebook = next(
-                (book for book in run.analysis.codebooks if book.hash == facts["codebook"]), None
-            )
+            codebook = run.codebook_with(facts["codebook"])
             if not codebook or facts["traces"] != run.traces_hash:
                 return None
             arrays = {name: file.get_tensor(name) for name in _ARRAYS}
         return Embedding(codebook, **arrays, length_share=float(facts["length_share"]))
 
-    return run.load(VECTORS, read, "Run embed again.") if (run.folder / VECTORS).exists() else None
+    return run.load(EMBEDDINGS, read, "Run embed again.") if run.has(EMBEDDINGS) else None
 
 
 def require_embedding(run: StoredRun) -> Embedding:

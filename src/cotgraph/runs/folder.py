@@ -6,7 +6,7 @@ from contextlib import AbstractContextManager
 from pathlib import Path
 
 from cotgraph.atomic import DRAFT_ENDING, exclusive, replacing
-from cotgraph.errors import CotgraphError
+from cotgraph.filenames import require_empty
 from cotgraph.runs.manifest import MANIFEST, Manifest, read_manifest, write_manifest
 
 LOCK = ".lock"
@@ -22,18 +22,10 @@ def inspect_destination(folder: Path) -> Manifest:
     """The manifest of the run to continue, or a new one. Anything but a run is refused."""
     if manifest := read_manifest(folder):
         return manifest
-    if folder.exists() and not (folder.is_dir() and all(map(_is_ours, folder.iterdir()))):
-        raise CotgraphError(
-            f"{folder} exists and is not a run, so it was left alone. Choose a new or empty "
-            "folder for --out."
-        )
+    # Vectors may have been copied from another run, to save reading the traces again.
+    copied = [VECTORS] if any(folder.glob(f"{VECTORS}/*/plan.json")) else []
+    require_empty(folder, "a run", apart_from=copied)
     return Manifest()
-
-
-def _is_ours(entry: Path) -> bool:
-    if entry.name == VECTORS:  # Copied from another run, to save reading the traces again.
-        return any(entry.glob("*/plan.json"))
-    return entry.name == LOCK or (entry.name.startswith(".") and entry.suffix == DRAFT_ENDING)
 
 
 def locked(folder: Path) -> AbstractContextManager[None]:

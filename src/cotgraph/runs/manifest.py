@@ -5,12 +5,12 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel
 
-from cotgraph import __version__
-from cotgraph.atomic import replacing
+from cotgraph.atomic import write_file
 from cotgraph.errors import CotgraphError
 from cotgraph.observer.spec import ObserverSpec
+from cotgraph.version import __version__
 
 FORMAT = 1
 MANIFEST = "run.json"
@@ -72,7 +72,7 @@ def read_manifest(folder: Path) -> Manifest | None:
                 f"format {FORMAT}. Upgrade cotgraph."
             )
         return Manifest.model_validate(fields)
-    except (ValueError, ValidationError, KeyError, TypeError) as error:
+    except (ValueError, KeyError, TypeError) as error:
         raise CotgraphError(
             f"{path} is damaged, or is not cotgraph's. Restore it, or analyze into a new folder; "
             "copy vectors/ there first, and no trace is read again."
@@ -80,5 +80,4 @@ def read_manifest(folder: Path) -> Manifest | None:
 
 
 def write_manifest(folder: Path, manifest: Manifest) -> None:
-    with replacing(folder / MANIFEST) as draft:
-        draft.write_text(manifest.model_dump_json(indent=2) + "\n", encoding="utf-8")
+    write_file(folder / MANIFEST, manifest.model_dump_json(indent=2) + "\n")

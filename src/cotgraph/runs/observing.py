@@ -1,6 +1,7 @@
 """Bringing a run's stored vectors up to date with its traces."""
 
 import logging
+import os
 import time
 from collections.abc import Collection, Sequence
 from pathlib import PurePath
@@ -11,12 +12,13 @@ import torch
 from numpy.typing import NDArray
 
 from cotgraph.devices import choose_device
+from cotgraph.extras import require_extra
 from cotgraph.hashing import digest
 from cotgraph.observer.passage import Passage
 from cotgraph.options import QUICK_OBSERVER
 from cotgraph.progress import progress_bar
 from cotgraph.runs.planning import FLOPS, characters, estimated_flops, plan_shards
-from cotgraph.runs.shards import nodes_names, vectors_name
+from cotgraph.runs.shards import vectors_name
 from cotgraph.runs.store import VectorStore, unread_layers
 from cotgraph.runs.worker import Assignment, ShardJob, Worker
 
@@ -32,8 +34,9 @@ def passages_of(
     prompts: list[str | None] = [None] * len(traces)
     if "rendered_prompt" in traces:
         authors = traces["model"].fillna(traces["group"]) if "model" in traces else traces["group"]
+        own = {author for author in authors.unique() if _same_model(str(author), observer)}
         prompts = [
-            prompt if isinstance(prompt, str) and _same_model(str(author), observer) else None
+            prompt if isinstance(prompt, str) and author in own else None
             for prompt, author in zip(traces["rendered_prompt"], authors, strict=True)
         ]
     columns = (traces["question"].tolist(), traces["text"].tolist(), spans, prompts)
@@ -41,7 +44,9 @@ def passages_of(
 
 
 def _same_model(author: str, observer: str) -> bool:
-    return author.lower() in (observer.lower(), PurePath(observer).name.lower())
+    """By hub id, by folder, or by the last part of either."""
+    named = author.lower() in (observer.lower(), PurePath(observer).name.lower())
+    return named or os.path.realpath(author) == observer
 
 
 def content_key(passage: Passage) -> str:
@@ -60,23 +65,12 @@ def observe(
     ray_address: str | None,
 ) -> None:
     """Have the observer read whatever no shard holds yet."""
-    wanted = {
-        layer: [
-            name
-            for codebook in assignment.in_place_of_vectors
-            if codebook.layer == layer
-            for name in nodes_names(codebook.hash)
-        ]
-        or [vectors_name(layer)]
-        for layer in layers
-    }
+    wanted = {layer: assignment.arrays_for(layer) for layer in layers}
     useful = [name for layer in layers for name in (vectors_name(layer), *wanted[layer])]
     first = {key: traces[0] for key, traces in store.traces_by_key.items()}
     unread = unread_layers(first, store.verify(useful, once_finished), wanted)
     if stored := len(first) - len(unread):
-        logger.info(
-            "%s distinct traces are stored already; %s to read.", f"{stored:,}", f"{len(unread):,}"
-        )
+        logger.info(f"{stored:,} distinct traces are stored already; {len(unread):,} to read.")
     if not unread:
         return
 
@@ -96,6 +90,7 @@ def observe(
         ]
 
     if ray_address:
+        require_extra("--ray-address", "ray")
         from cotgraph.runs.ray_engine import joined_cluster
 
         with joined_cluster(ray_address, assignment) as cluster:
@@ -117,20 +112,16 @@ def _warn_of_a_long_wait(jobs: Sequence[ShardJob], assignment: Assignment) -> No
     # The planning figure is for two cores.
     hours = flops / (FLOPS["cpu"] * torch.get_num_threads() / 2) / 3600
     if hours >= HOURS_WORTH_A_WARNING:
-        other_model = (
-            f"--model {QUICK_OBSERVER}, " if assignment.spec.name != QUICK_OBSERVER else ""
-        )
+        other_model = "" if assignment.spec.kind == "sentence" else f"--model {QUICK_OBSERVER}, "
         logger.warning(
-            "On this CPU, reading these traces will take roughly %.1f hours. Quicker choices: "
-            "%s--limit, a lower --depth, or a GPU. You can stop at any time; the same command "
-            "resumes.",
-            hours,
-            other_model,
+            f"On this CPU, reading these traces will take roughly {hours:.1f} hours. Quicker "
+            f"choices: {other_model}--limit, a lower --depth, or a GPU. You can stop at any time; "
+            "the same command resumes."
         )
 
 
 def _read_locally(jobs: Sequence[ShardJob], assignment: Assignment) -> None:
-    logger.info("Loading %s.", assignment.spec.name)
+    logger.info(f"Loading {assignment.spec.name}.")
     worker = Worker(assignment)
     sizes = [sum(map(characters, job.passages)) for job in jobs]
     started = time.monotonic()
@@ -140,7 +131,7 @@ def _read_locally(jobs: Sequence[ShardJob], assignment: Assignment) -> None:
         return f"{tokens / (time.monotonic() - started + 1e-9):,.0f} tokens/s"
 
     # The bar counts characters, since counting tokens would mean tokenizing everything twice.
-    with progress_bar("Reading", sum(sizes), unit="") as advance:
+    with progress_bar("Reading", sum(sizes)) as advance:
         for job, size in zip(jobs, sizes, strict=True):
 
             def on_batch(count: int, share: float, size: int = size) -> None:
@@ -149,6 +140,4 @@ def _read_locally(jobs: Sequence[ShardJob], assignment: Assignment) -> None:
                 advance(share * size, pace())
 
             worker.read(job, on_batch)
-    logger.info(
-        "Read %s tokens in %.0f s, at %s.", f"{tokens:,}", time.monotonic() - started, pace()
-    )
+    logger.info(f"Read {tokens:,} tokens in {time.monotonic() - started:.0f} s, at {pace()}.")

@@ -51,10 +51,9 @@ def plan_shards(
 
     def fullness(key: str, layers: tuple[int, ...]) -> float:
         passage = passages[key]
+        seconds = estimated_flops(passage, spec, max(layers), window) / FLOPS[device_type]
         return max(
-            estimated_flops(passage, spec, max(layers), window)
-            / FLOPS[device_type]
-            / SHARD_SECONDS,
+            seconds / SHARD_SECONDS,
             len(passage.spans) * len(layers) * spec.width * 4 / SHARD_BYTES,
             characters(passage) / CHARACTERS_PER_TOKEN / SHARD_TOKENS,
         )

@@ -5,23 +5,21 @@ import os
 import pickle
 import socket
 import uuid
+import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from cotgraph.atomic import DRAFT_ENDING, replacing
+import ray
+import ray.data
+from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
+
+from cotgraph.atomic import DRAFT_ENDING, write_file
 from cotgraph.errors import CotgraphError
 from cotgraph.progress import progress_bar
 from cotgraph.runs.worker import Assignment, ShardJob, Worker
-
-try:
-    import ray
-    import ray.data
-    from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
-except ImportError:
-    raise CotgraphError("--ray-address needs Ray. Install cotgraph's `ray` extra.") from None
 
 logger = logging.getLogger(__name__)
 
@@ -30,6 +28,9 @@ MOST_CPUS_PER_ACTOR = 8
 # Ray's default is no limit, and a shard that kills its worker would then never end.
 RESTARTS = 3
 SECONDS_TO_ANSWER = 120
+
+# An entry of `ray.nodes()`. A node, here, is a centroid.
+Machine = dict[str, Any]
 
 
 class _Actor:
@@ -52,11 +53,11 @@ class _Actor:
 @dataclass(frozen=True)
 class Cluster:
     assignment: Assignment
-    nodes: list[dict[str, Any]]
+    machines: list[Machine]
     device_type: str
 
     def read(self, jobs: Sequence[ShardJob]) -> None:
-        resources = [node["Resources"] for node in self.nodes]
+        resources = [machine["Resources"] for machine in self.machines]
         share: dict[str, Any]
         if self.device_type == "cuda":
             share, actors = {"num_gpus": 1, "num_cpus": 1}, sum(int(r["GPU"]) for r in resources)
@@ -65,24 +66,29 @@ class Cluster:
             cpus = int(min(MOST_CPUS_PER_ACTOR, *(r["CPU"] for r in resources)))
             share, actors = {"num_cpus": cpus}, sum(int(r["CPU"]) // cpus for r in resources)
         actors = min(actors, len(jobs))
-        logger.info("Handing %d shards to %d Ray actors.", len(jobs), actors)
+        logger.info(f"Handing {len(jobs)} shards to {actors} Ray actors.")
 
         context = ray.data.DataContext.get_current()
         context.enable_progress_bars = context.print_on_execution_start = False
+        # Ray would give up after half an hour's wait for a busy GPU or a large download.
+        context.execution_no_progress_timeout_s = -1
         rows = ray.data.from_items(
             [{"job": pickle.dumps(job)} for job in jobs], override_num_blocks=len(jobs)
         )
-        results = rows.map(
-            _Actor,
-            fn_constructor_args=(self.assignment,),
-            # From one upward, so that work starts even while part of the cluster is taken.
-            compute=ray.data.ActorPoolStrategy(
-                min_size=1, initial_size=actors, max_size=actors, max_tasks_in_flight_per_actor=1
-            ),
-            max_restarts=RESTARTS,
-            max_task_retries=RESTARTS,
-            **share,
+        # From one upward, so that work starts even while part of the cluster is taken.
+        pool = ray.data.ActorPoolStrategy(
+            min_size=1, initial_size=actors, max_size=actors, max_tasks_in_flight_per_actor=1
         )
+        # Ray warns that it will drop these limits, and pyproject.toml stops short of that release.
+        with warnings.catch_warnings(action="ignore", category=DeprecationWarning):
+            results = rows.map(
+                _Actor,
+                fn_constructor_args=(self.assignment,),
+                compute=pool,
+                max_restarts=RESTARTS,
+                max_task_retries=RESTARTS,
+                **share,
+            )
         with progress_bar("Reading", sum(len(job.passages) for job in jobs), "traces") as advance:
             for result in results.iter_rows():
                 if result["error"]:
@@ -92,30 +98,22 @@ class Cluster:
 
 @contextmanager
 def joined_cluster(address: str, assignment: Assignment) -> Iterator[Cluster]:
+    os.environ["RAY_DATA_USAGE_DISABLED"] = "1"  # Its statistics query a server of their own.
     ours = not ray.is_initialized()
     if ours:
         _join(address)
     try:
-        alive = [
-            node for node in ray.nodes() if node["Alive"] and node["Resources"].get("CPU", 0) >= 1
-        ]
-        with_gpus = [node for node in alive if node["Resources"].get("GPU", 0) >= 1]
+        alive = _having("CPU", [machine for machine in ray.nodes() if machine["Alive"]])
+        with_gpus = _having("GPU", alive)
         device = "cuda" if with_gpus and assignment.device != "cpu" else "cpu"
-        nodes = with_gpus if device == "cuda" else alive
-        if not nodes or assignment.device not in ("auto", device):
+        machines = with_gpus if device == "cuda" else alive
+        if not machines or assignment.device not in ("auto", device):
             raise CotgraphError(
                 f"The cluster at {address} has no worker for --device {assignment.device}."
             )
-        # Workers have their own working folder, so paths must be absolute.
-        model = Path(assignment.spec.name)
-        spec = (
-            replace(assignment.spec, name=str(model.resolve()))
-            if model.is_dir()
-            else assignment.spec
-        )
-        folder = assignment.folder.resolve()
-        _check_shared(folder, nodes)
-        yield Cluster(replace(assignment, folder=folder, spec=spec, device=device), nodes, device)
+        folder = assignment.folder.resolve()  # Workers have their own working folder.
+        _check_shared(folder, machines)
+        yield Cluster(replace(assignment, folder=folder, device=device), machines, device)
     except ray.exceptions.RayError as error:
         raise CotgraphError(
             f"The Ray cluster failed: {str(error).strip().splitlines()[-1]}\nFinished shards are "
@@ -124,6 +122,10 @@ def joined_cluster(address: str, assignment: Assignment) -> Iterator[Cluster]:
     finally:
         if ours:
             ray.shutdown()
+
+
+def _having(resource: str, machines: list[Machine]) -> list[Machine]:
+    return [machine for machine in machines if machine["Resources"].get(resource, 0) >= 1]
 
 
 def _join(address: str) -> None:
@@ -141,6 +143,8 @@ def _join(address: str) -> None:
         elif os.environ.get("RAY_ADDRESS") == "local":
             raise ConnectionError("RAY_ADDRESS is local, which would start one")
         ray.init(address=address, logging_level=logging.ERROR, log_to_driver=False)
+    except ray.exceptions.AuthenticationError as error:
+        raise CotgraphError(f"The Ray cluster at {address} wants its token. {error}") from error
     except (OSError, OverflowError) as error:
         raise CotgraphError(
             f"No Ray cluster answers at {address} ({error}). Start one with `ray start`."
@@ -148,23 +152,18 @@ def _join(address: str) -> None:
     logging.getLogger("ray.data").setLevel(logging.ERROR)
 
 
-def _check_shared(folder: Path, nodes: list[dict[str, Any]]) -> None:
+def _check_shared(folder: Path, machines: list[Machine]) -> None:
     token = folder / f".{uuid.uuid4().hex}{DRAFT_ENDING}"
-    with replacing(token) as draft:
-        draft.touch()
+    write_file(token, b"")
     try:
         look = ray.remote(num_cpus=0)(lambda: token.exists() and os.access(token.parent, os.W_OK))
-        answers = [
-            look.options(
-                scheduling_strategy=NodeAffinitySchedulingStrategy(node["NodeID"], soft=False)
-            ).remote()
-            for node in nodes
-        ]
-        for node, sees in zip(nodes, ray.get(answers, timeout=SECONDS_TO_ANSWER), strict=True):
+        places = (NodeAffinitySchedulingStrategy(one["NodeID"], soft=False) for one in machines)
+        asked = [look.options(scheduling_strategy=place).remote() for place in places]
+        for machine, sees in zip(machines, ray.get(asked, timeout=SECONDS_TO_ANSWER), strict=True):
             if not sees:
                 raise CotgraphError(
-                    f"The worker {node['NodeManagerAddress']} cannot write in {folder}. Put --out "
-                    "on storage that every machine mounts at the same path."
+                    f"The worker {machine['NodeManagerAddress']} cannot write in {folder}. Put "
+                    "--out on storage that every machine mounts at the same path."
                 )
     finally:
         token.unlink()

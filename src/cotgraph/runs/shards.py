@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from safetensors import SafetensorError, safe_open
 from safetensors.numpy import save
 
-from cotgraph.atomic import replacing
+from cotgraph.atomic import write_file
 from cotgraph.errors import CotgraphError
 from cotgraph.hashing import digest
 
@@ -49,8 +49,7 @@ class Shard:
 def write_shard(path: Path, arrays: Mapping[str, NDArray[Any]]) -> None:
     contiguous = {name: np.ascontiguousarray(array) for name, array in arrays.items()}
     checksums = {name: _checksum(array) for name, array in contiguous.items()}
-    with replacing(path) as draft:
-        draft.write_bytes(save(contiguous, metadata=checksums))
+    write_file(path, save(contiguous, metadata=checksums))
 
 
 def read_shard(path: Path, names: Iterable[str]) -> Arrays:

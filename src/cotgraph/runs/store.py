@@ -10,9 +10,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from cotgraph.atomic import replacing
+from cotgraph.arrays import Integers, ranges
+from cotgraph.atomic import write_json
 from cotgraph.errors import CotgraphError
-from cotgraph.ranges import ranges
 from cotgraph.runs.shards import (
     STEP_FACTS,
     Arrays,
@@ -34,7 +34,7 @@ class VectorStore:
     every shard before it is begun; a shard is finished when its file exists.
     """
 
-    def __init__(self, folder: Path, keys: Sequence[str], offsets: NDArray[np.int64]) -> None:
+    def __init__(self, folder: Path, keys: Sequence[str], offsets: Integers) -> None:
         self.folder = folder
         self.offsets = offsets
         self.traces_by_key: dict[str, list[int]] = {}
@@ -56,8 +56,7 @@ class VectorStore:
         """Keep every finished shard, whoever's traces it holds, and add the work ahead."""
         finished = [shard for shard in self.plan if (self.folder / shard.name).exists()]
         self.plan = list(dict.fromkeys([*finished, *unfinished]))
-        with replacing(self.folder / PLAN) as draft:
-            draft.write_text(json.dumps([asdict(shard) for shard in self.plan]))
+        write_json(self.folder / PLAN, [asdict(shard) for shard in self.plan])
 
     def relevant(self) -> list[Shard]:
         return [
@@ -75,13 +74,13 @@ class VectorStore:
             except DamagedShardError:
                 if path.exists() or shard.name in once_finished:
                     state = "damaged" if path.exists() else "missing"
-                    logger.warning("The shard %s is %s, and will be redone.", path, state)
+                    logger.warning(f"The shard {path} is {state}, and will be redone.")
                 path.unlink(missing_ok=True)
         return sound
 
     def stream(
         self, names: Sequence[str], done: NDArray[np.bool_] | None = None
-    ) -> Iterator[tuple[NDArray[np.int64], Arrays]]:
+    ) -> Iterator[tuple[Integers, Arrays]]:
         """A shard at a time: rows of the steps table, and the named arrays' values for them.
 
         Traces that `done` marks are passed over, and those that are served get marked.
@@ -106,7 +105,7 @@ class VectorStore:
                 rows = ranges(self.offsets[traces], counts)
                 yield rows, {name: arrays[name][stored] for name in names}
 
-    def gather(self, name: str, rows: NDArray[np.int64] | None = None) -> NDArray[Any]:
+    def gather(self, name: str, rows: Integers | None = None) -> NDArray[Any]:
         """One array's values for the given sorted rows of the steps table, or for all of them."""
         slots = np.full(self.offsets[-1], -1)
         rows = np.arange(len(slots)) if rows is None else rows

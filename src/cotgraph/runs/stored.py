@@ -1,6 +1,5 @@
 """A finished run's files, as the rest of cotgraph reads them. Users get `Run` instead."""
 
-import os
 from collections.abc import Callable, Sequence
 from functools import cached_property
 from pathlib import Path
@@ -8,29 +7,31 @@ from typing import TypeVar
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 from safetensors import SafetensorError
 from safetensors.numpy import load_file
 
+from cotgraph.arrays import Integers
 from cotgraph.errors import CotgraphError
+from cotgraph.filenames import FilePath
 from cotgraph.hashing import digest
-from cotgraph.runs.folder import VECTORS
+from cotgraph.runs.folder import COMPARISON, VECTORS
 from cotgraph.runs.manifest import Codebook, read_manifest
 from cotgraph.runs.shards import Arrays
 from cotgraph.runs.store import VectorStore
 from cotgraph.topology.paths import Paths
 
 T = TypeVar("T")
-RunPath = str | os.PathLike[str]
-Runs = RunPath | Sequence[RunPath]
+Runs = FilePath | Sequence[FilePath]
 
 _REBUILD = "Run analyze again to rebuild it from the stored vectors."
 
 
 class StoredRun:
-    def __init__(self, folder: RunPath) -> None:
+    def __init__(self, folder: FilePath) -> None:
         self.folder = Path(folder).expanduser()
         manifest = read_manifest(self.folder)
+        if not self.folder.exists():
+            raise CotgraphError(f"{self.folder} does not exist. Name the folder of a run.")
         if manifest is None:
             raise CotgraphError(f"{self.folder} is not a run. Make one with `cotgraph analyze`.")
         if manifest.analysis is None:
@@ -39,6 +40,10 @@ class StoredRun:
             )
         self.analysis = manifest.analysis
         self._arrays: dict[Codebook, Arrays] = {}
+
+    @property
+    def seed(self) -> int:
+        return int(self.analysis.settings["seed"])
 
     @cached_property
     def traces(self) -> pd.DataFrame:
@@ -53,12 +58,17 @@ class StoredRun:
         return self.load("metrics.parquet", pd.read_parquet)
 
     @cached_property
-    def offsets(self) -> NDArray[np.int64]:
+    def offsets(self) -> Integers:
         """The row of `steps` at which each trace begins, and then the number of rows."""
         return np.append(np.flatnonzero(self.steps["step"] == 0), len(self.steps))
 
     @cached_property
-    def parts(self) -> NDArray[np.int64]:
+    def tokens(self) -> Integers:
+        """For each trace, the tokens of its steps."""
+        return np.add.reduceat(self.steps["tokens"].to_numpy(np.int64), self.offsets[:-1])
+
+    @cached_property
+    def parts(self) -> Integers:
         """For each trace, which of a codebook's sets of centroids is its own."""
         groups = pd.Index(self.analysis.groups).get_indexer(pd.Index(self.traces["group"]))
         return groups if self.analysis.per_group else np.zeros_like(groups)
@@ -90,6 +100,9 @@ class StoredRun:
             raise CotgraphError(f"Say which depth and k: {self.folder} has {_listing(found)}.")
         return found[0]
 
+    def codebook_with(self, codebook_hash: str) -> Codebook | None:
+        return next((book for book in self.analysis.codebooks if book.hash == codebook_hash), None)
+
     def arrays(self, codebook: Codebook) -> Arrays:
         """`centroids` (parts, k, width), and for each step `nodes` and `distances`."""
         if codebook not in self._arrays:
@@ -104,7 +117,7 @@ class StoredRun:
         own = (self.metrics["layer"] == codebook.layer) & (self.metrics["k"] == codebook.k)
         return self.metrics[own].reset_index(drop=True)
 
-    def step_texts(self, rows: NDArray[np.int64]) -> list[str]:
+    def step_texts(self, rows: Integers) -> list[str]:
         texts = self.traces["text"]
         owners = np.searchsorted(self.offsets, rows, side="right") - 1
         starts, ends = (self.steps[name].to_numpy()[rows] for name in ("start", "end"))
@@ -116,6 +129,13 @@ class StoredRun:
                 owner, text = owners[at], texts.array[owners[at]]
             found[at] = text[starts[at] : ends[at]]
         return found
+
+    def comparison(self) -> pd.DataFrame | None:
+        """The one that the report shows. A run of one group has none."""
+        return self.load(COMPARISON, pd.read_parquet) if self.has(COMPARISON) else None
+
+    def has(self, name: str) -> bool:
+        return (self.folder / name).exists()
 
     def store(self) -> VectorStore:
         keys = self.load("keys.parquet", pd.read_parquet)["key"].tolist()

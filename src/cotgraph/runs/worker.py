@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
+from cotgraph.arrays import Vectors
 from cotgraph.errors import CotgraphError
 from cotgraph.observer.passage import OnBatch, Passage
 from cotgraph.observer.spec import ObserverSpec, load_observer
@@ -26,6 +27,12 @@ class Assignment:
     trust_remote_code: bool
     in_place_of_vectors: Mapping[Codebook, NDArray[np.float32]]
     """The codebooks whose nodes are stored instead, if the vectors are to be discarded."""
+
+    def arrays_for(self, layer: int) -> list[str]:
+        """The names under which a shard keeps what it saw at this layer."""
+        codebooks = [codebook for codebook in self.in_place_of_vectors if codebook.layer == layer]
+        stand_ins = [name for codebook in codebooks for name in nodes_names(codebook.hash)]
+        return stand_ins or [vectors_name(layer)]
 
 
 @dataclass(frozen=True)
@@ -48,9 +55,8 @@ class Worker:
     def read(self, job: ShardJob, on_batch: OnBatch | None = None) -> None:
         observation = self.observer.read(job.passages, job.shard.layers, on_batch)
         steps = np.array([len(passage.spans) for passage in job.passages], np.int32)
-        arrays: Arrays = {"steps": steps} | {
-            name: getattr(observation, name) for name in STEP_FACTS
-        }
+        arrays: Arrays = {name: getattr(observation, name) for name in STEP_FACTS}
+        arrays["steps"] = steps
         for layer, vectors in observation.vectors.items():
             _refuse_non_finite(vectors, layer, job, steps)
             if not self.assignment.in_place_of_vectors:
@@ -63,7 +69,7 @@ class Worker:
 
 
 def _refuse_non_finite(
-    vectors: NDArray[np.float32], layer: int, job: ShardJob, steps: NDArray[np.int32]
+    vectors: Vectors, layer: int, job: ShardJob, steps: NDArray[np.int32]
 ) -> None:
     if len(rows := np.flatnonzero(~np.isfinite(vectors).all(axis=1))):
         trace = int(np.searchsorted(steps.cumsum(), rows[0], side="right"))

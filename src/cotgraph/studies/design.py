@@ -3,6 +3,7 @@
 import re
 import tomllib
 from collections import Counter
+from collections.abc import Set
 from dataclasses import dataclass
 from difflib import get_close_matches
 from pathlib import Path
@@ -11,10 +12,12 @@ from typing import Any
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from cotgraph.errors import CotgraphError
+from cotgraph.filenames import natural_order
 from cotgraph.generation.questions import question_sources
 from cotgraph.hashing import digest
-from cotgraph.options import AnalyzeOptions, GenerateOptions, Options, ReadOptions
-from cotgraph.traces.sources import find_sources, natural_order
+from cotgraph.keywords import Options
+from cotgraph.options import AnalyzeOptions, GenerateOptions, ReadOptions
+from cotgraph.traces.sources import find_sources
 
 
 class _Table(BaseModel):
@@ -73,18 +76,15 @@ class Design:
         stated = any(cell.entry.baseline for cell in self.cells)
         pairs = []
         for cell in self.cells:
-            rivals = (other for other in self.cells if other.benchmark == cell.benchmark)
-            baseline = next(
-                (
-                    other
-                    for other in rivals
-                    if not stated or other.entry.name == cell.entry.baseline
-                ),
-                cell,
-            )
-            if baseline is not cell:
-                pairs.append((cell.group, baseline.group))
+            rivals = self.on_benchmark(cell.benchmark)
+            if stated:
+                rivals = [rival for rival in rivals if rival.entry.name == cell.entry.baseline]
+            if rivals and rivals[0] is not cell:
+                pairs.append((cell.group, rivals[0].group))
         return pairs
+
+    def on_benchmark(self, benchmark: str) -> list[Cell]:
+        return [cell for cell in self.cells if cell.benchmark == benchmark]
 
 
 def file_name(name: str) -> str:
@@ -103,7 +103,7 @@ def read_design(path: Path) -> Design:
         raise CotgraphError(f"{path}: {_explain(error)}") from None
     except (CotgraphError, OSError, ValueError) as error:
         raise CotgraphError(f"{path}: {error}") from None
-    if "codebook" in analyze and analyze["codebook"] not in ("shared", "per-group"):
+    if AnalyzeOptions.check(analyze).borrows_codebook:
         analyze["codebook"] = _located(analyze["codebook"], path.parent)
     return Design(cells, analyze, study.common_questions)
 
@@ -124,11 +124,11 @@ def _explain(error: ValidationError) -> str:
 
 
 def _checked(
-    kind: type[Options], given: dict[str, Any], table: str, banned: set[str]
+    kind: type[Options], given: dict[str, Any], table: str, banned: Set[str] = frozenset()
 ) -> dict[str, Any]:
     try:
         if misplaced := banned & set(given):
-            raise CotgraphError(f"{misplaced.pop()} cannot be set here.")
+            raise CotgraphError(f"{min(misplaced)} cannot be set here.")
         return kind.check(given).given()
     except CotgraphError as error:
         raise CotgraphError(f"in [{table}]: {error}") from None
@@ -145,9 +145,7 @@ def _check_names(study: StudyFile) -> None:
             raise CotgraphError(
                 f"{entry.name} has traces for {unknown.pop()}, which is not under [benchmarks]."
             )
-        if not (entry.model or entry.checkpoints or entry.traces) or (
-            entry.checkpoints and (entry.model or entry.traces)
-        ):
+        if bool(entry.checkpoints) == bool(entry.model or entry.traces):
             raise CotgraphError(
                 f"{entry.name} needs a model, traces or both, or else only checkpoints."
             )
@@ -166,12 +164,12 @@ def _located(name: str, folder: Path) -> str:
 def _models(entry: Entry, folder: Path) -> dict[str, str | None]:
     if not entry.checkpoints:
         return {entry.name: entry.model and _located(entry.model, folder)}
-    found = [
-        config.parent for config in Path(_located(entry.checkpoints, folder)).glob("*/config.json")
-    ]
+    configurations = Path(_located(entry.checkpoints, folder)).glob("*/config.json")
+    found = [configuration.parent for configuration in configurations]
     if not found:
         raise CotgraphError(
-            f"{entry.checkpoints} holds no checkpoints: no folder in it has a config.json."
+            f"{entry.checkpoints} holds no checkpoints: no folder in it has a config.json. "
+            "LoRA checkpoints must be merged first."
         )
     return {f"{entry.name}/{path.name}": str(path) for path in sorted(found, key=natural_order)}
 
@@ -182,14 +180,12 @@ def _cells(study: StudyFile, entry: Entry, folder: Path) -> list[Cell]:
         for title, benchmark in study.benchmarks.items():
             if title in entry.traces:
                 source, generate = _located(entry.traces[title], folder), None
-                find_sources([source])
+                find_sources(source)
             elif model:
                 source = _located(benchmark.questions, folder) if benchmark.questions else title
                 question_sources(source)
                 given = study.generate | benchmark.generate | entry.generate
-                generate = _checked(
-                    GenerateOptions, {"model": model} | given, "generate", banned=set()
-                )
+                generate = _checked(GenerateOptions, {"model": model} | given, "generate")
             else:
                 continue
             group = f"{title}/{name}" if len(study.benchmarks) > 1 else name

@@ -1,19 +1,14 @@
 """Doing a study's work: traces for every cell, then the runs, then one comparison and report."""
 
-import gc
-import json
-import logging
-import os
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
-from typing import Any
 
 import pandas as pd
-import torch
 
-from cotgraph.atomic import exclusive, replacing
+from cotgraph.atomic import exclusive, write_file
 from cotgraph.errors import CotgraphError
+from cotgraph.filenames import FilePath, require_empty
 from cotgraph.hashing import digest
 from cotgraph.insights.comparison import compare_pool
 from cotgraph.insights.pool import open_pool
@@ -21,26 +16,21 @@ from cotgraph.options import AnalyzeOptions, CompareOptions
 from cotgraph.reporting.page import write_report
 from cotgraph.runs.clustering import affordable_ks
 from cotgraph.runs.folder import COMPARISON, LOCK, REPORT
+from cotgraph.runs.manifest import MANIFEST
+from cotgraph.runs.settling import KEPT_OPTIONS
 from cotgraph.studies.design import Cell, Design, file_name, read_design
 from cotgraph.studies.figures import study_charts, summarize
+from cotgraph.studies.ledger import LEDGER, Ledger
 from cotgraph.traces.reading import read_traces
 from cotgraph.traces.steps import split_steps
 from cotgraph.traces.writing import write_traces
 from cotgraph.workflows.analyze import analyze
 from cotgraph.workflows.generate import generate, grade
 
-logger = logging.getLogger(__name__)
-
-LEDGER = "study.json"
 SUMMARY = "summary.parquet"
 
 
-def study(
-    file: str | os.PathLike[str],
-    *,
-    out: str | os.PathLike[str] | None = None,
-    dry_run: bool = False,
-) -> pd.DataFrame:
+def study(file: FilePath, *, out: FilePath | None = None, dry_run: bool = False) -> pd.DataFrame:
     """Run the study in a TOML file, and return the means of each model on each benchmark.
 
     With `dry_run`, only check the file, and return the list of work instead.
@@ -52,20 +42,14 @@ def study(
     if out is None:
         raise CotgraphError("Name the study's folder with --out, or check the file with --dry-run.")
     folder = Path(out).expanduser()
-    if (
-        folder.exists()
-        and not (folder / LEDGER).exists()
-        and any(one.name != LOCK for one in folder.iterdir())
-    ):
-        raise CotgraphError(
-            f"{folder} exists and is not a study, so it was left alone. Choose another --out."
-        )
+    if not (folder / LEDGER).exists():
+        require_empty(folder, "a study")
     with exclusive(folder / LOCK, folder):
-        ledger = _Ledger(folder)
+        ledger = Ledger(folder)
         traces = {cell.group: _traces(cell, folder, ledger) for cell in design.cells}
         runs = _analyze_all(design, _comparable(design, traces), folder, ledger)
         inputs = (
-            [ledger.made_from(run / "run.json") for run in runs],
+            [ledger.made_from(run / MANIFEST) for run in runs],
             design.contrasts,
             [cell.entry for cell in design.cells],
         )
@@ -74,50 +58,16 @@ def study(
 
 
 def _work_list(design: Design) -> pd.DataFrame:
-    return pd.DataFrame(
-        {
-            "benchmark": cell.benchmark,
-            "model": cell.name,
-            "traces": f"generate ×{cell.generate.get('samples', 1)}, grade"
-            if cell.generate
-            else f"grade {Path(cell.source).name}",
-            "observer": cell.observer,
-        }
-        for cell in design.cells
-    )
+    def work(cell: Cell) -> str:
+        if cell.generate:
+            return f"generate ×{cell.generate.get('samples', 1)}, grade"
+        return f"grade {Path(cell.source).name}"
+
+    rows = [(cell.benchmark, cell.name, work(cell), cell.observer) for cell in design.cells]
+    return pd.DataFrame(rows, columns=["benchmark", "model", "traces", "observer"])
 
 
-class _Ledger:
-    """What each finished output was made from, so that it is made again only if that changes."""
-
-    def __init__(self, folder: Path) -> None:
-        self.folder, self.path = folder, folder / LEDGER
-        self.made: dict[str, str] = json.loads(self.path.read_bytes()) if self.path.exists() else {}
-        self._save()
-
-    def made_from(self, output: Path) -> str | None:
-        return self.made.get(output.relative_to(self.folder).as_posix())
-
-    def make(self, output: Path, inputs: object, work: Callable[[], object]) -> None:
-        name, stamp = output.relative_to(self.folder).as_posix(), digest(inputs)
-        if output.exists() and self.made.get(name) == stamp:
-            return
-        logger.info("Making %s.", output)
-        self.made.pop(name, None)
-        self._save()
-        work()
-        self.made[name] = stamp
-        self._save()
-        # A model's hooks form cycles, which would keep it in memory beside the next one.
-        gc.collect()
-        torch.cuda.empty_cache()
-
-    def _save(self) -> None:
-        with replacing(self.path) as draft:
-            draft.write_text(json.dumps(self.made, indent=1))
-
-
-def _traces(cell: Cell, folder: Path, ledger: _Ledger) -> pd.DataFrame:
+def _traces(cell: Cell, folder: Path, ledger: Ledger) -> pd.DataFrame:
     path = folder / "traces" / file_name(cell.benchmark) / f"{file_name(cell.name)}.jsonl"
     if (options := cell.generate) is not None:
         local = Path(cell.source)
@@ -147,9 +97,7 @@ def _comparable(design: Design, traces: dict[str, pd.DataFrame]) -> dict[str, pd
         return traces
     kept = {}
     for cell in design.cells:
-        rivals = (
-            traces[other.group] for other in design.cells if other.benchmark == cell.benchmark
-        )
+        rivals = (traces[rival.group] for rival in design.on_benchmark(cell.benchmark))
         common = set.intersection(*(set(rival["question_id"]) for rival in rivals))
         if not common:
             raise CotgraphError(f"The models have no question of {cell.benchmark} in common.")
@@ -158,7 +106,7 @@ def _comparable(design: Design, traces: dict[str, pd.DataFrame]) -> dict[str, pd
 
 
 def _analyze_all(
-    design: Design, traces: dict[str, pd.DataFrame], folder: Path, ledger: _Ledger
+    design: Design, traces: dict[str, pd.DataFrame], folder: Path, ledger: Ledger
 ) -> list[Path]:
     runs: dict[str, list[Cell]] = {}
     for cell in design.cells:
@@ -168,20 +116,22 @@ def _analyze_all(
         group: sum(len(split_steps(text, options.split)) for text in own["text"])
         for group, own in traces.items()
     }
-    shared_k: dict[str, Any] = {}
-    if options.codebook in ("shared", "per-group"):
+    common = dict(design.analyze)
+    if not options.borrows_codebook:
+        # Spelled out, or a run would keep what has since been taken out of the study's file.
+        common |= options.model_dump(include=set(KEPT_OPTIONS))
         # Runs are compared at one k, so what the smallest can afford holds for all.
         combine = min if options.codebook == "per-group" else sum
         fewest = min(combine([steps[cell.group] for cell in cells]) for cells in runs.values())
-        shared_k["k"] = affordable_ks(options.k, fewest)
+        common["k"] = affordable_ks(options.k, fewest)
     for name, cells in runs.items():
         tables = [traces[cell.group] for cell in cells]
-        settings = design.analyze | shared_k | {"model": cells[0].observer}
+        keywords = common | {"model": cells[0].observer}
         out = folder / "runs" / name
         ledger.make(
-            out / "run.json",
-            (list(map(_content, tables)), settings),
-            partial(analyze, tables, out=out, **settings),
+            out / MANIFEST,
+            (list(map(_content, tables)), keywords),
+            partial(analyze, tables, out=out, **keywords),
         )
     return [folder / "runs" / name for name in runs]
 
@@ -194,6 +144,5 @@ def _conclude(design: Design, runs: Sequence[Path], folder: Path, title: str) ->
     )
     for name, table in ((SUMMARY, summary), (COMPARISON, comparison)):
         if table is not None:
-            with replacing(folder / name) as draft:
-                table.to_parquet(draft, index=False)
+            write_file(folder / name, table.to_parquet(index=False))
     write_report(pool, comparison, folder / REPORT, list(study_charts(summary, pool)), title)

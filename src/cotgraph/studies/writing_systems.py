@@ -5,25 +5,22 @@ import unicodedata
 from collections import Counter
 from functools import cache
 
-# A line counts only if it has this many letters of one system. An ideograph is worth several.
+# A line counts only if it has this many letters of one system.
 FEWEST_LETTERS = 12
 _MATHEMATICS = re.compile(
     r"\$[^$\n]{1,500}\$|\\[(\[].{1,500}?\\[)\]]|\\[a-zA-Z]+|<[^<>\n]{1,30}>|\b[a-zA-Z]\b"
 )
-_EAST_ASIAN = ("CJK", "HIRAGANA", "KATAKANA", "KATAKANA-HIRAGANA")
+_KANA = ("HIRAGANA", "KATAKANA", "KATAKANA-HIRAGANA")
+# An ideograph is worth several letters. Greek and styled letters are nearly always symbols.
+_WEIGHTS = {"CJK": 3, "HANGUL": 2, "GREEK": 0, "MATHEMATICAL": 0, "MODIFIER": 0}
 
 
 @cache
 def _system_of(letter: str) -> tuple[str, int]:
+    """The letter's writing system, and how many letters it counts for."""
     system = unicodedata.name(letter, "").partition(" ")[0]
-    if system in _EAST_ASIAN:
-        return "CJK", 3
-    # Greek and styled letters are nearly always symbols.
-    return system, 0 if system in (
-        "GREEK",
-        "MATHEMATICAL",
-        "MODIFIER",
-    ) else 2 if system == "HANGUL" else 1
+    system = "CJK" if system in _KANA else system
+    return system, _WEIGHTS.get(system, 1)
 
 
 def switches_writing_system(text: str) -> bool:

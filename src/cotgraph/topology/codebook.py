@@ -8,6 +8,7 @@ import torch
 from numpy.typing import ArrayLike, NDArray
 
 from cotgraph import limits
+from cotgraph.arrays import Integers, Vectors
 from cotgraph.devices import choose_device
 from cotgraph.errors import CotgraphError
 
@@ -20,7 +21,7 @@ CANDIDATES_PER_PRODUCT = 128
 ROWS_PER_PRODUCT = 4096
 
 
-def sample_rows(count: int, k: int, seed: int) -> NDArray[np.int64]:
+def sample_rows(count: int, k: int, seed: int) -> Integers:
     """The rows that a codebook is fitted on, in order: all of them, up to a bound."""
     size = min(SAMPLE_PER_NODE * k, LARGEST_SAMPLE)
     if count <= size:
@@ -54,7 +55,7 @@ def fit_codebook(
 
 
 def assign_nodes(
-    vectors: NDArray[np.float32], centroids: NDArray[np.float32]
+    vectors: Vectors, centroids: Vectors
 ) -> tuple[NDArray[np.int32], NDArray[np.float32]]:
     """Each vector's nearest centroid, and the distance to it."""
     mean = centroids.mean(axis=0)
@@ -85,7 +86,7 @@ def _starts(points: torch.Tensor, k: int, rng: np.random.Generator) -> torch.Ten
     """Greedy k-means++: draw a few candidates by squared distance, and keep the best."""
     norms = _squared_norms(points)
 
-    def distances_from(rows: NDArray[np.int64]) -> torch.Tensor:
+    def distances_from(rows: Integers) -> torch.Tensor:
         return torch.addmm(norms, points[rows], points.T, alpha=-2).add_(norms[rows, None]).relu_()
 
     chosen = [int(rng.integers(len(points)))]

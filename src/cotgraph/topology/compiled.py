@@ -6,9 +6,7 @@ import numpy as np
 from numba import njit
 from numpy.typing import NDArray
 
-Nodes = NDArray[np.int32]
-Indices = NDArray[np.int64]
-Floats = NDArray[np.float64]
+from cotgraph.arrays import Floats, Integers, Nodes
 
 # The columns that `measure_paths` fills.
 METRICS = (
@@ -29,7 +27,7 @@ METRICS = (
 
 
 @njit(cache=True, nogil=True)
-def measure_paths(nodes: Nodes, offsets: Indices, distances: Floats, out: Floats) -> None:
+def measure_paths(nodes: Nodes, offsets: Integers, distances: Floats, out: Floats) -> None:
     local = np.full(len(distances), -1)
     for index in range(len(out)):
         path = nodes[offsets[index] : offsets[index + 1]]
@@ -44,7 +42,7 @@ def measure_paths(nodes: Nodes, offsets: Indices, distances: Floats, out: Floats
 
 
 @njit(cache=True, nogil=True)
-def _measure_path(path: Nodes, local: Indices, size: int, distances: Floats, out: Floats) -> None:
+def _measure_path(path: Nodes, local: Integers, size: int, distances: Floats, out: Floats) -> None:
     linked = np.zeros((size, size), np.bool_)
     visits = np.zeros(size, np.int64)
     edges = np.empty((len(path), 2), np.int64)
@@ -87,7 +85,7 @@ def _measure_path(path: Nodes, local: Indices, size: int, distances: Floats, out
 
 
 @njit(cache=True, nogil=True)
-def _shortest_distances(size: int, edges: Indices, weights: Floats) -> tuple[float, float]:
+def _shortest_distances(size: int, edges: Integers, weights: Floats) -> tuple[float, float]:
     """The largest and the mean distance over the pairs where one node reaches the other.
 
     This is Bellman-Ford to all targets at once, a row at a time. Going back along the walk
@@ -131,7 +129,7 @@ def _relax(from_source: Floats, from_target: Floats, weight: float) -> bool:
 
 
 @njit(cache=True, nogil=True)
-def _shortest_hops(size: int, edges: Indices) -> tuple[float, float]:
+def _shortest_hops(size: int, edges: Integers) -> tuple[float, float]:
     """The same in hops: a breadth-first search toward 64 targets at once, one a bit."""
     reach, further = np.empty(size, np.uint64), np.empty(size, np.uint64)
     largest = total = pairs = 0
@@ -158,7 +156,7 @@ def _shortest_hops(size: int, edges: Indices) -> tuple[float, float]:
 
 
 @njit(cache=True, nogil=True)
-def _clustering(linked: NDArray[np.bool_], edges: Indices) -> tuple[float, float]:
+def _clustering(linked: NDArray[np.bool_], edges: Integers) -> tuple[float, float]:
     """On the undirected graph: the mean coefficient where it is defined, and the mean degree."""
     size = len(linked)
     neighbours = np.empty((size, size), np.int32)
@@ -195,7 +193,7 @@ def _small_world(clustering: float, path_length: float, size: int, degree: float
 
 
 @njit(cache=True, nogil=True)
-def shuffle_walks(nodes: Nodes, offsets: Indices, seed: int) -> None:
+def shuffle_walks(nodes: Nodes, offsets: Integers, seed: int) -> None:
     """Reorder each walk in place, uniformly among the orders with no node beside itself.
 
     Drawing permutations until one is valid would never end on a loop such as A B A B A B. So

@@ -10,6 +10,7 @@ import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
 from cotgraph import limits
+from cotgraph.arrays import Floats, Integers
 from cotgraph.errors import CotgraphError
 from cotgraph.topology.compiled import METRICS, measure_paths
 from cotgraph.topology.paths import Paths
@@ -47,22 +48,22 @@ def measure(paths: Iterable[ArrayLike], centroids: ArrayLike) -> pd.DataFrame:
     return metric_table(metric_values(Paths.from_lists(arrays), node_distances(table)))
 
 
-def node_distances(centroids: NDArray[np.floating]) -> NDArray[np.float64]:
+def node_distances(centroids: NDArray[np.floating]) -> Floats:
     """The weight of an edge between any two nodes."""
     centred = centroids - centroids.mean(axis=0, dtype=np.float64)
     products = centred @ centred.T
     norms = products.diagonal()
-    distances: NDArray[np.float64] = np.sqrt((norms[:, None] + norms - 2 * products).clip(min=0))
+    distances: Floats = np.sqrt((norms[:, None] + norms - 2 * products).clip(min=0))
     return distances
 
 
-def metric_table(values: NDArray[np.float64]) -> pd.DataFrame:
+def metric_table(values: Floats) -> pd.DataFrame:
     kinds = {"has_cycle": bool, **dict.fromkeys(COUNTS, np.int64)}
     columns = zip(METRICS, values.T, strict=True)
     return pd.DataFrame({name: column.astype(kinds.get(name, float)) for name, column in columns})
 
 
-def metric_values(paths: Paths, distances: NDArray[np.float64]) -> NDArray[np.float64]:
+def metric_values(paths: Paths, distances: Floats) -> Floats:
     """(paths, metrics), in the order of METRICS."""
     values = np.empty((len(paths), len(METRICS)))
 
@@ -78,9 +79,7 @@ def metric_values(paths: Paths, distances: NDArray[np.float64]) -> NDArray[np.fl
     return values
 
 
-def metric_values_by_part(
-    paths: Paths, parts: NDArray[np.int64], distances: Sequence[NDArray[np.float64]]
-) -> NDArray[np.float64]:
+def metric_values_by_part(paths: Paths, parts: Integers, distances: Sequence[Floats]) -> Floats:
     """The same where paths come from several codebooks: path i uses `distances[parts[i]]`."""
     values = np.empty((len(paths), len(METRICS)))
     for part in np.unique(parts):

@@ -7,13 +7,13 @@ from typing import Self
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from cotgraph.ranges import ranges
+from cotgraph.arrays import Integers, Nodes, ranges
 
 
 @dataclass(frozen=True)
 class Paths:
-    nodes: NDArray[np.int32]
-    offsets: NDArray[np.int64]
+    nodes: Nodes
+    offsets: Integers
     """Path i is `nodes[offsets[i] : offsets[i + 1]]`."""
 
     @classmethod
@@ -33,11 +33,11 @@ class Paths:
         return self.nodes[self.offsets[index] : self.offsets[index + 1]]
 
     @property
-    def lengths(self) -> NDArray[np.int64]:
+    def lengths(self) -> Integers:
         return np.diff(self.offsets)
 
     @property
-    def owners(self) -> NDArray[np.int64]:
+    def owners(self) -> Integers:
         """The path that each entry of `nodes` belongs to."""
         return np.repeat(np.arange(len(self)), self.lengths)
 
@@ -49,11 +49,9 @@ class Paths:
             self.nodes[moves], np.bincount(self.owners[moves], minlength=len(self))
         )
 
-    def stretches(
-        self, which: NDArray[np.int64], starts: NDArray[np.int64] | int, lengths: NDArray[np.int64]
-    ) -> Self:
+    def stretches(self, which: Integers, starts: Integers | int, lengths: Integers) -> Self:
         """For each i, `lengths[i]` nodes of path `which[i]`, from its position `starts[i]`."""
         return self.of_lengths(self.nodes[ranges(self.offsets[which] + starts, lengths)], lengths)
 
-    def take(self, which: NDArray[np.int64]) -> Self:
+    def take(self, which: Integers) -> Self:
         return self.stretches(which, 0, self.lengths[which])

@@ -5,17 +5,17 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
+from cotgraph.replies import REASONING_FIELDS, split_content
 from cotgraph.traces.records import BadRowError, Fields, as_text, find, is_absent
 
-Paths = tuple[str, ...]
+FieldPaths = tuple[str, ...]
 
 COLUMNS = ("trace_id", "group", "question_id", "question", "text", "gold", "correct", "truncated")
-REASONING: Paths = ("reasoning", "reasoning_content", "thinking")
-QUESTION: Paths = ("question", "problem", "prompt", "instruction", "input")
-TEXT: Paths = ("text", "response", "completion", "output", "generated_text")
+QUESTION: FieldPaths = ("question", "problem", "prompt", "instruction", "input")
+TEXT: FieldPaths = ("text", "response", "completion", "output", "generated_text")
 
 # For each role, the fields that may play it, best first. A layout overrides what it knows better.
-COMMON: dict[str, Paths] = {
+COMMON: dict[str, FieldPaths] = {
     "question": (*QUESTION, "messages"),
     "reasoning": (),
     "text": (),
@@ -32,42 +32,34 @@ COMMON: dict[str, Paths] = {
 @dataclass(frozen=True)
 class Layout:
     name: str
-    signature: Paths
+    signature: FieldPaths
     """A file has this layout if it has all of these fields."""
-    roles: Mapping[str, Paths]
+    roles: Mapping[str, FieldPaths]
     derive: Callable[[Fields], Fields] | None = None
     """Adds the fields that no dotted path can reach."""
-    same_row: Paths = ()
+    same_row: FieldPaths = ()
     """Rows that agree on these fields are one row, written more than once."""
-    not_carried: Paths = ()
+    not_carried: FieldPaths = ()
 
 
 def last_exchange(turns: list[Any]) -> Fields:
     """The last user turn that was answered, and the answer."""
     if not all(isinstance(turn, dict) for turn in turns):
         raise BadRowError("its conversation is not a list of turns")
-    question, exchange = None, {"user": None, "assistant": {"content": ""}}
+    question = None
+    exchange: Fields = {"user": None, "assistant": {"content": ""}}
     for turn in turns:
         speaker = str(find(turn, "role") or find(turn, "from")).lower()
-        content = find(turn, "content") or find(turn, "value")
+        text, thinking = split_content(find(turn, "content") or find(turn, "value"))
         if speaker in ("user", "human"):
-            question = _text_of_parts(content, "text")
+            question = text
             exchange["user"] = exchange["user"] or question
         elif speaker in ("assistant", "gpt", "model"):
-            thought = next(filter(None, (find(turn, name) for name in REASONING)), None)
-            answer = {
-                "content": _text_of_parts(content, "text"),
-                "reasoning": thought or _text_of_parts(content, "thinking"),
-            }
-            exchange = {"user": question, "assistant": answer}
+            reasoning = next(
+                filter(None, (find(turn, name) for name in REASONING_FIELDS)), thinking
+            )
+            exchange = {"user": question, "assistant": {"content": text, "reasoning": reasoning}}
     return exchange
-
-
-def _text_of_parts(content: Any, kind: str) -> Any:
-    if not isinstance(content, list):
-        return (content or "") if kind == "text" else ""
-    parts = (part if isinstance(part, dict) else {"text": part} for part in content)
-    return "\n".join(as_text(part[kind]) or "" for part in parts if kind in part)
 
 
 def _conversation(name: str, *keys: str) -> Layout:
@@ -89,7 +81,7 @@ def _conversation(name: str, *keys: str) -> Layout:
     )
 
 
-def _completion(name: str, signature: Paths, body: str) -> Layout:
+def _completion(name: str, signature: FieldPaths, body: str) -> Layout:
     def refuse_failures(row: Fields) -> Fields:
         if error := find(row, "error") or find(row, f"{body}error"):
             # Only the code: a server's message may quote the API key.
@@ -101,7 +93,7 @@ def _completion(name: str, signature: Paths, body: str) -> Layout:
         name,
         signature,
         {
-            "reasoning": tuple(f"{body}choices.message.{name}" for name in REASONING),
+            "reasoning": tuple(f"{body}choices.message.{name}" for name in REASONING_FIELDS),
             "text": (f"{body}choices.message.content", f"{body}choices.text"),
             "finish_reason": (f"{body}choices.finish_reason",),
             "id": ("custom_id", "id"),
@@ -235,9 +227,9 @@ TOPOLOGY_OF_REASONING = Layout(
     not_carried=("Question", "Answer"),
 )
 LIMO = Layout("LIMO", ("question", "solution", "answer"), {"text": ("solution",)})
-PLAIN = Layout("plain fields", (), {"text": TEXT, "reasoning": REASONING})
+PLAIN = Layout("plain fields", (), {"text": TEXT, "reasoning": REASONING_FIELDS})
 
 
-def present(rows: list[Fields], paths: Paths) -> Paths:
+def present(rows: list[Fields], paths: FieldPaths) -> FieldPaths:
     """The paths at which some row has a value."""
     return tuple(path for path in paths if any(not is_absent(find(row, path)) for row in rows))

@@ -10,6 +10,7 @@ from typing import Any
 from cotgraph import limits
 from cotgraph.errors import CotgraphError
 from cotgraph.options import ReadOptions
+from cotgraph.replies import is_truncated, split_content
 from cotgraph.traces.layouts import (
     COLUMNS,
     COMMON,
@@ -18,8 +19,8 @@ from cotgraph.traces.layouts import (
     PLAIN,
     TEXT,
     TOPOLOGY_OF_REASONING,
+    FieldPaths,
     Layout,
-    Paths,
     last_exchange,
     present,
 )
@@ -41,7 +42,6 @@ _SECRET = re.compile(
     r"(api|access|secret|private)key|secret|password|authorization|(?<!max)(?<!num)token$"
 )
 _CONSUMED = ("question", "reasoning", "text", "gold", "correct")
-_CUT_OFF = ("length", "max_tokens")
 # Several attempts in one row may each have their own of these.
 _PER_ATTEMPT = ("reasoning", "text", "correct", "truncated", "finish_reason")
 
@@ -66,9 +66,9 @@ def expected_names(options: ReadOptions) -> set[str]:
 @dataclass(frozen=True)
 class FieldMapping:
     layout: Layout
-    roles: dict[str, Paths]
+    roles: dict[str, FieldPaths]
     """For each role, the paths to try in each row."""
-    seen: dict[str, Paths]
+    seen: dict[str, FieldPaths]
     """Those of them that the first rows have."""
 
     def describe(self) -> dict[str, str]:
@@ -135,12 +135,9 @@ def choose_mapping(rows: list[Fields], options: ReadOptions, name: str) -> Field
     elif layout is PLAIN:
         roles["text"] = _trace_fields(rows, chosen)
     taken = set(map(canonical, chosen.values()))
-    roles = {
-        role: (chosen[role],)
-        if role in chosen
-        else tuple(p for p in paths if canonical(p) not in taken)
-        for role, paths in roles.items()
-    }
+    for role, paths in roles.items():
+        free = tuple(path for path in paths if canonical(path) not in taken)
+        roles[role] = (chosen[role],) if role in chosen else free
     seen = {role: present(derived, paths) for role, paths in roles.items()}
     for role in ("question", "gold", "correct"):
         if seen[role]:  # One field for the whole file: a blank is not filled from a lesser one.
@@ -190,7 +187,7 @@ def _yields_text(rows: list[Fields], layout: Layout) -> bool:
     return False
 
 
-def _trace_fields(rows: list[Fields], chosen: dict[str, str]) -> Paths:
+def _trace_fields(rows: list[Fields], chosen: dict[str, str]) -> FieldPaths:
     def is_text(value: Any) -> bool:
         items = value if isinstance(value, list) else [value]
         return any(isinstance(item, str) for item in items)
@@ -216,11 +213,19 @@ def _with_derived(row: Fields, layout: Layout) -> Fields:
     return row | layout.derive(row) if layout.derive else row
 
 
-def _first_value(fields: Fields, paths: Paths) -> Any:
+def _first_value(fields: Fields, paths: FieldPaths) -> Any:
     return next((value for path in paths if not is_absent(value := find(fields, path))), None)
 
 
+def _is_parts(value: Any) -> bool:
+    parts = value if isinstance(value, list) else []
+    return bool(parts) and all(isinstance(part, dict) and "type" in part for part in parts)
+
+
 def _trace(values: Fields) -> Fields:
+    if _is_parts(values["text"]):
+        answer, thinking = split_content(values["text"])
+        values = values | {"text": answer, "reasoning": values["reasoning"] or thinking}
     for role in ("reasoning", "text"):
         if isinstance(values[role], dict | list):
             raise BadRowError(f"its {role} is a {type(values[role]).__name__}, not text")
@@ -228,8 +233,8 @@ def _trace(values: Fields) -> Fields:
     if isinstance(question, list) and all(isinstance(turn, dict) for turn in question):
         question = last_exchange([*question, {"role": "assistant"}])["user"]
     question, answer = as_text(question) or "", as_text(values["text"]) or ""
-    cut_off = str(values["finish_reason"]).lower() in _CUT_OFF
-    text = join_reasoning(as_text(values["reasoning"]) or "", answer, cut_off=cut_off)
+    truncated = is_truncated(values["finish_reason"])
+    text = join_reasoning(as_text(values["reasoning"]) or "", answer, truncated=truncated)
     if (size := len(text) + len(question)) > limits.TRACE_CHARACTERS:
         raise BadRowError(
             f"its {size:,} characters are past the limit of {limits.TRACE_CHARACTERS:,}"
@@ -241,6 +246,6 @@ def _trace(values: Fields) -> Fields:
         "text": text,
         "gold": (as_text(values["gold"]) or "").strip() or None,
         "correct": as_flag(values["correct"], "its label (--correct-field)"),
-        "truncated": cut_off or as_flag(values["truncated"], "truncated"),
+        "truncated": truncated or as_flag(values["truncated"], "truncated"),
         "rendered_prompt": as_text(values["rendered_prompt"]),
     }

@@ -14,11 +14,12 @@ from numpy.typing import NDArray
 from cotgraph import limits
 from cotgraph.errors import CotgraphError
 from cotgraph.hashing import digest
+from cotgraph.keywords import takes
 from cotgraph.options import ReadOptions, Split, StepOptions
 from cotgraph.traces.layouts import COLUMNS
 from cotgraph.traces.mapping import choose_mapping, expected_names
 from cotgraph.traces.records import BadRowError, Fields, as_text, find
-from cotgraph.traces.sources import Input, Source, find_sources, group_names
+from cotgraph.traces.sources import Inputs, Source, find_sources, group_names
 from cotgraph.traces.steps import split_steps
 from cotgraph.traces.thinking import closes_thinking, opens_thinking
 
@@ -38,17 +39,18 @@ class SourceSummary:
     traces: int = 0
     steps: int = 0
     empty: int = 0
-    cut_off: int = 0
+    truncated: int = 0
     skipped: int = 0
     groups: list[str] = field(default_factory=list)
     first_trace: dict[str, Any] = field(default_factory=dict)
 
     def __str__(self) -> str:
-        fields = ", ".join(f"{role} from {path}" for role, path in self.fields.items())
-        return (
-            f"{self.source}: {self.layout} ({fields}). {self.traces:,} traces, {self.steps:,} "
-            f"steps; {self.empty:,} empty, {self.cut_off:,} cut off, {self.skipped:,} rows skipped."
-        )
+        faults = {"empty": self.empty, "cut off": self.truncated, "rows skipped": self.skipped}
+        counts = [f"{self.traces:,} traces", f"{self.steps:,} steps"]
+        counts += [f"{count:,} {fault}" for fault, count in faults.items() if count]
+        # A field that is named for its role needs no mention.
+        fields = [f"{role} from {path}" for role, path in self.fields.items() if path != role]
+        return f"{self.source}: {', '.join(counts)} ({'; '.join([self.layout, *fields])})."
 
 
 @dataclass(frozen=True)
@@ -61,25 +63,19 @@ class Reading:
     """By source key, the group named after it."""
 
 
-def read_traces(*sources: Input | Sequence[Input], **options: Any) -> pd.DataFrame:
-    """Read files, folders, hub data sets or DataFrames into one table, a row a trace.
-
-    The options are those of `cotgraph read`: `text_field`, `question_field`, `gold_field`,
-    `correct_field`, `group_field`, `limit` and `skip_bad_rows`.
-    """
-    return read_sources(sources, ReadOptions.check(options)).traces
+@takes(ReadOptions)
+def read_traces(*sources: Inputs, **keywords: Any) -> pd.DataFrame:
+    """Read files, folders, hub data sets or DataFrames into one table, a row a trace."""
+    return read_sources(sources, ReadOptions.check(keywords)).traces
 
 
 def read_sources(
-    inputs: Sequence[Input | Sequence[Input]],
+    inputs: Sequence[Inputs],
     options: ReadOptions,
     stored_groups: Mapping[str, str] | None = None,
 ) -> Reading:
     split = options.split if isinstance(options, StepOptions) else "lines"
-    flat: list[Any] = [
-        one for given in inputs for one in (given if isinstance(given, list | tuple) else [given])
-    ]
-    sources = find_sources(flat)
+    sources = find_sources(*inputs)
     groups = group_names(sources, stored_groups or {})
     summaries = [SourceSummary(source.name) for source in sources]
     rows: list[Fields] = []
@@ -102,7 +98,7 @@ def read_sources(
     remaining = iter(rows)
     for summary in summaries:
         own = list(islice(remaining, summary.traces))
-        summary.cut_off = sum(row["truncated"] for row in own)
+        summary.truncated = sum(row["truncated"] for row in own)
         summary.groups = list(dict.fromkeys(row["group"] for row in own))
         summary.first_trace = {
             name: own[0][name] for name in ("question", "text", "gold", "correct")
@@ -122,7 +118,7 @@ def _traces_of(
             raise CotgraphError(f"{message} Mend the row, or add --skip-bad-rows.")
         summary.skipped += 1
         if summary.skipped <= BAD_ROWS_NAMED:
-            logger.warning("Skipping %s", message)
+            logger.warning(f"Skipping {message}")
 
     def sound_rows() -> Iterator[tuple[str, Fields]]:
         for record in source.records(expected_names(options)):
@@ -132,11 +128,8 @@ def _traces_of(
                 yield record.place, record.fields
 
     rows = sound_rows()
-    if not (
-        opening := list(
-            islice(rows, min(ROWS_TO_CHOOSE_FROM, options.limit or ROWS_TO_CHOOSE_FROM))
-        )
-    ):
+    opening = list(islice(rows, min(ROWS_TO_CHOOSE_FROM, options.limit or ROWS_TO_CHOOSE_FROM)))
+    if not opening:
         return
     mapping = choose_mapping([row for _, row in opening], options, source.name)
     summary.layout, summary.fields = mapping.layout.name, mapping.describe()
@@ -154,9 +147,8 @@ def _traces_of(
             continue
         for trace, steps in found:
             words = " ".join(trace["question"].split())
-            trace["question_id"] = (
-                digest(words) if words else trace["question_id"] or f"row-{number}"
-            )
+            own_id = trace["question_id"] or f"row-{number}"
+            trace["question_id"] = digest(words) if words else own_id
             yield trace, steps
 
 
@@ -177,9 +169,8 @@ def _mark_cut_off(rows: list[Fields]) -> None:
         lead[row["group"]] += 1 if closes else -1
     for row, closes in zip(rows, closed, strict=True):
         if row["truncated"] is None:
-            row["truncated"] = not closes and (
-                opens_thinking(row["text"]) or lead[row["group"]] > 0
-            )
+            thinks = opens_thinking(row["text"]) or lead[row["group"]] > 0
+            row["truncated"] = thinks and not closes
 
 
 def _table(rows: list[Fields]) -> pd.DataFrame:
@@ -188,10 +179,8 @@ def _table(rows: list[Fields]) -> pd.DataFrame:
         content = digest(row["group"], row["question"], row["text"])
         row["trace_id"] = digest(content, occurrences[content])
         occurrences[content] += 1
-    kinds = dict.fromkeys((*COLUMNS, "rendered_prompt"), "str") | {
-        "correct": "boolean",
-        "truncated": "bool",
-    }
+    kinds = dict.fromkeys((*COLUMNS, "rendered_prompt"), "str")
+    kinds |= {"correct": "boolean", "truncated": "bool"}
     columns = {
         name: pd.Series([row[name] for row in rows], dtype=kind) for name, kind in kinds.items()
     }
@@ -212,7 +201,6 @@ def _warn_of_unsplit_groups(traces: pd.DataFrame, spans: list[NDArray[np.int32]]
     single = pd.Series([len(steps) == 1 for steps in spans]).groupby(traces["group"]).mean()
     for group, share in single[single > 0.1].items():
         logger.warning(
-            "%s of the traces in %s have one step, and so no edges. Try --split sentences.",
-            f"{share:.0%}",
-            group,
+            f"{share:.0%} of the traces in {group} have one step, and so no edges. "
+            "Try --split sentences."
         )

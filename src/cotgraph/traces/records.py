@@ -95,11 +95,8 @@ def as_text(value: Any) -> str | None:
         return None
     if isinstance(value, float) and value.is_integer():
         value = int(value)
-    text = (
-        json.dumps(value, ensure_ascii=False, default=str)
-        if isinstance(value, dict | list)
-        else str(value)
-    )
+    nested = isinstance(value, dict | list)
+    text = json.dumps(value, ensure_ascii=False, default=str) if nested else str(value)
     # Half an emoji, left by a cut at a token limit, is valid JSON but cannot be stored.
     return text if text.isascii() else _LONE_SURROGATE.sub("\ufffd", text)
 

@@ -18,15 +18,20 @@ import pyarrow as pa
 
 from cotgraph import limits
 from cotgraph.errors import CotgraphError
+from cotgraph.extras import require_extra
+from cotgraph.filenames import FilePath, natural_order
 from cotgraph.hashing import digest
+from cotgraph.keywords import spread
 from cotgraph.traces.json_files import read_json
 from cotgraph.traces.records import Record
 from cotgraph.traces.table_files import numbered, read_csv, read_parquet, read_xlsx
 
-Input = str | os.PathLike[str] | pd.DataFrame
+Input = FilePath | pd.DataFrame
+Inputs = Input | Sequence[Input]
 
 _JSON, _CSV = (".jsonl", ".json", ".ndjson"), (".csv", ".tsv")
 ENDINGS = (*_JSON, *_CSV, *(f"{ending}.gz" for ending in _JSON + _CSV), ".parquet", ".xlsx")
+_DAMAGE = (OSError, EOFError, KeyError, zlib.error, zipfile.BadZipFile, pa.ArrowException)
 _HUB_ID = re.compile(r"[\w.-]+/[\w.-]+(:[\w.-]*){0,2}")
 
 
@@ -41,12 +46,14 @@ class Source:
     records: Callable[[Collection[str]], Iterator[Record]]
 
 
-def find_sources(inputs: Sequence[Input]) -> list[Source]:
+def find_sources(*arguments: Inputs) -> list[Source]:
+    inputs: list[Input] = spread(arguments)
     sources: dict[str, Source] = {}  # By key, so that a file named twice is read once.
     for position, given in enumerate(inputs, 1):
         if isinstance(given, pd.DataFrame):
-            name = "traces" if len(inputs) == 1 else f"traces-{position}"
-            found = [Source("the DataFrame", name, (name,), partial(_frame_records, given))]
+            group = "traces" if len(inputs) == 1 else f"traces-{position}"
+            name = "The DataFrame" if len(inputs) == 1 else f"DataFrame {position}"
+            found = [Source(name, group, (group,), partial(_frame_records, given))]
         elif isinstance(given, str | os.PathLike):
             found = _named_sources(os.fspath(given))
         else:
@@ -74,6 +81,8 @@ def _ending(path: Path) -> str | None:
 
 def _named_sources(name: str) -> list[Source]:
     path = Path(name).expanduser()
+    if (path / "run.json").is_file() and (path / "traces.parquet").is_file():
+        return [_file_source(path / "traces.parquet")]
     if path.is_dir():
         return [_file_source(file) for file in _files_in(path)]
     if path.exists():
@@ -88,11 +97,6 @@ def hub_source(name: str) -> Source:
     repository, configuration, split = [*name.split(":"), "", ""][:3]
     records = partial(_hub_records, repository, configuration, split)
     return Source(name, digest(name), tuple(name.split("/")), records)
-
-
-def natural_order(path: Path) -> str:
-    """A sort key that puts step 20 before step 100."""
-    return re.sub(r"\d+", lambda number: number[0].zfill(20), str(path))
 
 
 def _files_in(folder: Path) -> list[Path]:
@@ -131,27 +135,19 @@ def _file_records(path: Path, ending: str, expected: Collection[str]) -> Iterato
         else:
             raw = _BoundedGzip(path) if ending.endswith(".gz") else path.open("rb")
             with io.TextIOWrapper(raw, encoding="utf-8-sig") as file:
-                is_json = ending.removesuffix(".gz") in _JSON
-                yield from (
-                    read_json(file, str(path)) if is_json else read_csv(file, str(path), expected)
-                )
+                if ending.removesuffix(".gz") in _JSON:
+                    yield from read_json(file, str(path))
+                else:
+                    yield from read_csv(file, str(path), expected)
     except UnicodeDecodeError:
         raise CotgraphError(f"{path} is not UTF-8 text. Save it with that encoding.") from None
-    except (
-        OSError,
-        EOFError,
-        KeyError,
-        zlib.error,
-        zipfile.BadZipFile,
-        pa.ArrowException,
-    ) as error:
+    except _DAMAGE as error:
         raise CotgraphError(f"{path} cannot be read as {ending[1:]}: {error}") from error
 
 
 def _check_growth(path: Path, unpacked: int) -> None:
-    if unpacked > max(
-        limits.ARCHIVE_BYTES_AT_ANY_RATIO, limits.ARCHIVE_RATIO * path.stat().st_size
-    ):
+    allowed = max(limits.ARCHIVE_BYTES_AT_ANY_RATIO, limits.ARCHIVE_RATIO * path.stat().st_size)
+    if unpacked > allowed:
         raise CotgraphError(
             f"{path} unpacks to over {limits.ARCHIVE_RATIO} times its size, which is past the "
             "limit. If it really holds traces, unpack it first."
@@ -178,20 +174,19 @@ def _frame_records(frame: pd.DataFrame, expected: Collection[str]) -> Iterator[R
 def _hub_records(
     repository: str, configuration: str, split: str, expected: Collection[str]
 ) -> Iterator[Record]:
-    try:
-        import datasets
-    except ImportError:
-        raise CotgraphError(
-            f"{repository} is not a file. To read it from the Hugging Face hub, install "
-            "cotgraph's `generate` extra."
-        ) from None
+    require_extra(f"{repository} is not a file, and reading it from the hub", "datasets")
+    import datasets
+
+    from cotgraph.hub import allow_only_downloads
+
+    allow_only_downloads()
     try:
         splits = datasets.load_dataset(repository, configuration or None, streaming=True)
         split = split or ("train" if "train" in splits else next(iter(splits)))
         if split not in splits:
             raise ValueError(f"its splits are {', '.join(splits)}")
-        yield from numbered(splits[split])
-    except (OSError, ValueError, RuntimeError) as error:
+        yield from numbered(splits[split].decode(False))  # Audio and images stay as they are.
+    except (OSError, ValueError, TypeError, RuntimeError) as error:
         raise CotgraphError(
             f"{repository} is not a file, and cannot be read from the Hugging Face hub: {error}\n"
             "A data set is named owner/name, or owner/name:configuration:split."

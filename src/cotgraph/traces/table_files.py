@@ -2,7 +2,6 @@
 
 import csv
 import io
-import re
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import closing
@@ -10,16 +9,16 @@ from itertools import chain, islice
 from pathlib import Path
 from typing import Any, TextIO
 
+import pyarrow.parquet as pq
+
 from cotgraph import limits
 from cotgraph.errors import CotgraphError
+from cotgraph.spreadsheets import unescaped
 from cotgraph.traces.json_files import bounded_lines
 from cotgraph.traces.records import Record, canonical
 
 SEPARATORS = ",;\t|"
 ROWS_ABOVE_HEADER = 30
-# A spreadsheet runs a cell that starts like a formula, unless an apostrophe comes first. Cells
-# that already look escaped get another, so that reading can take one off. Numbers are safe.
-FORMULA = re.compile(r"'*(?:[=@\t\r]|[+-](?!\d+(?:\.\d+)?$))")
 
 Row = Sequence[Any]
 
@@ -42,7 +41,7 @@ def read_csv(file: TextIO, name: str, expected: Collection[str]) -> Iterator[Rec
         while True:
             place = f"line {reader.line_num + 1}"
             try:
-                yield place, [_unescaped(cell) for cell in next(reader)]
+                yield place, [unescaped(cell) for cell in next(reader)]
             except StopIteration:
                 return
             except csv.Error as error:
@@ -62,14 +61,9 @@ def read_xlsx(path: Path, expected: Collection[str]) -> Iterator[Record]:
             top = islice(sheet.values, ROWS_ABOVE_HEADER)
             scores[sheet.title] = max((_header_score(row, expected)[0] for row in top), default=0)
         best = max(scores, key=scores.__getitem__)
-        if (
-            len(
-                rivals := [
-                    title for title, score in scores.items() if score >= min(2, scores[best]) > 0
-                ]
-            )
-            > 1
-        ):
+        enough = max(1, min(2, scores[best]))
+        rivals = [title for title, score in scores.items() if score >= enough]
+        if len(rivals) > 1:
             raise CotgraphError(
                 f"{path}: the sheets {', '.join(rivals)} could each hold the traces. Save each as "
                 "a file of its own."
@@ -79,8 +73,6 @@ def read_xlsx(path: Path, expected: Collection[str]) -> Iterator[Record]:
 
 
 def read_parquet(path: Path) -> Iterator[Record]:
-    import pyarrow.parquet as pq
-
     with pq.ParquetFile(path) as file:
         batches = file.iter_batches(batch_size=256)
         yield from numbered(chain.from_iterable(batch.to_pylist() for batch in batches))
@@ -88,10 +80,6 @@ def read_parquet(path: Path) -> Iterator[Record]:
 
 def numbered(rows: Iterable[dict[str, Any]]) -> Iterator[Record]:
     return (Record(f"row {number}", row) for number, row in enumerate(rows, 1))
-
-
-def _unescaped(cell: str) -> str:
-    return cell[1:] if cell.startswith("'") and FORMULA.match(cell) else cell
 
 
 def _is_blank(cell: Any) -> bool:
@@ -116,9 +104,8 @@ def _under_header(
         return
     start, header_cells = max(candidates, key=lambda found: _header_score(found[1], expected))
     header = ["" if _is_blank(cell) else str(cell).strip() for cell in header_cells]
-    if twice := [
-        n for n, count in Counter(map(canonical, header)).items() if n in expected and count > 1
-    ]:
+    uses = Counter(map(canonical, header))
+    if twice := [column for column in uses if column in expected and uses[column] > 1]:
         raise CotgraphError(f"{name}: two columns are called {twice[0]}. Rename or delete one.")
     width = max(at for at, column in enumerate(header, 1) if column)
 

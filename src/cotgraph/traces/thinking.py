@@ -17,13 +17,13 @@ def closes_thinking(text: str) -> bool:
     return any(closer in text for closer in _CLOSERS)
 
 
-def join_reasoning(reasoning: str, answer: str, *, cut_off: bool) -> str:
+def join_reasoning(reasoning: str, answer: str, *, truncated: bool) -> str:
     """One text from separate fields, in the form that models write inline."""
     reasoning = reasoning.strip().removeprefix("<think>").removesuffix("</think>").strip()
     said_in_both = reasoning in answer and (opens_thinking(answer) or closes_thinking(answer))
     if not reasoning or said_in_both:
         return answer
-    if cut_off and not answer.strip():
+    if truncated and not answer.strip():
         return f"<think>\n{reasoning}"
     return f"<think>\n{reasoning}\n</think>\n\n{answer}"
 

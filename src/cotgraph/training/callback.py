@@ -1,29 +1,34 @@
 """Watching a model's reasoning graphs while it trains."""
 
 import inspect
-import json
-import os
+import logging
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 from accelerate.utils import wait_for_everyone
 from transformers import Trainer, TrainerCallback
 
-from cotgraph.atomic import replacing
+from cotgraph.atomic import write_json_lines
 from cotgraph.errors import CotgraphError
+from cotgraph.filenames import FilePath
 from cotgraph.generation.local import sample_locally
 from cotgraph.generation.prompts import prompt_for
 from cotgraph.generation.questions import Question, draw, read_questions
 from cotgraph.generation.sampling import Attempt, trace_row
-from cotgraph.insights.pool import chosen_codebook
-from cotgraph.options import AnalyzeOptions, SamplingOptions, WatchOptions
+from cotgraph.insights.setting import chosen_codebook
+from cotgraph.keywords import takes
+from cotgraph.options import SamplingOptions, WatchOptions
+from cotgraph.progress import progress_bar
+from cotgraph.replies import Reply
 from cotgraph.runs.folder import inspect_destination, locked
 from cotgraph.runs.manifest import write_manifest
-from cotgraph.runs.settling import inherit_options
-from cotgraph.runs.stored import RunPath, StoredRun
-from cotgraph.server import Reply
+from cotgraph.runs.settling import open_lender
 from cotgraph.topology.compiled import METRICS
 from cotgraph.workflows.analyze import analyze
+
+logger = logging.getLogger(__name__)
 
 PROBES = "probes"
 
@@ -35,21 +40,28 @@ class ReasoningCallback(TrainerCallback):
     of the run in `out`, whose report plots the metrics over training. The means go to the
     trainer's own log as `reasoning/<metric>`. Training itself is left exactly as it would be.
 
-    The options are `every`, `probes`, `probe_questions`, `probe_tokens` and `observer_device`.
+    `out` is `reasoning` in the trainer's folder unless it is given. `avoid` takes the training
+    set's questions, so that none becomes a probe. The options are those of `finetune` that follow
+    `--watch`.
     """
 
+    @takes(WatchOptions)
     def __init__(
-        self, run: RunPath, out: str | os.PathLike[str] | None = None, **options: Any
+        self,
+        run: FilePath,
+        out: FilePath | None = None,
+        *,
+        avoid: Iterable[str] = (),
+        **keywords: Any,
     ) -> None:
-        self.options = WatchOptions.check(options)
-        self.reference = StoredRun(run)
-        self.codebook = chosen_codebook(self.reference, None, None)
+        self.options = WatchOptions.check(keywords)
+        self.lender = open_lender(run)
+        self.codebook = chosen_codebook(self.lender)
         self.out = Path(out).expanduser() if out else None
-        inherit_options(AnalyzeOptions(codebook=os.fspath(run)))  # Fails now, not hours in.
-        source = self.options.probe_questions or self.reference.traces[["question", "gold"]]
-        self.questions: list[Question] = draw(read_questions(source), self.options.probes, seed=0)
+        source = self.options.probe_questions or self.lender.traces[["question", "gold"]]
+        self.questions = draw(_unseen(read_questions(source), avoid), self.options.probes, seed=0)
         if not self.questions:
-            raise CotgraphError(f"{self.reference.folder} has no questions. Give probe_questions.")
+            raise CotgraphError(f"{self.lender.folder} has no questions. Give --probe-questions.")
 
     def on_train_begin(self, args: Any, state: Any, control: Any, **context: Any) -> None:
         self.folder = self.out or Path(args.output_dir, "reasoning")
@@ -77,30 +89,34 @@ class ReasoningCallback(TrainerCallback):
                 path.replace(path.with_suffix(".superseded"))
 
     def _probe(self, state: Any, control: Any, context: dict[str, Any]) -> None:
+        first = state.is_world_process_zero
+        if first:
+            logger.info(f"Step {state.global_step}: answering {len(self.questions)} probes.")
         # Every process generates, since a sharded model needs them all.
-        rows = self._generate(context["model"], context["processing_class"])
-        if not state.is_world_process_zero or not any(row["text"].strip() for row in rows):
-            return
-        group = f"step-{state.global_step}"
-        with replacing(self.folder / PROBES / f"{group}.jsonl") as draft:
-            draft.write_text("".join(json.dumps(row) + "\n" for row in rows))
-        run = analyze(
-            self.folder / PROBES,
-            out=self.folder,
-            codebook=self.reference.folder,
-            depth=self.codebook.depth,
-            k=self.codebook.k,
-            device=self.options.observer_device,
-            trust_remote_code=self.reference.analysis.settings["trust_remote_code"],
-        )
-        means = run.metrics.loc[run.metrics["group"] == group, list(METRICS)].mean().dropna()
-        due = control.should_log  # Logging clears this, and the step's loss would go unlogged.
-        Trainer.log(
-            _running_trainer(), {f"reasoning/{name}": float(mean) for name, mean in means.items()}
-        )
-        control.should_log = due
+        rows = self._generate(context["model"], context["processing_class"], show=first)
+        if first and any(row["text"].strip() for row in rows):
+            means = self._measure(rows, f"step-{state.global_step}")
+            due = control.should_log  # Logging clears this, and the step's loss would go unlogged.
+            Trainer.log(_running_trainer(), {f"reasoning/{name}": means[name] for name in means})
+            control.should_log = due
 
-    def _generate(self, model: Any, tokenizer: Any) -> list[dict[str, Any]]:
+    def _measure(self, rows: list[dict[str, Any]], group: str) -> dict[str, float]:
+        write_json_lines(self.folder / PROBES / f"{group}.jsonl", rows)
+        with _only_warnings():  # Each analysis would list every earlier step again.
+            run = analyze(
+                self.folder / PROBES,
+                out=self.folder,
+                codebook=self.lender.folder,
+                depth=self.codebook.depth,
+                k=self.codebook.k,
+                device=self.options.observer_device,
+                trust_remote_code=self.lender.analysis.settings["trust_remote_code"],
+            )
+        table = run.metrics.assign(truncated=run.traces["truncated"])
+        means = table.loc[table["group"] == group, [*METRICS, "truncated"]].mean().dropna()
+        return {str(name): float(mean) for name, mean in means.items()}
+
+    def _generate(self, model: Any, tokenizer: Any, show: bool) -> list[dict[str, Any]]:
         if tokenizer is None:
             raise CotgraphError(
                 "ReasoningCallback needs the trainer's tokenizer. Pass it as processing_class."
@@ -112,17 +128,45 @@ class ReasoningCallback(TrainerCallback):
         }
         rows = {}
 
-        def keep(attempt: Attempt, reply: Reply, prompt: str) -> None:
-            rows[attempt] = trace_row(attempt, reply, prompt)
+        with _evaluating(model), progress_bar("Probing", len(prompts), show=show) as advance:
 
-        modes = {module: module.training for module in model.modules()}
-        try:
+            def keep(attempt: Attempt, reply: Reply, prompt: str) -> None:
+                rows[attempt] = trace_row(attempt, reply, prompt)
+                advance()
+
             sampling = SamplingOptions(max_tokens=self.options.probe_tokens)
-            sample_locally(model.eval(), tokenizer, prompts, chat, sampling, keep)
-        finally:
-            for module, training in modes.items():
-                module.training = training
+            sample_locally(model, tokenizer, prompts, chat, sampling, keep)
         return [rows[attempt] for attempt in prompts]
+
+
+def _unseen(questions: list[Question], avoid: Iterable[str]) -> list[Question]:
+    trained_on = {tuple(text.split()) for text in avoid}
+    unseen = [question for question in questions if tuple(question.text.split()) not in trained_on]
+    if questions and not unseen:
+        logger.warning("Every probe is also trained on. Give --probe-questions that are not.")
+    return unseen or questions
+
+
+@contextmanager
+def _evaluating(model: Any) -> Iterator[None]:
+    modes = {module: module.training for module in model.modules()}
+    model.eval()
+    try:
+        yield
+    finally:
+        for module, training in modes.items():
+            module.training = training
+
+
+@contextmanager
+def _only_warnings() -> Iterator[None]:
+    library = logging.getLogger("cotgraph")
+    level = library.level
+    library.setLevel(max(library.getEffectiveLevel(), logging.WARNING))
+    try:
+        yield
+    finally:
+        library.setLevel(level)
 
 
 def _running_trainer() -> Trainer:

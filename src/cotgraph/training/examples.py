@@ -1,13 +1,17 @@
 """Traces as training examples, with the loss on the response only."""
 
 import logging
+import operator
+from itertools import takewhile
 
 import pandas as pd
 
 from cotgraph.errors import CotgraphError
-from cotgraph.models import Tokenizer, encode_prompt, prompt_before, render_prompt
+from cotgraph.templates import Tokenizer, encode_prompt, prompt_before, render_prompt
 
 logger = logging.getLogger(__name__)
+
+Example = dict[str, list[int]]
 
 NO_LOSS = -100
 _MARK = "\ue000"  # A private-use character, which no template writes or changes.
@@ -17,18 +21,15 @@ def end_of_turn(tokenizer: Tokenizer) -> str:
     """What the template writes after an answer."""
     if tokenizer.chat_template:
         turns = [{"role": "user", "content": "?"}, {"role": "assistant", "content": _MARK}]
-        if (
-            ending := tokenizer.apply_chat_template(turns, tokenize=False)
-            .rpartition(_MARK)[2]
-            .rstrip()
-        ):
-            return str(ending)
+        rendered: str = tokenizer.apply_chat_template(turns, tokenize=False)
+        if ending := rendered.rpartition(_MARK)[2].rstrip():
+            return ending
     return tokenizer.eos_token or ""
 
 
 def encode_examples(
     traces: pd.DataFrame, tokenizer: Tokenizer, max_tokens: int, drop_long: bool
-) -> list[dict[str, list[int]]]:
+) -> list[Example]:
     """The response skips the chat template, since DeepSeek-R1's would delete its reasoning."""
     if unasked := (traces["question"].str.strip() == "").sum():
         raise CotgraphError(
@@ -36,16 +37,14 @@ def encode_examples(
         )
     ending, templated = end_of_turn(tokenizer), bool(tokenizer.chat_template)
     examples = []
-    for question, text, cut_off in traces[["question", "text", "truncated"]].to_numpy():
+    for question, text, truncated in traces[["question", "text", "truncated"]].to_numpy():
         prompt = prompt_before(render_prompt(tokenizer, question), text)
         lead = encode_prompt(tokenizer, prompt, templated=templated)
         # A trace that was cut off must not teach the model to stop in mid-thought.
-        ids = encode_prompt(
-            tokenizer, prompt + text + ("" if cut_off else ending), templated=templated
-        )
-        shared = next(
-            (at for at, (a, b) in enumerate(zip(lead, ids, strict=False)) if a != b), len(lead)
-        )
+        whole = prompt + text + ("" if truncated else ending)
+        ids = encode_prompt(tokenizer, whole, templated=templated)
+        # The prompt's last token may merge with the response's first.
+        shared = len(list(takewhile(bool, map(operator.eq, lead, ids))))
         examples.append({"input_ids": ids, "labels": [NO_LOSS] * shared + ids[shared:]})
 
     fitting = [example for example in examples if len(example["input_ids"]) <= max_tokens]
@@ -59,5 +58,5 @@ def encode_examples(
             raise CotgraphError(
                 f"{fact}, and none is ever cut. Raise --max-tokens, or add --drop-long."
             )
-        logger.warning("%s, and are left out.", fact)
+        logger.warning(f"{fact}, and are left out.")
     return fitting

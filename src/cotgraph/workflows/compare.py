@@ -7,19 +7,18 @@ import pandas as pd
 
 from cotgraph.insights.comparison import compare_pool
 from cotgraph.insights.pool import open_pool
+from cotgraph.keywords import takes
 from cotgraph.options import CompareOptions
 from cotgraph.runs.stored import Runs
 
 logger = logging.getLogger(__name__)
 
 
-def compare(*runs: Runs, **options: Any) -> pd.DataFrame:
-    """Hold each group against the baseline, for every metric, depth and k, raw and controlled.
-
-    The options are `baseline`, `by`, `within` and `seed`, as in `cotgraph compare --help`.
-    """
-    settings = CompareOptions.check(options)
+@takes(CompareOptions)
+def compare(*runs: Runs, **keywords: Any) -> pd.DataFrame:
+    """Hold each group against the baseline, for every metric, depth and k, raw and controlled."""
+    options = CompareOptions.check(keywords)
     pool = open_pool(runs)
     for note in pool.notes:
-        logger.warning("%s", note)
-    return compare_pool(pool, settings)
+        logger.warning(note)
+    return compare_pool(pool, options)

@@ -4,21 +4,23 @@ from typing import Any
 
 import pandas as pd
 
+from cotgraph.filenames import FilePath
 from cotgraph.insights.themes import label_nodes
+from cotgraph.keywords import takes
 from cotgraph.options import LabelOptions
 from cotgraph.runs.folder import locked
-from cotgraph.runs.stored import RunPath, StoredRun
+from cotgraph.runs.stored import StoredRun
 from cotgraph.workflows.report import refresh_report
 
 
-def label(run: RunPath, **options: Any) -> pd.DataFrame:
+@takes(LabelOptions)
+def label(run: FilePath, **keywords: Any) -> pd.DataFrame:
     """Ask the `model` at `base_url` for each node's theme, and return a row for each node.
 
     The themes are stored with the run, and its report shows them as model-labelled.
     """
-    settings = LabelOptions.check(options)
-    stored = StoredRun(run)
+    options, stored = LabelOptions.check(keywords), StoredRun(run)
     with locked(stored.folder):
-        table = label_nodes(stored, settings)
+        table = label_nodes(stored, options)
         refresh_report(stored)
     return table

@@ -1,10 +1,8 @@
 """Graph collections in files: the TU text format, GraphML and node-link JSON."""
 
 import gzip
-import re
 import zipfile
 import zlib
-from os import PathLike
 from pathlib import Path
 
 import networkx as nx
@@ -14,6 +12,7 @@ from cotgraph.ddgae.files.node_link import read_json, read_json_lines
 from cotgraph.ddgae.files.text import read_bytes
 from cotgraph.ddgae.files.tu import edge_files, read_tu
 from cotgraph.errors import CotgraphError
+from cotgraph.filenames import FilePath, natural_order
 
 _READERS = {
     ".graphml": read_graphml,
@@ -25,7 +24,7 @@ _READERS = {
 _FORMATS = "a TU folder or its zip, GraphML (.graphml) or node-link JSON (.jsonl, .json)"
 
 
-def read_graphs(path: str | PathLike[str]) -> list[nx.Graph]:
+def read_graphs(path: FilePath) -> list[nx.Graph]:
     """Read a collection of graphs.
 
     `path` is a folder or zip in the TU format, a GraphML or node-link JSON (Lines) file, which may
@@ -44,7 +43,7 @@ def read_graphs(path: str | PathLike[str]) -> list[nx.Graph]:
 
 def _read_folder(folder: Path) -> list[nx.Graph]:
     files = [file for file in folder.iterdir() if _ending(file) in _READERS]
-    files = sorted((file for file in files if not file.name.startswith(".")), key=_natural_order)
+    files = sorted((file for file in files if not file.name.startswith(".")), key=natural_order)
     if edge_files(folder) or not files:
         return read_tu(folder)
     return [graph for file in files for graph in _read_file(file)]
@@ -66,8 +65,3 @@ def _read_file(path: Path) -> list[nx.Graph]:
 
 def _ending(path: Path) -> str:
     return Path(path.name.lower().removesuffix(".gz")).suffix
-
-
-def _natural_order(path: Path) -> list[str]:
-    """So that 2.graphml comes before 10.graphml."""
-    return [part.zfill(20) if part.isdigit() else part for part in re.split(r"(\d+)", path.name)]

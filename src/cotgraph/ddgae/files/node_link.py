@@ -7,6 +7,7 @@ from typing import Any
 
 import networkx as nx
 
+from cotgraph.atomic import write_json_lines
 from cotgraph.ddgae.files.text import decode, numbered_lines
 from cotgraph.errors import CotgraphError
 
@@ -29,8 +30,8 @@ def read_json(content: bytes, path: Path) -> list[nx.Graph]:
     return [_graph(record, f"{path}, item {n}") for n, record in enumerate(records, start=1)]
 
 
-def as_json_lines(graphs: Iterable[nx.Graph]) -> str:
-    return "".join(json.dumps(nx.node_link_data(graph, edges="edges")) + "\n" for graph in graphs)
+def write_graphs(graphs: Iterable[nx.Graph], path: Path) -> None:
+    write_json_lines(path, (nx.node_link_data(graph, edges="edges") for graph in graphs))
 
 
 def _parse(text: str, path: Path, first_line: int) -> Any:

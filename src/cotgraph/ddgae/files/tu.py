@@ -1,6 +1,7 @@
 """The text format of TUDataset (Morris et al., 2020): one file per column of a collection."""
 
 import logging
+import re
 import zipfile
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,8 +10,9 @@ from typing import cast
 import networkx as nx
 import numpy as np
 
+from cotgraph.arrays import Integers
 from cotgraph.ddgae.files.text import numbered_lines, read_bytes
-from cotgraph.ddgae.graph import Integers, both_ways, sorted_edges
+from cotgraph.ddgae.graph import both_ways, sorted_edges
 from cotgraph.errors import CotgraphError
 
 logger = logging.getLogger(__name__)
@@ -148,14 +150,21 @@ class _Collection:
         return table
 
 
+def _cells(line: str) -> list[str]:
+    """Where semicolons or tabs separate the cells, a comma is a decimal one."""
+    line = line.replace('"', "").rstrip(",; \t")
+    if ";" in line or ("\t" in line and ",\t" not in line):
+        return re.split("[;\t]", line.replace(",", ".")) if line else []
+    return line.split("," if "," in line else None)
+
+
 def _read_table(file: Entry, width: int | None) -> _Table:
     with file.open("rb") as stream:
         content = read_bytes(stream, str(file))
     values: list[float] = []
     lines = []
     for number, line in numbered_lines(content, str(file)):
-        cells = line.rstrip(", \t").split("," if "," in line else None)
-        if cells == [""]:  # how a spreadsheet writes an empty row
+        if not (cells := _cells(line)):  # Spreadsheets write an empty row as separators.
             continue
         width = width or len(cells)
         try:
@@ -166,7 +175,7 @@ def _read_table(file: Entry, width: int | None) -> _Table:
             expected = "one number" if width == 1 else f"{width} numbers with commas between them"
             raise CotgraphError(
                 f"{file}, line {number}: expected {expected}, found {line.strip()[:60]!r}. "
-                "The TU format has no headers, quotes or semicolons."
+                "The TU format has no headers."
             ) from None
         lines.append(number)
     table = _Table(str(file), np.reshape(values, (-1, width or 1)), lines)

@@ -13,7 +13,12 @@ const TONES = { remains: ".strong", higher: ".strong", lower: ".strong", reverse
 
 export function answerView() {
   const notes = data.notes.map((note) => html("p.note", {}, note));
-  const contrast = data.contrasts[index("contrast", data.contrasts.length)];
+  if (data.overTraining) {
+    const curves = html("a", { href: link({ view: "figures" }) }, "See the curves over training.");
+    notes.push(html("p.note", {}, "These groups are checkpoints. ", curves));
+  }
+  const first = data.overTraining ? data.contrasts.length - 1 : 0;
+  const contrast = data.contrasts[index("contrast", data.contrasts.length, first)];
   if (!contrast) {
     const advice =
       "Add another file to compare against, or split this one with “cotgraph compare --by”.";
@@ -27,8 +32,8 @@ export function answerView() {
   ];
 }
 
-const nameOf = ({ group, baseline, within }) =>
-  `${group} against ${baseline}${within ? ` (${within})` : ""}`;
+const nameOf = ({ by, group, baseline, within }) =>
+  `${by ? `${by} = ` : ""}${group} against ${baseline}${within ? ` (${within})` : ""}`;
 
 function findingsCard(contrast) {
   const choices = data.contrasts.map((one, at) => [at, nameOf(one)]);
@@ -59,7 +64,7 @@ function groupsCard() {
       `${number(group.traces)} traces`,
       `${number(group.steps)} steps each`,
       group.accuracy != null && `${percent(group.accuracy)} right`,
-      group.cutOff > 0 && `${number(group.cutOff)} cut off`,
+      group.truncated > 0 && `${number(group.truncated)} cut off`,
     ];
     const href = link({ view: "traces", group: at, trace: null, beside: null });
     return html(
@@ -80,11 +85,10 @@ function tableCard(contrast) {
   ];
   const rows = data.metrics.map((metric) => {
     const own = CONTROLS.map(([control]) => cells[metric.name][control]);
-    const reach = Math.max(
-      0.001,
-      ...own.flatMap((cell) => [cell?.ci_low, cell?.ci_high].map((end) => Math.abs(end ?? 0))),
-    );
-    const href = link({ view: "traces", sort: metric.name, trace: null, beside: null, node: null });
+    const ends = own.flatMap((cell) => [cell?.ci_low, cell?.ci_high, cell?.difference]);
+    const reach = Math.max(...ends.map((end) => Math.abs(end ?? 0))) || 1;
+    const sort = metric.name === "has_cycle" ? "cycle_count" : metric.name;
+    const href = link({ view: "traces", sort, trace: null, beside: null, node: null });
     return html(
       "tr",
       {},
@@ -103,12 +107,7 @@ function controlCells(cell, reach) {
   const { group_mean, baseline_mean, difference, ci_low, ci_high, p_value, missing, verdict } =
     cell;
   // One number of decimals for a whole row, by the size of its widest interval.
-  const digits =
-    reach >= 100
-      ? 0
-      : reach >= 10
-        ? 1
-        : Math.min(6, Math.max(2, 1 - Math.floor(Math.log10(reach))));
+  const digits = decimalsFor(reach);
   const fixed = (value) =>
     value == null ? "–" : Number(value.toFixed(digits)).toFixed(digits).replace("-", "−");
   const chance = p_value == null ? "" : p_value < 0.001 ? "p < 0.001" : `p = ${p_value.toFixed(3)}`;
@@ -123,7 +122,11 @@ function controlCells(cell, reach) {
       "td",
       {},
       interval(cell, reach),
-      html("small", {}, `${fixed(ci_low)} to ${fixed(ci_high)}`),
+      html(
+        "small",
+        {},
+        ci_low == null ? "too few questions" : `${fixed(ci_low)} to ${fixed(ci_high)}`,
+      ),
     ),
     html(
       "td",
@@ -132,6 +135,11 @@ function controlCells(cell, reach) {
       html("small", {}, chance, missing > 0 && ` · ${number(missing)} missing`),
     ),
   ];
+}
+
+function decimalsFor(size) {
+  const magnitude = Math.floor(Math.log10(size));
+  return magnitude > 0 ? Math.max(0, 2 - magnitude) : Math.min(6, Math.max(2, 1 - magnitude));
 }
 
 function interval({ difference, ci_low, ci_high, p_value }, reach) {

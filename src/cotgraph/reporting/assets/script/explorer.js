@@ -71,6 +71,13 @@ export function explorerView() {
       ...(found.length > limit ? [more] : []),
     );
   };
+  const refilter = () => {
+    list();
+    const found = matches();
+    if (found.includes(current)) return;
+    remember({ trace: found[0]?.id, beside: null, node: null, step: null });
+    show(found[0]);
+  };
   list();
   show(current);
   const absent =
@@ -83,13 +90,7 @@ export function explorerView() {
     html(
       "div.explorer",
       {},
-      html(
-        "aside.card.stack.finder",
-        {},
-        filters(() => list()),
-        count,
-        results,
-      ),
+      html("aside.card.stack.finder", {}, filters(refilter), count, results),
       open,
     ),
   ];
@@ -128,7 +129,10 @@ function filters(changed) {
     ),
     menu(
       "Sort by",
-      data.metrics.map(({ name, label }) => [name, label]),
+      // The cycle ratio is a group's; for one trace it says less than the cycle count.
+      data.metrics
+        .filter(({ name }) => name !== "has_cycle")
+        .map(({ name, label }) => [name, label]),
       sortMetric().name,
       set("sort"),
     ),

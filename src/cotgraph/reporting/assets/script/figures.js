@@ -5,6 +5,7 @@ import { groupColour, themeColour } from "cotgraph/look.js";
 import { axis, draw, inert, saveButton } from "cotgraph/plot.js";
 import { data, get, go, metricNamed, setting } from "cotgraph/state.js";
 
+const LONGEST_LEGEND = 12;
 const DASHES = ["solid", "dash", "dot", "dashdot"];
 const SYMBOLS = ["circle", "square", "diamond", "triangle-up", "cross"];
 
@@ -32,46 +33,61 @@ export function figuresView() {
 
 function figure(chart) {
   const element = html("div.chart", { role: "img", "aria-label": chart.title });
-  // A long legend takes its room from the plot.
-  element.style.height = `${290 + 10 * Math.min(chart.series.length, 12)}px`;
-  const categories = chart.series.some(({ x }) => typeof x[0] === "string");
-  const type = categories ? "category" : chart.log_x ? "log" : "linear";
-  draw(
-    element,
-    chart.series.map((series) => plotted(series, chart.kind)),
-    {
-      xaxis: axis(chart.x_title, {
-        type,
-        showgrid: false,
-        showline: true,
-        dtick: chart.log_x ? "D2" : undefined,
-        minorloglabels: "complete",
-      }),
-      yaxis: axis(chart.y_title, { rangemode: "tozero" }),
-      showlegend: chart.series.length > 1 && chart.series.length <= 12,
-      bargap: categories ? 0.5 : 0.2,
-      bargroupgap: 0.08,
-    },
-  );
+  const drawable = chart.series.some(({ y }) => y.some((value) => value !== null));
+  if (drawable) {
+    // A long legend takes its room from the plot.
+    element.style.height = `${290 + 10 * Math.min(chart.series.length, LONGEST_LEGEND)}px`;
+    const series = chart.series.map((one) => plotted(one, chart.kind));
+    draw(element, series, layoutOf(chart));
+  }
+  const save = drawable && saveButton(element, chart.title);
   return html(
     "figure.card",
     {},
-    html("div.controls.spread", {}, html("h3", {}, chart.title), saveButton(element, chart.title)),
-    element,
-    html("figcaption.quiet", {}, chart.series.length ? chart.note : "Too few traces to draw this."),
+    html("div.controls.spread", {}, html("h3", {}, chart.title), save),
+    drawable && element,
+    html("figcaption.quiet", {}, drawable ? chart.note : "Too few traces have a value to draw."),
   );
 }
 
-function plotted({ name, colour, x, y, error, dash, labels }, kind) {
+function layoutOf(chart) {
+  const xs = chart.series.flatMap(({ x }) => x);
+  const categories = xs.some((x) => typeof x === "string");
+  return {
+    xaxis: axis(chart.x_title, {
+      showgrid: false,
+      showline: true,
+      ...(categories ? { type: "category" } : numberScale(xs, chart.log_x)),
+    }),
+    yaxis: axis(chart.y_title, { rangemode: "tozero" }),
+    showlegend: chart.series.length > 1 && chart.series.length <= LONGEST_LEGEND,
+    bargap: categories ? 0.5 : 0.2,
+    bargroupgap: 0.08,
+  };
+}
+
+function numberScale(xs, logarithmic) {
+  const [least, most] = [Math.min(...xs), Math.max(...xs)];
+  // Over a short range, a logarithmic axis has hardly a tick.
+  if (logarithmic && most > 5 * least)
+    return { type: "log", dtick: "D2", minorloglabels: "complete" };
+  const fewWholeNumbers = xs.every(Number.isInteger) && most - least < 8;
+  return { type: "linear", dtick: fewWholeNumbers ? 1 : undefined };
+}
+
+function whiskers(y, low, high, color) {
+  const reach = (ends) => ends.map((end, at) => (end === null ? null : Math.abs(end - y[at])));
+  return { array: reach(high), arrayminus: reach(low), thickness: 1, width: 3, color };
+}
+
+function plotted({ name, colour, x, y, low, high, dash, labels }, kind) {
   const color = groupColour(colour);
   const common = {
     name: inert(name),
     x: x.map((value) => (typeof value === "string" ? inert(value) : value)),
     y,
     hovertext: labels?.map(inert),
-    error_y: error
-      ? { array: error, thickness: 1, width: 3, color: kind === "bar" ? themeColour("ink") : color }
-      : undefined,
+    error_y: low ? whiskers(y, low, high, kind === "bar" ? themeColour("ink") : color) : undefined,
   };
   if (kind === "bar") return { ...common, type: "bar", marker: { color } };
   const few = kind === "line" || labels;

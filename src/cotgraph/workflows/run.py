@@ -1,25 +1,24 @@
 """A run, as users see it from Python."""
 
 from functools import cached_property
-from html import escape
 from itertools import pairwise
 from pathlib import Path
-from typing import TYPE_CHECKING
 
+import networkx as nx
 import numpy as np
 import pandas as pd
+from markupsafe import Markup
 from numpy.typing import NDArray
 
 from cotgraph.errors import CotgraphError
+from cotgraph.filenames import FilePath
+from cotgraph.insights import verdicts
+from cotgraph.insights.headlines import Headlines
+from cotgraph.reporting.page import template
 from cotgraph.runs.embedding import require_embedding
 from cotgraph.runs.folder import REPORT
 from cotgraph.runs.shards import vectors_name
-from cotgraph.runs.stored import RunPath, StoredRun
-
-if TYPE_CHECKING:
-    import networkx as nx
-
-HEADLINE_METRICS = ("steps", "nodes", "has_cycle", "cycle_count", "hop_diameter", "hop_small_world")
+from cotgraph.runs.stored import StoredRun
 
 
 class Run:
@@ -28,11 +27,12 @@ class Run:
     Methods need only as much of `layer` (or `depth`) and `k` as it takes to pick one codebook.
     """
 
-    def __init__(self, folder: RunPath) -> None:
+    def __init__(self, folder: FilePath) -> None:
         self._stored = StoredRun(folder)
 
     @property
     def folder(self) -> Path:
+        """Where the run is."""
         return self._stored.folder
 
     @property
@@ -54,6 +54,11 @@ class Run:
     def metrics(self) -> pd.DataFrame:
         """A row for each trace, depth and k."""
         return self._stored.metrics.copy(deep=False)
+
+    @property
+    def comparison(self) -> pd.DataFrame | None:
+        """The comparison that the report shows, as `compare` gives it. None for one group."""
+        return self._stored.comparison()
 
     def summary(self) -> pd.DataFrame:
         """Each metric's mean by depth, k and group, with no control for length."""
@@ -93,6 +98,21 @@ class Run:
         """The node of each row of `steps`."""
         return self._stored.paths(self._stored.codebook(layer, k, depth)).nodes.copy()
 
+    def path(
+        self,
+        trace_id: str,
+        layer: int | None = None,
+        k: int | None = None,
+        *,
+        depth: float | None = None,
+    ) -> pd.DataFrame:
+        """A row for each step of one trace: its `node`, which `visit` to it that is, its `text`."""
+        stored, index = self._stored, self._position(trace_id)
+        nodes = pd.Series(stored.paths(stored.codebook(layer, k, depth))[index])
+        visits = (nodes != nodes.shift()).groupby(nodes).cumsum()
+        texts = stored.step_texts(np.arange(*stored.offsets[index : index + 2]))
+        return pd.DataFrame({"node": nodes, "visit": visits, "text": texts}).rename_axis("step")
+
     def graph(
         self,
         trace_id: str,
@@ -100,13 +120,9 @@ class Run:
         k: int | None = None,
         *,
         depth: float | None = None,
-    ) -> "nx.DiGraph":
+    ) -> nx.DiGraph:
         """A trace's graph. Nodes have `steps`, edges `weight` and `count`, the graph `path`."""
-        import networkx as nx
-
-        if trace_id not in self._positions:
-            raise CotgraphError(f"This run has no trace {trace_id!r}. See run.traces.trace_id.")
-        stored, index = self._stored, self._positions[trace_id]
+        stored, index = self._stored, self._position(trace_id)
         codebook = stored.codebook(layer, k, depth)
         path = stored.paths(codebook)[index].tolist()
         centroids = stored.arrays(codebook)["centroids"][stored.parts[index]]
@@ -126,6 +142,11 @@ class Run:
         """A row for each trace, once `embed` has run."""
         return require_embedding(self._stored).vectors
 
+    def _position(self, trace_id: str) -> int:
+        if trace_id not in self._positions:
+            raise CotgraphError(f"This run has no trace {trace_id!r}. See run.traces.trace_id.")
+        return self._positions[trace_id]
+
     @cached_property
     def _positions(self) -> dict[str, int]:
         return {trace_id: index for index, trace_id in enumerate(self._stored.traces["trace_id"])}
@@ -141,13 +162,18 @@ class Run:
         )
 
     def _repr_html_(self) -> str:
-        table = self.summary()[["depth", "k", "group", "traces", *HEADLINE_METRICS]]
-        return (
-            f"<p>{escape(repr(self)[1:-1])}. These means are not controlled for length; "
-            f"<code>cotgraph.compare</code> is.</p>{table.round(2).to_html(index=False)}"
+        headlines = Headlines.of(self.summary(), self.comparison)
+        return template("summary.html").render(
+            about=repr(self).strip("<>"),
+            report=self.report,
+            setting=headlines.setting,
+            means=Markup(headlines.means.to_html(index=False, float_format="{:.2f}".format)),
+            contrasts=[
+                (verdicts.title(rows), verdicts.sentences(rows)) for rows in headlines.contrasts
+            ],
         )
 
 
-def open_run(folder: RunPath) -> Run:
+def open_run(folder: FilePath) -> Run:
     """Open the run in a folder."""
     return Run(folder)

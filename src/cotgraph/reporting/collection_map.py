@@ -2,21 +2,27 @@
 
 from collections.abc import Sequence
 from html import escape
+from pathlib import Path
 
 import networkx as nx
 import numpy as np
 import plotly.graph_objects as go
-from sklearn.manifold import TSNE
+
+from cotgraph.arrays import Vectors
+from cotgraph.atomic import write_file
+from cotgraph.reporting.projection import tsne
 
 
-def draw(
-    graphs: Sequence[nx.Graph], embeddings: np.ndarray, classes: np.ndarray, title: str, seed: int
-) -> str:
-    """A t-SNE scatter plot, coloured by class, with a caption for each point on hover."""
-    perplexity = min(30, len(embeddings) / 4)
-    # The default start divides by the points' spread, which is zero if all graphs are alike.
-    start = "pca" if np.ptp(embeddings, axis=0).any() else "random"
-    points = TSNE(perplexity=perplexity, init=start, random_state=seed).fit_transform(embeddings)
+def write_collection_map(
+    graphs: Sequence[nx.Graph],
+    embeddings: Vectors,
+    classes: np.ndarray,
+    title: str,
+    seed: int,
+    path: Path,
+) -> None:
+    """A scatter plot, coloured by class, with a caption for each point on hover."""
+    points = tsne(embeddings, 2, seed)
     figure = go.Figure()
     for name in np.unique(classes):
         members = np.flatnonzero(classes == name).tolist()
@@ -39,7 +45,7 @@ def draw(
         xaxis={"visible": False},
         yaxis={"visible": False, "scaleanchor": "x"},
     )
-    return str(figure.to_html(config={"showSendToCloud": False, "displaylogo": False}))
+    write_file(path, figure.to_html(config={"showSendToCloud": False, "displaylogo": False}))
 
 
 def _caption(graph: nx.Graph, index: int) -> str:

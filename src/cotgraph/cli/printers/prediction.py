@@ -1,0 +1,40 @@
+"""How well each kind of evidence predicts correctness."""
+
+import math
+from typing import Any
+
+import pandas as pd
+
+from cotgraph.cli.output import print_table, say
+
+PLAIN_CHOICES = ("random_choice", "shortest", "majority_vote", "best_possible")
+
+
+def print_prediction(table: pd.DataFrame) -> None:
+    rows = table.to_dict("records")
+    header = ["features", "all traces", "within groups"]
+    lines = [[row["features"], _auroc(row), _auroc(row, "within_")] for row in rows]
+    if chooses := "best_of_n" in table:
+        header.append("best of n")
+        for line, row in zip(lines, rows, strict=True):
+            line.append(f"{row['best_of_n']:.1%}")
+    both = rows[-1]
+    say(f"AUROC [95%] on {both['n']:,} traces, with folds split by question", "bold")
+    print_table(header, lines)
+    say(f"\nWhat the graphs add to text: {_gain(both)}; within groups, {_gain(both, 'within_')}")
+    if chooses:
+        rules = (f"{name.replace('_', ' ')} {both[name]:.1%}" for name in PLAIN_CHOICES)
+        say(f"Best of n, by plain rules: {', '.join(rules)}")
+
+
+def _auroc(row: dict[Any, Any], prefix: str = "") -> str:
+    return _interval(*(row[prefix + name] for name in ("auroc", "ci_low", "ci_high")), sign="")
+
+
+def _gain(row: dict[Any, Any], prefix: str = "") -> str:
+    return _interval(*(row[prefix + name] for name in ("gain", "gain_low", "gain_high")), sign="+")
+
+
+def _interval(*values: float, sign: str) -> str:
+    middle, low, high = values
+    return "–" if math.isnan(middle) else f"{middle:{sign}.3f} [{low:.3f}, {high:.3f}]"

@@ -1,0 +1,44 @@
+"""How often a question's best-scored trace is right, beside the plain ways to choose one."""
+
+from collections import Counter
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+
+from cotgraph.arrays import Floats
+from cotgraph.generation.grading import answers_of
+
+# The choice is among one group's traces if this share of them answer a question again.
+SHARE_RESAMPLED = 0.25
+
+
+def best_of_n(scores: Mapping[str, Floats], traces: pd.DataFrame) -> dict[str, Any]:
+    """Columns for the table of scores. There are none if no question has several traces."""
+    traces = traces.reset_index(drop=True)
+    keys = ["group", "question_id"]
+    if traces.duplicated(keys).mean() < SHARE_RESAMPLED:
+        keys = ["question_id"]
+    several = traces.duplicated(keys, keep=False)
+    if not several.any():
+        return {}
+    contests, right = traces.groupby(keys).ngroup(), traces["correct"].astype(float)
+
+    def accuracy(preference: ArrayLike) -> float:
+        """Ties are shared out, as a random pick among them would be."""
+        liking = pd.Series(np.asarray(preference, float).round(9))
+        chosen = several & (liking == liking.groupby(contests).transform("max"))
+        return float(right[chosen].groupby(contests).mean().mean())
+
+    answers = [answer for answer, _ in answers_of(traces)]
+    ballots = list(zip(contests, answers, strict=True))
+    votes = Counter(ballot for ballot in ballots if ballot[1] is not None)
+    return {
+        "best_of_n": [accuracy(own) for own in scores.values()],
+        "random_choice": accuracy(np.zeros(len(traces))),
+        "shortest": accuracy(-traces["text"].str.len()),
+        "majority_vote": accuracy([votes[ballot] for ballot in ballots]),
+        "best_possible": accuracy(right),
+    }
