@@ -133,10 +133,8 @@ def _auto_class(config: Any, encoder: bool) -> Any:
     if encoder:
         return transformers.AutoModel
     # Some language models, such as Mistral 3 and Qwen3-VL, exist only with their vision tower.
-    kind = type(config)
-    if kind in transformers.MODEL_FOR_IMAGE_TEXT_TO_TEXT_MAPPING and (
-        kind not in transformers.MODEL_FOR_CAUSAL_LM_MAPPING
-    ):
+    causal = type(config) in transformers.MODEL_FOR_CAUSAL_LM_MAPPING
+    if not causal and type(config) in transformers.MODEL_FOR_IMAGE_TEXT_TO_TEXT_MAPPING:
         return transformers.AutoModelForImageTextToText
     return transformers.AutoModelForCausalLM
 

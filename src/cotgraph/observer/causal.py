@@ -139,7 +139,7 @@ class CausalObserver:
             if layer == max(layers):
                 raise _DeepestLayerReached
 
-        def before_first_block(_: nn.Module, args: Any, kwargs: Any) -> None:
+        def before_blocks(_: nn.Module, args: Any, kwargs: Any) -> None:
             tap(0, args[0] if args else kwargs["hidden_states"])
 
         def after_block(layer: int, _: nn.Module, args: Any, output: Any) -> None:
@@ -147,11 +147,9 @@ class CausalObserver:
 
         with ExitStack() as hooks, suppress(_DeepestLayerReached):
             for layer in layers:
-                hooks.enter_context(
-                    self.blocks[layer - 1].register_forward_hook(partial(after_block, layer))
-                    if layer
-                    else self.blocks[0].register_forward_pre_hook(
-                        before_first_block, with_kwargs=True
-                    )
-                )
+                if layer:
+                    hook = self.blocks[layer - 1].register_forward_hook(partial(after_block, layer))
+                else:
+                    hook = self.blocks[0].register_forward_pre_hook(before_blocks, with_kwargs=True)
+                hooks.enter_context(hook)
             self.model(**inputs, use_cache=False)

@@ -29,7 +29,8 @@ def write_report(
     title: str = "",
 ) -> None:
     observers = dict.fromkeys(Path(run.analysis.observer.name).name for run in pool.runs)
-    page = template("page.html").render(
+    template = jinja2.Template((ASSETS / "page.html").read_text("utf-8"), autoescape=True)
+    page = template.render(
         title=title or ", ".join(run.folder.resolve().name for run in pool.runs),
         version=__version__,
         traces=f"{len(pool.traces):,}",
@@ -41,10 +42,6 @@ def write_report(
         plotly=Markup(get_plotlyjs()),
     )
     write_file(path, page)
-
-
-def template(name: str) -> jinja2.Template:
-    return jinja2.Environment(autoescape=True).from_string((ASSETS / name).read_text("utf-8"))
 
 
 def is_report(path: Path) -> bool:

@@ -16,8 +16,8 @@ from cotgraph.errors import CotgraphError
 from cotgraph.hashing import digest
 from cotgraph.keywords import takes
 from cotgraph.options import ReadOptions, Split, StepOptions
+from cotgraph.traces.detection import choose_mapping, expected_names
 from cotgraph.traces.layouts import COLUMNS
-from cotgraph.traces.mapping import choose_mapping, expected_names
 from cotgraph.traces.records import BadRowError, Fields, as_text, find
 from cotgraph.traces.sources import Inputs, Source, find_sources, group_names
 from cotgraph.traces.steps import split_steps

@@ -7,14 +7,12 @@ from pathlib import Path
 import networkx as nx
 import numpy as np
 import pandas as pd
-from markupsafe import Markup
 from numpy.typing import NDArray
 
 from cotgraph.errors import CotgraphError
 from cotgraph.filenames import FilePath
-from cotgraph.insights import verdicts
 from cotgraph.insights.headlines import Headlines
-from cotgraph.reporting.page import template
+from cotgraph.reporting.notebook import summary_html
 from cotgraph.runs.embedding import require_embedding
 from cotgraph.runs.folder import REPORT
 from cotgraph.runs.shards import vectors_name
@@ -163,15 +161,7 @@ class Run:
 
     def _repr_html_(self) -> str:
         headlines = Headlines.of(self.summary(), self.comparison)
-        return template("summary.html").render(
-            about=repr(self).strip("<>"),
-            report=self.report,
-            setting=headlines.setting,
-            means=Markup(headlines.means.to_html(index=False, float_format="{:.2f}".format)),
-            contrasts=[
-                (verdicts.title(rows), verdicts.sentences(rows)) for rows in headlines.contrasts
-            ],
-        )
+        return summary_html(repr(self).strip("<>"), self.report, headlines)
 
 
 def open_run(folder: FilePath) -> Run:

@@ -1,13 +1,12 @@
 // The charts that were computed with the report, a section at a time.
 
 import { html, menu } from "cotgraph/dom.js";
-import { groupColour, themeColour } from "cotgraph/look.js";
+import { groupColour, groupSymbol, themeColour } from "cotgraph/look.js";
 import { axis, draw, inert, saveButton } from "cotgraph/plot.js";
 import { data, get, go, metricNamed, setting } from "cotgraph/state.js";
 
 const LONGEST_LEGEND = 12;
 const DASHES = ["solid", "dash", "dot", "dashdot"];
-const SYMBOLS = ["circle", "square", "diamond", "triangle-up", "cross"];
 
 export function figuresView() {
   const metric = (metricNamed(get("metric")) ?? metricNamed("cycle_count")).name;
@@ -97,7 +96,7 @@ function plotted({ name, colour, x, y, low, high, dash, labels }, kind) {
     line: { color, width: 2, dash: DASHES[dash % DASHES.length] },
     marker: {
       color,
-      symbol: SYMBOLS[colour % SYMBOLS.length],
+      symbol: groupSymbol(colour),
       size: few ? 7 : 5,
       opacity: few ? 1 : 0.5,
     },

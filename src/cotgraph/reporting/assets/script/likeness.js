@@ -4,15 +4,14 @@ import { card, counted, html, menu } from "cotgraph/dom.js";
 import {
   groupColour,
   groupLabel,
+  groupSymbol,
   opening,
   sampleNote,
   themeColour,
   traceTags,
 } from "cotgraph/look.js";
-import { draw, hover, inert, saveButton } from "cotgraph/plot.js";
+import { draw, HIDDEN, hover, inert, saveButton } from "cotgraph/plot.js";
 import { data, get, go, metricNamed, reader, traceLink } from "cotgraph/state.js";
-
-const SYMBOLS = ["circle", "square", "diamond", "triangle-up", "cross"];
 
 function entry(at) {
   const trace = data.traces[at];
@@ -80,7 +79,7 @@ function layers(colouring) {
         ].map(([name, label]) => [name, where((trace) => trace.correct === label)])
       : data.groups.map(({ name }, group) => [name, where((trace) => trace.group === group)]);
   return classes.map(([name, members], at) =>
-    layer(members, name, { color: groupColour(at), symbol: SYMBOLS[at % SYMBOLS.length] }),
+    layer(members, name, { color: groupColour(at), symbol: groupSymbol(at) }),
   );
 }
 
@@ -93,10 +92,9 @@ export function likenessView() {
     ...data.metrics.map(({ name, label }) => [name, label]),
   ];
   const element = html("div.chart.tall", { role: "img", "aria-label": "Map of the traces" });
-  const hidden = { visible: false };
   draw(element, layers(colouring), {
-    xaxis: hidden,
-    yaxis: hidden,
+    xaxis: HIDDEN,
+    yaxis: HIDDEN,
     showlegend: !metricNamed(colouring),
   }).then((drawn) => {
     if (drawn)

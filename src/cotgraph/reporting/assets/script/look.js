@@ -26,7 +26,9 @@ const NODE_COLOURS = [
   "#dddddd",
   "#aaaa00",
 ];
+const GROUP_SYMBOLS = ["circle", "square", "diamond", "triangle-up", "cross"];
 
+export const groupSymbol = (group) => GROUP_SYMBOLS[group % GROUP_SYMBOLS.length];
 export const groupColour = (group) => GROUP_COLOURS[group % GROUP_COLOURS.length];
 
 /** The most visited nodes get distinct colours first. */

@@ -2,7 +2,7 @@
 
 import { card, html, menu, number } from "cotgraph/dom.js";
 import { groupColour, groupLabel, nodeName, opening, themeColour, walkOf } from "cotgraph/look.js";
-import { draw, hover, saveButton } from "cotgraph/plot.js";
+import { draw, HIDDEN, hover, saveButton } from "cotgraph/plot.js";
 import {
   atlasOf,
   data,
@@ -17,7 +17,6 @@ import {
 } from "cotgraph/state.js";
 
 const TRACES_IN_MENU = 200;
-const HIDDEN = { visible: false };
 
 export function mapView() {
   const byLength = ranked(data.traces, "nodes");

@@ -3,6 +3,7 @@
 import { html } from "cotgraph/dom.js";
 import { themeColour } from "cotgraph/look.js";
 
+export const HIDDEN = { visible: false };
 const CONFIG = { displayModeBar: false, showSendToCloud: false, responsive: true };
 
 function plotly() {
