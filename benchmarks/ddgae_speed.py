@@ -15,7 +15,7 @@ import numpy as np
 import torch
 from cyclopts import App
 
-from benchmarks.timing import peak_gigabytes, seconds_of
+from benchmarks.timing import gflop_per_second, peak_gigabytes, seconds_of
 from cotgraph import GraphEmbedder, read_graphs
 from cotgraph.ddgae import scoring
 from cotgraph.ddgae.autoencoder import Autoencoder
@@ -29,11 +29,6 @@ app = App(help=__doc__)
 # An epoch of the authors' code takes as long as 13,000 GFLOP of matrix products on either
 # IMDB-BINARY or PROTEINS. This is a thirtieth of that.
 BUDGET_GFLOP = 430
-
-
-def gflop_per_second(side: int = 2048) -> float:
-    matrix = torch.randn(side, side)
-    return 2 * side**3 / 1e9 / min(seconds_of(lambda: matrix @ matrix) for _ in range(5))
 
 
 @app.command

@@ -7,13 +7,14 @@ import subprocess
 import sys
 import time
 from pathlib import Path
+from typing import Annotated
 from unittest.mock import patch
 
 import cyclopts
 
 import cotgraph
 from benchmarks.observer import PAPER_DEPTHS
-from benchmarks.timing import seconds_of
+from benchmarks.timing import gflop_per_second, seconds_of
 from cotgraph.runs import building
 
 app = cyclopts.App(help=__doc__)
@@ -38,10 +39,12 @@ def stages(*files: Path, out: Path, limit: int = 150) -> None:
 
 
 @app.command
-def compare(run: Path) -> None:
-    """The compare command, from the start of Python to its last line."""
-    seconds, _ = _command("compare", run)
-    print(f"{len(cotgraph.open_run(run).traces):,} traces compared in {seconds:.1f} s")
+def timed(*arguments: Annotated[str, cyclopts.Parameter(allow_leading_hyphen=True)]) -> None:
+    """Any cotgraph command, from the start of Python to its last line."""
+    seconds, gigabytes = _command(*arguments)
+    print(
+        f"{arguments[0]}: {seconds:.1f} s, {gigabytes:.2f} GB, at {gflop_per_second():.0f} GFLOP/s"
+    )
 
 
 @app.command

@@ -33,3 +33,9 @@ def median_ratio(numerators: list[float], denominators: list[float]) -> float:
 def peak_gigabytes() -> float:
     unit = 1 if sys.platform == "darwin" else 1024
     return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * unit / 1e9
+
+
+def gflop_per_second(side: int = 2048) -> float:
+    """The float32 matrix rate just now, by which other timings can be judged."""
+    matrix = torch.randn(side, side)
+    return 2 * side**3 / 1e9 / min(seconds_of(lambda: matrix @ matrix) for _ in range(5))
