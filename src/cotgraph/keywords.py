@@ -23,7 +23,8 @@ class Options(BaseModel):
     def __pydantic_init_subclass__(cls, **_: Any) -> None:
         """pydantic lists inherited fields first, where they would bury a command's own."""
         fields = cls.model_fields
-        for name in [name for owner in cls.__mro__ for name in inspect.get_annotations(owner)]:
+        declared = (name for owner in cls.__mro__ for name in inspect.get_annotations(owner))
+        for name in dict.fromkeys(declared):
             if name in fields:
                 fields[name] = fields.pop(name)
 
@@ -32,8 +33,7 @@ class Options(BaseModel):
         try:
             return cls(**keywords)
         except ValidationError as error:
-            # A misspelt option also makes a required one missing, and the spelling is the cause.
-            fault = min(error.errors(), key=lambda fault: fault["type"] != "extra_forbidden")
+            fault = first_cause(error)
         name = fault["loc"][0]
         if fault["type"] == "extra_forbidden":
             known = ", ".join(cls.model_fields)
@@ -49,6 +49,11 @@ class Options(BaseModel):
     def share_of(self, other: type["Options"]) -> dict[str, Any]:
         """The options that `other` has too, as keywords."""
         return self.model_dump(include=set(other.model_fields))
+
+
+def first_cause(error: ValidationError) -> Mapping[str, Any]:
+    """A misspelt name also makes a required one missing, and the spelling is the cause."""
+    return min(error.errors(), key=lambda fault: fault["type"] != "extra_forbidden")
 
 
 def takes(options: type[Options]) -> Callable[[Function], Function]:

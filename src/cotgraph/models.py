@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -24,7 +25,11 @@ GPU_SHARE_FOR_WEIGHTS = 0.75
 # For models that state no context length, such as those with ALiBi or a recurrent state.
 UNSTATED_CONTEXT = 8192
 
-_MODEL_FILE_ENDINGS = {".json", ".safetensors", ".bin", ".model", ".jinja", ".py"}
+# What decides a model's states. Training leaves other files beside these, such as its scores.
+_MODEL_FILE = re.compile(
+    r".*\.(safetensors|model|jinja|py)|pytorch_model(-.*)?\.bin|(vocab|merges)\.txt"
+    r"|(config|tokenizer.*|vocab|.*_tokens.*|chat_template|modules|sentence_bert_config)\.json"
+)
 _FINGERPRINT_BLOCK = 1 << 16
 _FINGERPRINT_BLOCKS = 4096
 
@@ -76,15 +81,15 @@ def revision_of(name: str) -> str:
 
 def _fingerprint(folder: Path) -> str:
     """Hash small files whole and large ones at even steps: training changes weights everywhere."""
-    digest = hashlib.sha256()
+    hasher = hashlib.sha256()
     for path in sorted(folder.iterdir()):
-        if path.is_file() and path.suffix in _MODEL_FILE_ENDINGS:
+        if path.is_file() and _MODEL_FILE.fullmatch(path.name):
             size = path.stat().st_size
             with path.open("rb") as file:
                 for offset in range(0, size, max(_FINGERPRINT_BLOCK, size // _FINGERPRINT_BLOCKS)):
                     file.seek(offset)
-                    digest.update(file.read(_FINGERPRINT_BLOCK))
-    return digest.hexdigest()[:40]
+                    hasher.update(file.read(_FINGERPRINT_BLOCK))
+    return hasher.hexdigest()[:40]
 
 
 def load_model(

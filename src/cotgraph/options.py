@@ -1,6 +1,7 @@
 """Every option, declared once. Flags, keywords, the reference and run.json derive from these."""
 
 import os
+from pathlib import Path
 from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator, Field, NonNegativeInt, PositiveFloat, PositiveInt
@@ -18,6 +19,15 @@ FITTED_CODEBOOKS = ("shared", "per-group")
 
 def _as_name(value: Any) -> Any:
     return os.path.expanduser(value) if isinstance(value, str | os.PathLike) else value  # noqa: PTH111
+
+
+def _as_codebook(value: Any) -> Any:
+    """A path is a run's folder, even if it is called `shared`."""
+    return (
+        str(Path(value).expanduser().absolute())
+        if isinstance(value, os.PathLike)
+        else _as_name(value)
+    )
 
 
 def _as_list(value: Any) -> Any:
@@ -48,9 +58,13 @@ class DeviceOptions(Options):
     """auto, cpu, cuda, cuda:N or mps."""
 
 
-class LoadOptions(DeviceOptions):
+class TrustOptions(Options):
     trust_remote_code: bool = False
-    """Let the model run Python code from its own repository."""
+    """Let a model run Python code from its own repository."""
+
+
+class LoadOptions(DeviceOptions, TrustOptions):
+    """What it takes to load a model."""
 
 
 class CodebookOptions(Options):
@@ -108,7 +122,7 @@ class AnalyzeOptions(StepOptions, LoadOptions, SeedOptions):
     """How deep in the observer to look, from 0 to 1. May be repeated."""
     k: Annotated[list[K], Field(min_length=1), BeforeValidator(_as_list)] = [PAPER_K]
     """The number of nodes in the codebook. May be repeated."""
-    codebook: NameOrPath = "shared"
+    codebook: Annotated[str, BeforeValidator(_as_codebook)] = "shared"
     """`shared` by all groups, `per-group`, or the folder of a run that lends its codebook and
     observer."""
     window: Annotated[int, Field(ge=16)] | None = None
@@ -133,8 +147,11 @@ class CompareOptions(SeedOptions):
 
 
 class LabelOptions(ServerOptions, CodebookOptions):
+    base_url: str
+    """The OpenAI-compatible server to send steps of your traces to, with OPENAI_API_KEY if that
+    is set. Such as http://localhost:8000/v1."""
     model: str
-    """The model's name on the server, which is sent steps of your traces."""
+    """The model's name on that server."""
 
 
 class SamplingOptions(SeedOptions, ServerOptions):
@@ -190,7 +207,7 @@ class SelectOptions(SeedOptions, CodebookOptions):
     """Take no trace longer than this, in the observer's tokens and without its question."""
 
 
-class WatchOptions(Options):
+class WatchOptions(TrustOptions):
     every: PositiveInt = 50
     """Measure the reasoning every so many training steps."""
     probes: PositiveInt = 16

@@ -7,7 +7,7 @@ from datetime import timedelta
 from typing import Protocol
 
 from rich.console import Console
-from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn
+from rich.progress import BarColumn, Progress, SpinnerColumn, TaskProgressColumn, TextColumn
 
 SECONDS_BETWEEN_LOG_LINES = 30
 
@@ -22,6 +22,7 @@ def progress_bar(title: str, total: int, unit: str = "", *, show: bool = True) -
     console = Console(stderr=True, quiet=not show)
     live = show and (console.is_terminal or console.is_jupyter)
     bar = Progress(
+        SpinnerColumn(),  # One long trace can take minutes in which the bar cannot move.
         TextColumn("{task.description}", markup=False),
         BarColumn(),
         TaskProgressColumn(),

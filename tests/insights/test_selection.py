@@ -108,3 +108,8 @@ def test_the_share_of_length():
     steps = rng.integers(2, 200, size=5000)
     vectors = np.column_stack([np.log(steps) / np.log(steps).std(), rng.normal(size=(5000, 3))])
     assert length_share(vectors, steps) == pytest.approx(0.25, abs=0.02)
+
+
+def test_choosing_none_is_refused(tiny_run, tmp_path):
+    with pytest.raises(CotgraphError, match="-n must lie between 1 and 60"):
+        cotgraph.select(tiny_run, 0, out=tmp_path / "chosen.jsonl")

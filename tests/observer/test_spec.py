@@ -33,6 +33,7 @@ def test_depths_round_half_up(blocks, depths, layers):
 
 def test_a_folder_is_known_by_its_weights_not_its_name(tmp_path, tiny_model):
     copy = shutil.copytree(tiny_model, tmp_path / "copy")
+    (copy / "eval_results.json").write_text("{}")
     assert describe_observer(str(copy)).revision == describe_observer(tiny_model).revision
     save_causal(copy, seed=1)
     assert describe_observer(str(copy)).revision != describe_observer(tiny_model).revision

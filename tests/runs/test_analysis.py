@@ -216,10 +216,13 @@ def test_bad_options_are_refused_before_anything_is_written(tmp_path, trace_file
     assert not (tmp_path / "run").exists()
 
 
-def test_a_run_keeps_its_observer_and_can_stand_for_its_traces(run_copy, traces_read, tmp_path):
+def test_a_run_keeps_its_options_and_can_stand_for_its_traces(
+    run_copy, tiny_run, traces_read, tmp_path
+):
     cotgraph.grade(run_copy, out=tmp_path / "graded.jsonl")
-    run = cotgraph.analyze(tmp_path / "graded.jsonl", out=run_copy, k=5)
-    assert (traces_read, set(run.metrics["depth"]), set(run.metrics["k"])) == ([], {0.5, 1}, {5})
+    run = cotgraph.analyze(tmp_path / "graded.jsonl", out=run_copy)
+    assert traces_read == []
+    pd.testing.assert_frame_equal(run.metrics, tiny_run.metrics)
     assert run.traces["grade"].notna().all()
 
 
@@ -259,3 +262,22 @@ def test_a_notebook_shows_the_means_with_their_control_and_names_as_text(tmp_pat
     assert "long against &lt;b&gt;short, on 12 shared questions" in shown
     assert "over an equal stretch" in shown
     assert "<b>short" not in shown
+
+
+def test_a_run_that_is_its_own_source_neither_doubles_nor_loses_traces(run_copy, tmp_path):
+    more = write_jsonl(tmp_path / "more.jsonl", make_traces(3, seed=9))
+    for _ in range(2):
+        run = cotgraph.analyze(run_copy, more, out=run_copy, depth=1, k=4)
+    assert run.summary()["traces"].tolist() == [30, 30, 3]
+    with pytest.raises(CotgraphError, match="both a source and --out"):
+        cotgraph.analyze(run_copy, out=run_copy, limit=5)
+
+
+def test_a_borrowed_codebook_is_kept_though_its_lender_is_gone(run_copy, trace_files, tmp_path):
+    centroids, out = run_copy.centroids(2, 8), tmp_path / "run"
+    cotgraph.analyze(trace_files[0], out=out, codebook=run_copy, discard_vectors=True)
+    shutil.rmtree(run_copy.folder)
+    np.testing.assert_array_equal(cotgraph.analyze(trace_files, out=out).centroids(2, 8), centroids)
+    with pytest.raises(CotgraphError, match="--codebook shared"):
+        cotgraph.analyze(trace_files, out=out, k=5)
+    assert len(cotgraph.analyze(out, out=out, depth=1, k=5, codebook="shared").centroids()) == 5

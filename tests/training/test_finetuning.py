@@ -141,13 +141,25 @@ def test_a_base_model_is_told_to_stop_at_the_end_of_turn_that_it_learned(tmp_pat
     assert sorted(stops) == [1, 2]
 
 
-def test_a_checkpoint_with_absent_weights_is_not_trained(tmp_path, train):
+def test_a_start_that_fails_says_why_and_leaves_the_folder_free(tmp_path, train):
     folder = save_causal(tmp_path / "m")
     save_file(
         {n: w for n, w in weights(folder).items() if ".1." not in n}, f"{folder}/model.safetensors"
     )
     with pytest.raises(CotgraphError, match="lacks weights"):
         train(tmp_path / "out", model=folder)
+    with pytest.raises(CotgraphError, match="not installed, or is misspelt"):
+        train(tmp_path / "out", report_to="tensorbored")
+    assert len(train(tmp_path / "out", max_steps=1)) == 1
+
+
+def test_a_watched_run_cannot_turn_on_remote_code(tmp_path, train, run_copy):
+    manifest = json.loads((run_copy.folder / "run.json").read_text())
+    manifest["analysis"]["settings"]["trust_remote_code"] = True
+    (run_copy.folder / "run.json").write_text(json.dumps(manifest))
+    train(tmp_path / "out", watch=run_copy, max_steps=1, **WATCHING)
+    watched = json.loads((tmp_path / "out/reasoning/run.json").read_text())
+    assert watched["analysis"]["settings"]["trust_remote_code"] is False
 
 
 def test_probes_avoid_the_training_set_or_say_that_they_cannot(tiny_run, caplog):

@@ -44,7 +44,7 @@ def analyze(
     """Turn traces into graphs, measure and compare them, and write a report.
 
     Args:
-        out: The run's folder. If it is a run already, it keeps its observer and its vectors.
+        out: The run's folder. A run that is there keeps its vectors, and the options left out.
     """
     _show_run(cotgraph.analyze(*files, out=out, **options.given()), as_json)
 
@@ -76,7 +76,7 @@ def report(
 def label(
     run: Path, /, *, options: Annotated[LabelOptions, FLAGS], as_json: AsJson = False
 ) -> None:
-    """Have a language model at --base-url give each node a theme.
+    """Have a language model give each node a theme.
 
     Args:
         run: The run whose nodes to label.

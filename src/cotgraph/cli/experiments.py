@@ -56,11 +56,12 @@ def study(
         dry_run: Only check the file, and list the work.
     """
     from cotgraph.cli.printers.digests import print_study
+    from cotgraph.runs.folder import REPORT
 
     table = cotgraph.study(file, out=out, dry_run=dry_run)
     if out and not dry_run:
         show(table, as_json, print_study)
-        notice(f"Report: {out / 'report.html'}")
+        notice(f"Report: {out / REPORT}")
     else:
         show(table, as_json)
 

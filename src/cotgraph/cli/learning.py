@@ -26,7 +26,7 @@ def embed(
     from cotgraph.cli.printers.digests import print_unusual
 
     show(cotgraph.embed(run, **options.given()), as_json, print_unusual)
-    notice(f"Report: {run / 'report.html'}")
+    notice(f"Report: {cotgraph.open_run(run).report}")
 
 
 def predict(
@@ -84,13 +84,15 @@ def finetune(
         out: The folder for the model and its checkpoints. The same command resumes there.
     """
     from cotgraph.cli.printers.digests import print_training
+    from cotgraph.runs.folder import REPORT
+    from cotgraph.training.callback import WATCHED_RUN
 
     log = cotgraph.finetune(*files, out=out, **options.given())
     if not log.empty:  # Of several processes, only the first has one.
         show(log, as_json, print_training)
         notice(f"Model: {out}")
         if options.watch:
-            notice(f"Report: {out / 'reasoning' / 'report.html'}")
+            notice(f"Report: {out / WATCHED_RUN / REPORT}")
 
 
 COMMANDS = (embed, predict, select, finetune)

@@ -13,8 +13,15 @@ _UNICODE = str.maketrans(
 _DIGIT_GROUP_GAP = re.compile(r"(?<=\d)(?:\\[, ]|\s)(?=\d{3}(?!\d))")
 _ROOT = re.compile(r"√\s*(\d+|\w|\([^()]*\))")
 _TEXT = re.compile(r"\\(?:text\w*|mathrm)\{([^{}]*)\}")
-_WITH_UNIT = re.compile(rf"({_DECIMAL})(?: +(?!thousand|[mb]illion|trillion|sqrt)[A-Za-z]{{3,}})+")
-# It also rounds to six places, which makes all small numbers equal.
+_WITH_WORDS = re.compile(rf"({_DECIMAL}|\d{{1,3}}(?:,\d{{3}})+(?:\.\d+)?)((?: +[A-Za-z]{{3,}})+)")
+# Words after a number that are no unit, since they change its value.
+_ARITHMETIC = re.compile(
+    r"\b(dozen|hundred|thousand|[a-z]+illion|half|halve|third|quarter|(four|fif|six|seven|eigh|nin"
+    r"|ten|hundred|thousand)th|squared|cubed|factorial|sqrt|root|(arc)?(sin|cos|tan|cot|sec|csc)h?"
+    r"|log|exp|alpha|beta|gamma|theta|phi|plus|minus|over|and|not)s?\b",
+    re.IGNORECASE,
+)
+# It also rounds to six places, which makes all small numbers equal unless they are scaled up.
 _SMALL = Decimal("0.001")
 
 
@@ -25,8 +32,9 @@ def same_answer(gold: str, answer: str, verifier: Verifier) -> bool | None:
         return True
     if _is_word(gold):  # As algebra, "east" would equal "seat".
         return _as_text(gold).casefold() == _as_text(answer).casefold()
-    if all(re.fullmatch(_DECIMAL, side) for side in (gold, answer)) and abs(Decimal(gold)) < _SMALL:
-        return Decimal(gold) == Decimal(answer)
+    if re.fullmatch(_DECIMAL, gold) and 0 < abs(Decimal(gold)) < _SMALL:
+        scale = 10 ** -Decimal(gold).adjusted()
+        return verifier.equal(f"{Decimal(gold) * scale:f}", rf"({answer}) \cdot {scale}")
     equal = verifier.equal(gold, answer)
     # It forgives a missing percent sign on whole numbers only.
     bare = [re.sub(r"\s*\\?%$", "", side) for side in (gold, answer)]
@@ -37,8 +45,10 @@ def _plain_spelling(answer: str) -> str:
     answer = _ROOT.sub(r"\\sqrt{\1}", answer.translate(_UNICODE))
     answer = _DIGIT_GROUP_GAP.sub("", answer).strip()
     answer = answer if answer.endswith((r"\right.", "..")) else answer.removesuffix(".")
-    with_unit = _WITH_UNIT.fullmatch(_as_text(answer))
-    return with_unit[1] if with_unit else answer
+    worded = _WITH_WORDS.fullmatch(_as_text(answer))
+    if worded and not _ARITHMETIC.search(worded[2]):
+        return worded[1].replace(",", "")
+    return r"\infty" if _as_text(answer).lower() == "infinity" else answer
 
 
 def _as_text(answer: str) -> str:

@@ -15,16 +15,20 @@ from cotgraph.generation.grading import answers_of
 SHARE_RESAMPLED = 0.25
 
 
+def contests_of(traces: pd.DataFrame) -> "pd.Series[int]":
+    """A number for each trace, shared by those among which one is to be chosen."""
+    within_group = ["group", "question_id"]
+    resampled = traces.duplicated(within_group).mean() >= SHARE_RESAMPLED
+    return traces.groupby(within_group if resampled else ["question_id"]).ngroup()
+
+
 def best_of_n(scores: Mapping[str, Floats], traces: pd.DataFrame) -> dict[str, Any]:
     """Columns for the table of scores. There are none if no question has several traces."""
     traces = traces.reset_index(drop=True)
-    keys = ["group", "question_id"]
-    if traces.duplicated(keys).mean() < SHARE_RESAMPLED:
-        keys = ["question_id"]
-    several = traces.duplicated(keys, keep=False)
+    contests, right = contests_of(traces), traces["correct"].astype(float)
+    several = contests.duplicated(keep=False)
     if not several.any():
         return {}
-    contests, right = traces.groupby(keys).ngroup(), traces["correct"].astype(float)
 
     def accuracy(preference: ArrayLike) -> float:
         """Ties are shared out, as a random pick among them would be."""

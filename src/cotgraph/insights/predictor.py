@@ -1,6 +1,5 @@
 """A fitted `text+graph` predictor as a folder of JSON and safetensors, to score other runs."""
 
-import json
 import logging
 import shutil
 from pathlib import Path
@@ -14,7 +13,9 @@ from scipy.special import expit
 from cotgraph.atomic import write_json, writing
 from cotgraph.ddgae.embedder import GraphEmbedder
 from cotgraph.errors import CotgraphError
+from cotgraph.formats import read_record
 from cotgraph.generation.grading import answers_of
+from cotgraph.insights.best_of_n import contests_of
 from cotgraph.insights.classifiers import Linear, fit_kinds, stacked_logits
 from cotgraph.insights.embedding import embed_paths
 from cotgraph.insights.features import TEXT_AND_GRAPH, portable_features
@@ -54,15 +55,12 @@ def save_predictor(
 
 def score_run(run: StoredRun, folder: Path) -> pd.DataFrame:
     """Each trace's estimated chance of being right, and whether it is its question's best."""
+    remedy = "Make a predictor with `predict --save`."
+    description = read_record(folder / DESCRIPTION, FORMAT, remedy)
     try:
-        description = json.loads((folder / DESCRIPTION).read_bytes())
-        if description["format"] > FORMAT:
-            raise CotgraphError(f"{folder} is a predictor of a newer format. Upgrade cotgraph.")
         arrays = load_file(folder / WEIGHTS)
-    except (OSError, ValueError, KeyError, SafetensorError) as error:
-        raise CotgraphError(
-            f"{folder} is not a whole predictor. Make one with `predict --save`."
-        ) from error
+    except (OSError, SafetensorError) as error:
+        raise CotgraphError(f"{folder / WEIGHTS} is missing or damaged. {remedy}") from error
     codebook = run.codebook_with(description["codebook"])
     if codebook is None:
         raise CotgraphError(
@@ -90,4 +88,4 @@ def score_run(run: StoredRun, folder: Path) -> pd.DataFrame:
         final_answer=pd.array([answer for answer, _ in answers_of(run.traces)], dtype="str"),
         score=expit(np.concatenate(logits)),
     )
-    return table.assign(best=table.index.isin(table.groupby("question_id")["score"].idxmax()))
+    return table.assign(best=table.index.isin(table["score"].groupby(contests_of(table)).idxmax()))

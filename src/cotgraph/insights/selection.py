@@ -44,7 +44,8 @@ def select_traces(run: StoredRun, n: int, options: SelectOptions) -> tuple[Integ
     rng = np.random.default_rng(options.seed)
     # Shuffled first, so that ties fall at random and not to the first file.
     eligible = table[_eligible(run, table, options)].sample(frac=1, random_state=rng)
-    if not 1 <= n <= (available := eligible["lot"].nunique()):
+    available = eligible["lot"].nunique()
+    if not 1 <= n <= available:
         raise CotgraphError(
             f"-n must lie between 1 and {available:,}, the number of traces that qualify."
         )

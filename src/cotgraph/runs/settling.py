@@ -16,8 +16,8 @@ from cotgraph.runs.stored import StoredRun
 
 logger = logging.getLogger(__name__)
 
-# A change to any of these means reading every trace again, so a run keeps them unless told.
-KEPT_OPTIONS = ("model", "depth", "split", "window")
+# A change to any of these changes what the nodes are, so a run keeps them unless told.
+KEPT_OPTIONS = ("model", "depth", "split", "window", "k", "codebook", "seed")
 
 
 @dataclass(frozen=True)
@@ -31,34 +31,38 @@ class Setup:
 
 
 def inherit_options(
-    options: AnalyzeOptions, manifest: Manifest
+    options: AnalyzeOptions, folder: Path, manifest: Manifest
 ) -> tuple[AnalyzeOptions, StoredRun | None]:
     """Fill in what was left out from the run that lends its codebook, else from the run itself."""
+    given, earlier = options.given(), manifest.analysis
     if options.borrows_codebook:
         if not Path(options.codebook).is_dir():
             raise CotgraphError(
                 f"--codebook takes shared, per-group or a run's folder, not {options.codebook!r}."
             )
         lender = open_lender(options.codebook)
-        codebooks = lender.analysis.codebooks
-        inherited = _how_it_was_read(lender.analysis) | {
-            "depth": sorted({codebook.depth for codebook in codebooks}),
-            "k": sorted({codebook.k for codebook in codebooks}),
+        lent = _kept_by(lender.analysis) | {
+            "depth": sorted({codebook.depth for codebook in lender.analysis.codebooks}),
+            "k": sorted({codebook.k for codebook in lender.analysis.codebooks}),
         }
-        return AnalyzeOptions.check(inherited | options.given()), lender
+        return AnalyzeOptions.check(lent | given), lender
+    kept = _kept_by(earlier) if earlier else {}
+    options = AnalyzeOptions.check(kept | given)
+    if earlier and options.borrows_codebook:  # The run has its own copy, wherever the lender is.
+        discards = {"discard_vectors": earlier.settings["discard_vectors"]}
+        return AnalyzeOptions.check(kept | discards | given), StoredRun(folder)
     if options.discard_vectors:
         raise CotgraphError(
             "--discard-vectors needs --codebook RUN, since a codebook is fitted on the vectors."
         )
-    inherited = _how_it_was_read(manifest.analysis) if manifest.analysis else {}
-    return AnalyzeOptions.check(inherited | options.given()), None
+    return options, None
 
 
-def _how_it_was_read(analysis: Analysis) -> dict[str, Any]:
-    inherited = {name: analysis.settings[name] for name in KEPT_OPTIONS}
+def _kept_by(analysis: Analysis) -> dict[str, Any]:
+    kept = {name: analysis.settings[name] for name in KEPT_OPTIONS}
     if analysis.observer.kind == "sentence":
-        del inherited["depth"]  # It had none, so another observer starts from the default.
-    return inherited | {"model": analysis.observer.name}
+        del kept["depth"]  # It had none, so another observer starts from the default.
+    return kept | {"model": analysis.observer.name}
 
 
 def open_lender(folder: FilePath) -> StoredRun:
@@ -73,22 +77,33 @@ def settle(options: AnalyzeOptions, manifest: Manifest, lender: StoredRun | None
     window = min(options.window or observer.context, observer.context)
     key = digest(observer.revision, options.split, window)
     depths = _depths(observer, options)
-    if manifest.analysis and manifest.analysis.vectors != key:
-        logger.warning(
-            "This run was last analyzed with other options (--model "
-            f"{manifest.analysis.observer.name} --split {manifest.analysis.settings['split']}). "
-            "Those vectors are kept, but cannot serve these."
-        )
     if lender is None:
+        if manifest.analysis and manifest.analysis.vectors != key:
+            change = _change(manifest.analysis, observer)
+            logger.warning(f"The run's vectors are kept, but cannot serve: {change}.")
         return Setup(observer, window, key, depths, {})
     if lender.analysis.vectors != key:
         raise CotgraphError(
-            f"The codebook of {lender.folder} was made with another observer, split or window, so "
-            "its nodes mean nothing here. Leave out --model, --split and --window to take its own."
+            f"The codebook of {lender.folder} means nothing here: "
+            f"{_change(lender.analysis, observer)}. To fit a new one, say --codebook shared."
         )
-    codebooks = [lender.codebook(layer, k) for layer in depths for k in sorted(set(options.k))]
+    try:
+        codebooks = [lender.codebook(layer, k) for layer in depths for k in sorted(set(options.k))]
+    except CotgraphError as error:
+        raise CotgraphError(f"{error} To fit a new one, say --codebook shared.") from None
     borrowed = {codebook: lender.arrays(codebook)["centroids"] for codebook in codebooks}
     return Setup(observer, window, key, depths, borrowed)
+
+
+def _change(analysis: Analysis, observer: ObserverSpec) -> str:
+    before = analysis.observer
+    if before.name == observer.name and before.revision != observer.revision:
+        return f"the files of {observer.name} have changed"
+    window = analysis.settings["window"] or before.context
+    return (
+        f"the traces were read with another observer, split or window (--model {before.name} "
+        f"--split {analysis.settings['split']} --window {window})"
+    )
 
 
 def _observer(

@@ -15,7 +15,7 @@ from cotgraph.errors import CotgraphError
 from cotgraph.filenames import natural_order
 from cotgraph.generation.questions import question_sources
 from cotgraph.hashing import digest
-from cotgraph.keywords import Options
+from cotgraph.keywords import Options, first_cause
 from cotgraph.options import AnalyzeOptions, GenerateOptions, ReadOptions
 from cotgraph.traces.sources import find_sources
 
@@ -113,8 +113,7 @@ _SET_ELSEWHERE = {"model", *ReadOptions.model_fields}
 
 
 def _explain(error: ValidationError) -> str:
-    # A misspelt key also makes a required one missing, and the spelling is the cause.
-    fault = min(error.errors(), key=lambda fault: fault["type"] != "extra_forbidden")
+    fault = first_cause(error)
     key = ".".join(str(part + 1 if isinstance(part, int) else part) for part in fault["loc"])
     if fault["type"] != "extra_forbidden":
         return f"{key}: {fault['msg']}."

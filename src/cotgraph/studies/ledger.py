@@ -1,7 +1,6 @@
 """What each of a study's outputs was made from, so that it is made again only if that changes."""
 
 import gc
-import json
 import logging
 from collections.abc import Callable
 from pathlib import Path
@@ -9,17 +8,22 @@ from pathlib import Path
 import torch
 
 from cotgraph.atomic import write_json
+from cotgraph.formats import read_record
 from cotgraph.hashing import digest
 
 logger = logging.getLogger(__name__)
 
+FORMAT = 1
 LEDGER = "study.json"
 
 
 class Ledger:
     def __init__(self, folder: Path) -> None:
         self.folder, self.path = folder, folder / LEDGER
-        self.made: dict[str, str] = json.loads(self.path.read_bytes()) if self.path.exists() else {}
+        self.made: dict[str, str] = {}
+        if self.path.exists():
+            remedy = 'Replace its text with {"format": 1, "made": {}}; stored work is used again.'
+            self.made = read_record(self.path, FORMAT, remedy)["made"]
         self._save()
 
     def made_from(self, output: Path) -> str | None:
@@ -40,4 +44,4 @@ class Ledger:
         torch.cuda.empty_cache()
 
     def _save(self) -> None:
-        write_json(self.path, self.made)
+        write_json(self.path, {"format": FORMAT, "made": self.made})

@@ -30,6 +30,9 @@ ROWS_TO_CHOOSE_FROM = 100
 LONGEST_CARRIED_TEXT = 500
 BAD_ROWS_NAMED = 3
 
+# A trace's fields, and the start and end of each of its steps.
+Found = tuple[Fields, NDArray[np.int32]]
+
 
 @dataclass
 class SourceSummary:
@@ -44,9 +47,16 @@ class SourceSummary:
     groups: list[str] = field(default_factory=list)
     first_trace: dict[str, Any] = field(default_factory=dict)
 
+    def count(self, found: list[Found]) -> None:
+        self.traces, self.steps = len(found), sum(len(steps) for _, steps in found)
+        self.truncated = sum(row["truncated"] for row, _ in found)
+        self.groups = list(dict.fromkeys(row["group"] for row, _ in found))
+        for row, _ in found[:1]:
+            self.first_trace = {name: row[name] for name in ("question", "text", "gold", "correct")}
+
     def __str__(self) -> str:
         faults = {"empty": self.empty, "cut off": self.truncated, "rows skipped": self.skipped}
-        counts = [f"{self.traces:,} traces", f"{self.steps:,} steps"]
+        counts = [f"{self.traces:,} trace{'s' * (self.traces != 1)}", f"{self.steps:,} steps"]
         counts += [f"{count:,} {fault}" for fault, count in faults.items() if count]
         # A field that is named for its role needs no mention.
         fields = [f"{role} from {path}" for role, path in self.fields.items() if path != role]
@@ -78,40 +88,58 @@ def read_sources(
     sources = find_sources(*inputs)
     groups = group_names(sources, stored_groups or {})
     summaries = [SourceSummary(source.name) for source in sources]
-    rows: list[Fields] = []
-    spans = []
-    for source, summary in zip(sources, summaries, strict=True):
-        for trace, steps in islice(_traces_of(source, options, split, summary), options.limit):
-            if len(steps):
-                rows.append(trace | {"group": trace["group"] or groups[source.key]})
-                spans.append(steps)
-                summary.traces += 1
-                summary.steps += len(steps)
-            else:
-                summary.empty += 1
-        if not summary.traces:
-            raise CotgraphError(
-                f"{source.name} holds no traces ({summary.empty:,} empty, {summary.skipped:,} rows "
-                "skipped). Check the file, or name another --text-field."
-            )
-    _mark_cut_off(rows)
-    remaining = iter(rows)
-    for summary in summaries:
-        own = list(islice(remaining, summary.traces))
-        summary.truncated = sum(row["truncated"] for row in own)
-        summary.groups = list(dict.fromkeys(row["group"] for row in own))
-        summary.first_trace = {
-            name: own[0][name] for name in ("question", "text", "gold", "correct")
-        }
+    found = [
+        _nonempty_traces(source, groups[source.key], options, split, summary)
+        for source, summary in zip(sources, summaries, strict=True)
+    ]
+    found = _without_repeats_in_runs(sources, found)
+    rows = [row for own in found for row, _ in own]
+    spans = [steps for own in found for _, steps in own]
+    _mark_truncated(rows)
+    for summary, own in zip(summaries, found, strict=True):
+        summary.count(own)
     traces = _table(rows)
     if isinstance(options, StepOptions) and split != "sentences":
         _warn_of_unsplit_groups(traces, spans)
     return Reading(traces, spans, summaries, groups)
 
 
+def _nonempty_traces(
+    source: Source, group: str, options: ReadOptions, split: Split, summary: SourceSummary
+) -> list[Found]:
+    found = []
+    for trace, steps in islice(_traces_of(source, options, split, summary), options.limit):
+        if len(steps):
+            found.append((trace | {"group": trace["group"] or group}, steps))
+        else:
+            summary.empty += 1
+    if not found:
+        raise CotgraphError(
+            f"{source.name} holds no traces ({summary.empty:,} empty, {summary.skipped:,} rows "
+            "skipped). Check the file, or name another --text-field."
+        )
+    return found
+
+
+def _without_repeats_in_runs(sources: list[Source], found: list[list[Found]]) -> list[list[Found]]:
+    """A run gives only what no file beside it does, so that adding a file twice adds it once."""
+    if not any(source.run for source in sources):
+        return found
+    pairs = list(zip(sources, found, strict=True))
+    in_files = {_content(row) for source, own in pairs if not source.run for row, _ in own}
+    return [
+        [one for one in own if not (source.run and _content(one[0]) in in_files)]
+        for source, own in pairs
+    ]
+
+
+def _content(row: Fields) -> str:
+    return digest(row["group"], row["question"], row["text"])
+
+
 def _traces_of(
     source: Source, options: ReadOptions, split: Split, summary: SourceSummary
-) -> Iterator[tuple[Fields, NDArray[np.int32]]]:
+) -> Iterator[Found]:
     def refuse(place: str, fault: object) -> None:
         message = f"{source.name}, {place}: {fault}."
         if not options.skip_bad_rows:
@@ -161,7 +189,7 @@ def _steps_of(text: str, split: Split) -> NDArray[np.int32]:
     return steps
 
 
-def _mark_cut_off(rows: list[Fields]) -> None:
+def _mark_truncated(rows: list[Fields]) -> None:
     """Where most of a group close their thinking, one that does not was cut off, tag or no tag."""
     closed = [closes_thinking(row["text"]) for row in rows]
     lead: Counter[str] = Counter()
@@ -176,7 +204,7 @@ def _mark_cut_off(rows: list[Fields]) -> None:
 def _table(rows: list[Fields]) -> pd.DataFrame:
     occurrences: Counter[str] = Counter()
     for row in rows:
-        content = digest(row["group"], row["question"], row["text"])
+        content = _content(row)
         row["trace_id"] = digest(content, occurrences[content])
         occurrences[content] += 1
     kinds = dict.fromkeys((*COLUMNS, "rendered_prompt"), "str")

@@ -8,7 +8,7 @@ import zipfile
 import zlib
 from collections import Counter
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -44,6 +44,8 @@ class Source:
     name_parts: tuple[str, ...]
     """Its parent folders and its stem, from which a group is named."""
     records: Callable[[Collection[str]], Iterator[Record]]
+    run: Path | None = None
+    """The run whose traces these are."""
 
 
 def find_sources(*arguments: Inputs) -> list[Source]:
@@ -79,10 +81,14 @@ def _ending(path: Path) -> str | None:
     return next((ending for ending in ENDINGS if path.name.lower().endswith(ending)), None)
 
 
+def _is_run(folder: Path) -> bool:
+    return (folder / "run.json").is_file()
+
+
 def _named_sources(name: str) -> list[Source]:
     path = Path(name).expanduser()
-    if (path / "run.json").is_file() and (path / "traces.parquet").is_file():
-        return [_file_source(path / "traces.parquet")]
+    if _is_run(path) and (path / "traces.parquet").exists():
+        return [replace(_file_source(path / "traces.parquet"), name=name, run=path.resolve())]
     if path.is_dir():
         return [_file_source(file) for file in _files_in(path)]
     if path.exists():
@@ -102,7 +108,7 @@ def hub_source(name: str) -> Source:
 def _files_in(folder: Path) -> list[Path]:
     files = []
     for parent, folders, names in os.walk(folder):
-        if "run.json" in names:  # A run that was written beside its inputs is not one of them.
+        if _is_run(Path(parent)):  # One that was written beside its inputs is not one of them.
             folders.clear()
             continue
         folders[:] = [name for name in folders if not name.startswith((".", "__"))]

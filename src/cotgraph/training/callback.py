@@ -30,6 +30,7 @@ from cotgraph.workflows.analyze import analyze
 
 logger = logging.getLogger(__name__)
 
+WATCHED_RUN = "reasoning"
 PROBES = "probes"
 
 
@@ -41,8 +42,8 @@ class ReasoningCallback(TrainerCallback):
     trainer's own log as `reasoning/<metric>`. Training itself is left exactly as it would be.
 
     `out` is `reasoning` in the trainer's folder unless it is given. `avoid` takes the training
-    set's questions, so that none becomes a probe. The options are those of `finetune` that follow
-    `--watch`.
+    set's questions, which then become probes only if there are no others. The options are
+    `trust_remote_code`, for the observer, and those of `finetune` that follow `--watch`.
     """
 
     @takes(WatchOptions)
@@ -64,7 +65,7 @@ class ReasoningCallback(TrainerCallback):
             raise CotgraphError(f"{self.lender.folder} has no questions. Give --probe-questions.")
 
     def on_train_begin(self, args: Any, state: Any, control: Any, **context: Any) -> None:
-        self.folder = self.out or Path(args.output_dir, "reasoning")
+        self.folder = self.out or Path(args.output_dir, WATCHED_RUN)
         if state.is_world_process_zero:
             self._claim_folder(state.global_step)
         wait_for_everyone()
@@ -110,7 +111,7 @@ class ReasoningCallback(TrainerCallback):
                 depth=self.codebook.depth,
                 k=self.codebook.k,
                 device=self.options.observer_device,
-                trust_remote_code=self.lender.analysis.settings["trust_remote_code"],
+                trust_remote_code=self.options.trust_remote_code,
             )
         table = run.metrics.assign(truncated=run.traces["truncated"])
         means = table.loc[table["group"] == group, [*METRICS, "truncated"]].mean().dropna()

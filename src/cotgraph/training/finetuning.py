@@ -1,6 +1,5 @@
 """Supervised fine-tuning: from traces to a saved model, resuming where it stopped."""
 
-import json
 from datetime import timedelta
 from pathlib import Path
 from typing import Any
@@ -14,6 +13,7 @@ from cotgraph.devices import choose_device
 from cotgraph.errors import CotgraphError
 from cotgraph.extras import require_extra
 from cotgraph.filenames import FilePath, natural_order, require_empty
+from cotgraph.formats import read_record
 from cotgraph.hashing import digest
 from cotgraph.keywords import takes
 from cotgraph.models import context_of, loading
@@ -23,6 +23,7 @@ from cotgraph.traces.sources import Inputs
 from cotgraph.training.callback import ReasoningCallback
 from cotgraph.training.examples import encode_examples
 
+FORMAT = 1
 RECORD = "finetune.json"
 # The other processes wait while the first runs the observer or writes a checkpoint.
 LONGEST_WAIT = timedelta(hours=2)
@@ -57,8 +58,8 @@ def finetune(*sources: Inputs, out: FilePath, **keywords: Any) -> pd.DataFrame:
     processes = PartialState(cpu=choose_device(options.device).type == "cpu", timeout=LONGEST_WAIT)
     arguments = training_arguments(folder, options, processes.num_processes)
     with processes.main_process_first():
-        record = options.model_dump(exclude=_FREE_TO_CHANGE)
-        _claim(folder, record | {"examples": digest(*examples)})
+        recipe = options.model_dump(exclude=_FREE_TO_CHANGE)
+        _claim(folder, recipe | {"examples": digest(*examples)})
     trainer = make_trainer(examples, tokenizer, config, arguments, options, callbacks)
     train(trainer, _last_checkpoint(folder))
     save_model(trainer, options)
@@ -67,15 +68,20 @@ def finetune(*sources: Inputs, out: FilePath, **keywords: Any) -> pd.DataFrame:
     return pd.DataFrame(trainer.state.log_history).groupby("step", as_index=False).first()
 
 
-def _claim(folder: Path, record: dict[str, Any]) -> None:
+def _claim(folder: Path, recipe: dict[str, Any]) -> None:
+    """The recipe is fixed once there is a checkpoint. Before that, a start may just have failed."""
     if not (folder / RECORD).exists():
         require_empty(folder, "from `cotgraph finetune`")
-        write_json(folder / RECORD, record)
-    earlier = json.loads((folder / RECORD).read_bytes())
-    if changed := [name for name, value in earlier.items() if record.get(name, value) != value]:
-        raise CotgraphError(
-            f"{folder} was trained with other {', '.join(changed)}. Use the same, or another --out."
-        )
+    elif _last_checkpoint(folder) or (folder / "config.json").exists():
+        earlier = read_record(folder / RECORD, FORMAT, "Choose another --out.")["recipe"]
+        if changed := [
+            name for name in earlier if recipe.get(name, earlier[name]) != earlier[name]
+        ]:
+            raise CotgraphError(
+                f"{folder} was trained with other {', '.join(changed)}. Use the same, or another "
+                "--out."
+            )
+    write_json(folder / RECORD, {"format": FORMAT, "recipe": recipe})
 
 
 def _last_checkpoint(folder: Path) -> Path | None:

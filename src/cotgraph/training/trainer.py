@@ -9,6 +9,7 @@ import torch
 from datasets import Dataset
 from peft import LoraConfig
 from transformers import PrinterCallback, TrainerCallback, set_seed
+from transformers.integrations import get_available_reporting_integrations
 from trl import SFTConfig, SFTTrainer
 
 from cotgraph.devices import choose_device, model_dtype
@@ -28,6 +29,12 @@ def training_arguments(folder: Path, options: FinetuneOptions, processes: int) -
     if options.batch_size % processes:
         raise CotgraphError(
             f"--batch-size {options.batch_size} does not divide among {processes} processes."
+        )
+    installed = get_available_reporting_integrations()
+    if options.report_to and options.report_to not in installed:
+        raise CotgraphError(
+            f"--report-to {options.report_to} is not installed, or is misspelt. Installed: "
+            f"{', '.join(installed) or 'none'}."
         )
     device = choose_device(options.device)
     arguments = SFTConfig(

@@ -1,20 +1,22 @@
 """The main job."""
 
 import logging
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+from cotgraph.errors import CotgraphError
 from cotgraph.filenames import FilePath
 from cotgraph.insights.pool import Pool
 from cotgraph.insights.topics import topic_note
 from cotgraph.keywords import takes
-from cotgraph.options import AnalyzeOptions
+from cotgraph.options import AnalyzeOptions, ReadOptions
 from cotgraph.runs.building import build_run
 from cotgraph.runs.folder import inspect_destination, locked
 from cotgraph.runs.settling import inherit_options, settle
 from cotgraph.runs.stored import StoredRun
 from cotgraph.traces.reading import read_sources
-from cotgraph.traces.sources import Inputs
+from cotgraph.traces.sources import Inputs, find_sources
 from cotgraph.workflows.report import refresh_report
 from cotgraph.workflows.run import Run
 
@@ -26,11 +28,12 @@ def analyze(*sources: Inputs, out: FilePath, **keywords: Any) -> Run:
     """Turn traces into reasoning graphs, measure and compare them, and write the run to `out`.
 
     Sources are files, folders, runs, hub data sets or DataFrames. If `out` is already a run, it
-    keeps its observer unless told otherwise, and only traces that it has no vectors for are read.
+    keeps its options unless given others, and only traces that it has no vectors for are read.
     """
     folder = Path(out).expanduser()
     manifest = inspect_destination(folder)
-    options, lender = inherit_options(AnalyzeOptions.check(keywords), manifest)
+    options, lender = inherit_options(AnalyzeOptions.check(keywords), folder, manifest)
+    _guard_own_traces(sources, folder, options)
     reading = read_sources(sources, options, manifest.source_groups)
     for summary in reading.summaries:
         logger.info(summary)
@@ -42,3 +45,13 @@ def analyze(*sources: Inputs, out: FilePath, **keywords: Any) -> Run:
     if note := topic_note(Pool([stored])):
         logger.warning(note)
     return Run(folder)
+
+
+def _guard_own_traces(sources: Sequence[Inputs], folder: Path, options: AnalyzeOptions) -> None:
+    """A run may hold the only copy of its traces."""
+    own = any(source.run == folder.resolve() for source in find_sources(*sources))
+    if own and options.share_of(ReadOptions) != ReadOptions().model_dump():
+        raise CotgraphError(
+            f"{folder} is both a source and --out, so --limit or a field option would overwrite "
+            "its traces. Choose another --out."
+        )

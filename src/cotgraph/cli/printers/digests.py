@@ -26,9 +26,7 @@ def print_unusual(traces: pd.DataFrame) -> None:
 
 def print_best(scores: pd.DataFrame) -> None:
     best = scores[scores["best"]]
-    say(
-        f"The best-scored trace of each of {len(best):,} questions. --json has every trace.", "bold"
-    )
+    say(f"The best-scored answers, {len(best):,} in all. --json has every trace.", "bold")
     shown = best.head(2 * ROWS)[["question", "group", "final_answer", "trace_id", "score"]]
     print_frame(_with_previews(shown, "question", "final_answer"))
 
