@@ -39,18 +39,25 @@ def loading(name: str) -> Iterator[None]:
     """Keep transformers quiet, and turn its many ways of failing into one message."""
     verbosity = transformers.logging.get_verbosity()
     transformers.logging.set_verbosity_error()
-    # Its bar for loading weights is noise in a log. Downloads keep theirs.
-    bar_hook = transformers.logging.set_tqdm_hook(
-        lambda bar, args, options: bar(*args, **options | {"disable": None, "leave": False})
-    )
     try:
-        with hub_or_cache(name):
+        with hub_or_cache(name), bars_only_in_a_terminal():
             yield
     except (OSError, ValueError, ImportError) as error:
         raise CotgraphError(_why_not(name, error)) from error
     finally:
         transformers.logging.set_verbosity(verbosity)
-        transformers.logging.set_tqdm_hook(bar_hook)
+
+
+@contextmanager
+def bars_only_in_a_terminal() -> Iterator[None]:
+    """transformers' bars for loading and saving weights are noise in a log."""
+    earlier = transformers.logging.set_tqdm_hook(
+        lambda bar, args, options: bar(*args, **options | {"disable": None, "leave": False})
+    )
+    try:
+        yield
+    finally:
+        transformers.logging.set_tqdm_hook(earlier)
 
 
 def _why_not(name: str, error: Exception) -> str:

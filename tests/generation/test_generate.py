@@ -200,11 +200,12 @@ def test_local_samples_differ_and_follow_the_seed(tmp_path, tiny_model):
 
 
 def test_a_base_model_stops_where_it_makes_up_the_next_question():
-    tokenizer, replies = make_tokenizer(), {}
+    tokenizer, replies, shares = make_tokenizer(), {}, []
     ids = tokenizer.encode("It is 4.\nQuestion:")
-    finishes = _Finishes(tokenizer, [1], False, 0, 99, replies.__setitem__)
+    finishes = _Finishes(tokenizer, [1], False, 0, 99, replies.__setitem__, shares.append)
     assert finishes(torch.tensor([ids, [50] * len(ids)]), None).tolist() == [True, False]
     assert replies == {0: Reply("It is 4.", finish_reason="stop")}
+    assert shares == [(100 - len(ids)) / 99, 1 / 99]
 
 
 def test_against_a_real_server(tmp_path):

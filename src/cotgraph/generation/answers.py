@@ -28,6 +28,11 @@ _NUMBER = re.compile(
 _THOUSANDS_MARK = re.compile(r"\{,\}|,\\!|(?<=\d)(?:\\,|[\u00a0\u2009\u202f])(?=\d{3}(?!\d))")
 _ORDINAL = re.compile(r"\b(\d+)(?:st|nd|rd|th)\b")
 _NUMBER_WORD = re.compile(rf"\b({'|'.join(_WORDS)})\b", re.IGNORECASE)
+# "The median in 2005 is 29." But not "She earns $500 when she is 30."
+_CLOSING_NUMBER = re.compile(
+    r"(?P<condition>\b(?:when|if|until|after) \w+ )?\b(?:is|are|equals):? [$*]*"
+    r"(?P<number>-?\d+(?:,\d{3})*(?:\.\d+)?)[$*]*(?: degrees)?[.\s]*\Z"
+)
 _SENTENCE_END = re.compile(r"(?<=[.!?])(?<!\b[MD]r\.)(?<!\bMrs\.)(?<!\bMs\.)\s+(?=[A-Z])")
 _CHOICE = re.compile(r"\(([A-J])\)|^\W*([A-J])(?![\w']| [a-z])|\b(?i:option|choice) ([A-J])\b")
 
@@ -70,6 +75,8 @@ def final_answer(
     if kind == "choice":
         named = {"".join(letters) for letters in _CHOICE.findall(re.sub(r"\\[a-z]+", "", passage))}
         return named.pop() if len(named) == 1 else None
+    if (closing := _CLOSING_NUMBER.search(passage)) and not closing["condition"]:
+        return _numbers(closing["number"])[0]
     if numeric and not re.search(r"\\(?:d?frac|sqrt|pi)|[\^√π]", passage.rpartition("=")[2]):
         return _number_in_prose(passage, question)
     return _expression_in_prose(passage)

@@ -13,6 +13,7 @@ from cotgraph.generation.prompts import NEXT_QUESTION, before_next_question
 from cotgraph.hashing import digest
 from cotgraph.models import Model, context_of, end_tokens
 from cotgraph.options import SamplingOptions
+from cotgraph.progress import Advance
 from cotgraph.replies import Reply
 from cotgraph.templates import Tokenizer, encode_prompt, render_prompt
 
@@ -32,6 +33,8 @@ class _Finishes(StoppingCriteria):
     prompt_width: int
     max_tokens: int
     report: Callable[[int, Reply], None]
+    advance: Advance
+    """Told of each row's share of `max_tokens`, since a whole batch may end at once."""
     done: set[int] = field(default_factory=set)
 
     def __call__(self, input_ids: Any, scores: Any, **_: Any) -> Any:
@@ -40,6 +43,7 @@ class _Finishes(StoppingCriteria):
             if row in self.done:
                 continue
             stopped = tail[-1] in self.ends or self._moved_on(tail)
+            self.advance((1 + stopped * (self.max_tokens - written.shape[1])) / self.max_tokens)
             if stopped or written.shape[1] >= self.max_tokens:
                 self.done.add(row)
                 text = self._text(written[row].tolist())
@@ -63,6 +67,7 @@ def sample_locally(
     chat: bool,
     options: SamplingOptions,
     on_reply: Callable[[Key, Reply, str], None],
+    advance: Advance,
 ) -> None:
     """`on_reply` gets each key, its reply and the exact prompt. torch's random state is kept."""
     rendered = {
@@ -83,7 +88,7 @@ def sample_locally(
         def report(row: int, reply: Reply, batch: list[Key] = batch) -> None:
             on_reply(batch[row], reply, rendered[batch[row]])
 
-        finishes = _Finishes(tokenizer, ends, chat, width, room, report)
+        finishes = _Finishes(tokenizer, ends, chat, width, room, report, advance)
         with torch.random.fork_rng(), torch.no_grad(), _without_own_defaults(model):
             torch.manual_seed(int(digest(options.seed, *batch), 16))
             _generate(model, [ids[key] for key in batch], finishes, options)

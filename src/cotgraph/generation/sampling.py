@@ -15,7 +15,7 @@ from cotgraph.generation.questions import Question
 from cotgraph.generation.verifier import Verifier
 from cotgraph.hashing import digest
 from cotgraph.options import GenerateOptions, LoadOptions
-from cotgraph.progress import progress_bar
+from cotgraph.progress import Advance, progress_bar
 from cotgraph.replies import Reply, is_truncated
 from cotgraph.server import Server
 from cotgraph.traces.thinking import join_reasoning
@@ -55,10 +55,10 @@ def fill_file(questions: Sequence[Question], path: Path, options: GenerateOption
                 else:
                     grades = _grade(attempt.question, reply, prompt, verifier)
                     journal.add(trace_row(attempt, reply, prompt) | grades)
-                advance()
 
             if missing:
-                (_ask_server if options.base_url else _ask_local_model)(missing, options, keep)
+                ask = _ask_server if options.base_url else _ask_local_model
+                ask(missing, options, keep, advance)
         places = {question.text: place for place, question in enumerate(questions)}
         journal.sort(lambda row: (places.get(row["question"], len(places)), row["sample"]))
     if failures:
@@ -91,7 +91,9 @@ def _grade(
     return judge(answer, gold, verifier)
 
 
-def _ask_server(attempts: Sequence[Attempt], options: GenerateOptions, keep: OnReply) -> None:
+def _ask_server(
+    attempts: Sequence[Attempt], options: GenerateOptions, keep: OnReply, advance: Advance
+) -> None:
     chat = options.prompt_style != "plain"
     common = options.model_dump(include={"temperature", "top_p", "max_tokens"})
     common |= {} if chat else {"stop": list(NEXT_QUESTION)}
@@ -105,9 +107,12 @@ def _ask_server(attempts: Sequence[Attempt], options: GenerateOptions, keep: OnR
     server = Server(options.base_url, options.model)
     for attempt, reply in server.ask_all(requests, options.concurrency, chat=chat):
         keep(attempt, reply, None if chat else prompts[attempt])
+        advance()
 
 
-def _ask_local_model(attempts: Sequence[Attempt], options: GenerateOptions, keep: OnReply) -> None:
+def _ask_local_model(
+    attempts: Sequence[Attempt], options: GenerateOptions, keep: OnReply, advance: Advance
+) -> None:
     from cotgraph.generation.local import sample_locally
     from cotgraph.models import load_model
 
@@ -117,4 +122,4 @@ def _ask_local_model(attempts: Sequence[Attempt], options: GenerateOptions, keep
     chat = options.prompt_style != "plain" and bool(tokenizer.chat_template)
     logger.info(f"Prompting {options.model} with {'its chat template' if chat else 'plain text'}.")
     prompts = {attempt: prompt_for(attempt.question, chat=chat) for attempt in attempts}
-    sample_locally(model, tokenizer, prompts, chat, options, keep)
+    sample_locally(model, tokenizer, prompts, chat, options, keep, advance)

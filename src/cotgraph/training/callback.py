@@ -133,10 +133,9 @@ class ReasoningCallback(TrainerCallback):
 
             def keep(attempt: Attempt, reply: Reply, prompt: str) -> None:
                 rows[attempt] = trace_row(attempt, reply, prompt)
-                advance()
 
             sampling = SamplingOptions(max_tokens=self.options.probe_tokens)
-            sample_locally(model, tokenizer, prompts, chat, sampling, keep)
+            sample_locally(model, tokenizer, prompts, chat, sampling, keep, advance)
         return [rows[attempt] for attempt in prompts]
 
 

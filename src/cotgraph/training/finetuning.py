@@ -16,7 +16,7 @@ from cotgraph.filenames import FilePath, natural_order, require_empty
 from cotgraph.formats import read_record
 from cotgraph.hashing import digest
 from cotgraph.keywords import takes
-from cotgraph.models import context_of, loading
+from cotgraph.models import bars_only_in_a_terminal, context_of, loading
 from cotgraph.options import FinetuneOptions, ReadOptions, WatchOptions
 from cotgraph.traces.reading import read_traces
 from cotgraph.traces.sources import Inputs
@@ -61,8 +61,9 @@ def finetune(*sources: Inputs, out: FilePath, **keywords: Any) -> pd.DataFrame:
         recipe = options.model_dump(exclude=_FREE_TO_CHANGE)
         _claim(folder, recipe | {"examples": digest(*examples)})
     trainer = make_trainer(examples, tokenizer, config, arguments, options, callbacks)
-    train(trainer, _last_checkpoint(folder))
-    save_model(trainer, options)
+    with bars_only_in_a_terminal():
+        train(trainer, _last_checkpoint(folder))
+        save_model(trainer, options)
     if not processes.is_main_process:
         return pd.DataFrame()
     return pd.DataFrame(trainer.state.log_history).groupby("step", as_index=False).first()
