@@ -4,10 +4,10 @@ import torch
 from tests.released.project import copy_project
 
 
-@pytest.fixture
-def project(tmp_path, monkeypatch):
-    """A copy of the released project, as the working folder."""
-    folder = copy_project(tmp_path / "project")
+@pytest.fixture(params=[1, 2], ids="format-{}".format)
+def project(request, tmp_path, monkeypatch):
+    """A copy of a released project, as the working folder."""
+    folder = copy_project(request.param, tmp_path / "project")
     monkeypatch.chdir(folder)
     return folder
 

@@ -1,4 +1,4 @@
-"""`format-1/project/`: a user's working folder, as release 1a3809b left it.
+"""`format-N/project/`: a user's working folder, as a release left it (1: 1a3809b; 2: 980c476).
 
 It holds an observer, a run, a study and two fine-tunings. Calls are made from inside it.
 """
@@ -8,7 +8,6 @@ import shutil
 from pathlib import Path
 
 RELEASED = Path(__file__).parent
-PROJECT = RELEASED / "format-1/project"
 # A run names its observer by its full path. This stands for the project's folder in those.
 PLACE = "{project}"
 FINETUNING = {
@@ -22,9 +21,9 @@ FINETUNING = {
 }
 
 
-def copy_project(folder):
+def copy_project(number, folder):
     """A copy that is as if it had been made in `folder`."""
-    shutil.copytree(PROJECT, folder)
+    shutil.copytree(RELEASED / f"format-{number}/project", folder)
     replace_in_manifests(folder, PLACE, folder.resolve().as_posix())
     return folder
 

@@ -1,4 +1,4 @@
-"""What users stored with the release opens whole, and none of its work is done again."""
+"""What users stored with a release opens whole, and none of its work is done again."""
 
 import logging
 from pathlib import Path
@@ -11,13 +11,16 @@ from safetensors.torch import load_file
 from transformers import AutoTokenizer
 
 import cotgraph
-from tests.released.project import FINETUNING, PROJECT, hashes
+from tests.ddgae.examples import rings_and_cliques
+from tests.released.project import FINETUNING, hashes
 
-ARRAYS = np.load(PROJECT / "expected/arrays.npz")
+
+def expected_array(name):
+    return np.load("expected/arrays.npz")[name]
 
 
 def expected(name):
-    return pd.read_parquet(PROJECT / f"expected/{name}.parquet")
+    return pd.read_parquet(f"expected/{name}.parquet")
 
 
 def assert_holds(table, released, keys=None):
@@ -34,9 +37,9 @@ def assert_is_the_released_run(run):
     for name in ("vectors", "centroids", "nodes"):
         for depth in (0.5, 1):
             np.testing.assert_array_equal(
-                getattr(run, name)(depth=depth), ARRAYS[f"{name}-{depth}"]
+                getattr(run, name)(depth=depth), expected_array(f"{name}-{depth}")
             )
-    np.testing.assert_array_equal(run.embeddings(), ARRAYS["embeddings"])
+    np.testing.assert_array_equal(run.embeddings(), expected_array("embeddings"))
 
 
 def test_the_run_opens_whole_and_reading_it_changes_no_file(project, tokens_read):
@@ -49,7 +52,7 @@ def test_the_run_opens_whole_and_reading_it_changes_no_file(project, tokens_read
     assert_holds(run.path(trace_id, depth=1), expected("path"))
     edges = run.graph(trace_id, depth=1).edges(data=True)
     found = [(*ends, data["weight"], data["count"]) for *ends, data in edges]
-    np.testing.assert_allclose(found, ARRAYS["edges"])
+    np.testing.assert_allclose(found, expected_array("edges"))
 
     cotgraph.compare(run)
     cotgraph.select(run, 3, by="diversity", out="chosen.jsonl")
@@ -70,7 +73,7 @@ def test_its_themes_are_not_asked_for_again(project, mock_server):
     )
     assert_holds(table, released.drop(columns="name"))
     # A node whose words do not describe it goes by its most central step.
-    assert table["name"][table["name"] != released["name"]].tolist() == ["“The answer is 52.”"]
+    assert set(table["name"][table["name"] != released["name"]]) <= {"“The answer is 52.”"}
     assert not [request for request in mock_server.requests if "completions" in request["path"]]
 
 
@@ -91,15 +94,15 @@ def test_only_added_traces_are_read(project, tokens_read, old):
     assert shards.items() <= hashes(project / "run/vectors").items()
     assert_holds(run.traces[:-1], expected("traces"))
     assert_holds(run.steps[:-2], expected("steps"))
-    np.testing.assert_array_equal(run.vectors(depth=1)[:-2], ARRAYS["vectors-1"])
+    np.testing.assert_array_equal(run.vectors(depth=1)[:-2], expected_array("vectors-1"))
 
 
 def test_a_lent_codebook_puts_the_same_traces_on_the_same_nodes(project):
     """So today's observer gives the vectors that the stored centroids were fitted on."""
     run = cotgraph.analyze("base.jsonl", "reasoning.jsonl", out="second", codebook="run")
     assert_holds(run.steps, expected("steps"))
-    np.testing.assert_allclose(run.vectors(depth=1), ARRAYS["vectors-1"], atol=1e-3)
-    np.testing.assert_array_equal(run.nodes(depth=1), ARRAYS["nodes-1"])
+    np.testing.assert_allclose(run.vectors(depth=1), expected_array("vectors-1"), atol=1e-3)
+    np.testing.assert_array_equal(run.nodes(depth=1), expected_array("nodes-1"))
 
 
 @pytest.mark.parametrize("lost", [None, "study/report.html"])
@@ -113,10 +116,11 @@ def test_the_study_generates_and_observes_nothing_again(project, tokens_read, lo
 
 
 def test_a_finished_finetuning_is_not_trained_further(project, tokens_read):
+    released = load_file("tuned/model.safetensors")
     log = cotgraph.finetune("reasoning.jsonl", out="tuned", **FINETUNING)
     assert not tokens_read
     assert log["loss"].tolist() == expected("finetune")["loss"].tolist()
-    assert_same_weights("tuned", rtol=0, atol=0)
+    torch.testing.assert_close(load_file("tuned/model.safetensors"), released, rtol=0, atol=0)
     with pytest.raises(cotgraph.CotgraphError, match="other learning_rate"):
         cotgraph.finetune("reasoning.jsonl", out="tuned", **FINETUNING | {"learning_rate": 1})
 
@@ -128,9 +132,31 @@ def test_an_interrupted_finetuning_resumes_to_the_released_weights(project, capl
     assert "Step 2 of 4" not in caplog.text
     assert set(expected("finetune").columns) <= set(log.columns)
     np.testing.assert_allclose(log["loss"], expected("finetune")["loss"], rtol=1e-3)
-    assert_same_weights("half-tuned", rtol=0, atol=1e-3)
+    weights = (load_file(f"{folder}/model.safetensors") for folder in ("half-tuned", "tuned"))
+    torch.testing.assert_close(*weights, rtol=0, atol=1e-3)
 
 
-def assert_same_weights(folder, **tolerance):
-    released = load_file(PROJECT / "tuned/model.safetensors")
-    torch.testing.assert_close(load_file(f"{folder}/model.safetensors"), released, **tolerance)
+since_format_2 = pytest.mark.parametrize("project", [2], indirect=True)
+
+
+@since_format_2
+def test_the_predictor_gives_the_same_scores(project):
+    scores = cotgraph.predict("run", predictor="predictor")["score"]
+    np.testing.assert_allclose(scores, expected("scores")["score"], atol=1e-3)
+
+
+@since_format_2
+@pytest.mark.parametrize("variant", ["default", "paper"])
+def test_a_graph_model_gives_the_same_embeddings(project, variant):
+    model = cotgraph.GraphEmbedder.load(f"graph-model-{variant}", device="cpu")
+    released = np.load(f"expected/graph-model-{variant}.npy")
+    np.testing.assert_allclose(model.transform(rings_and_cliques(6)), released, atol=1e-3)
+    assert len(model.sample(1)) == 1
+
+
+@since_format_2
+def test_the_sentences_and_a_users_kinds_are_kept(project):
+    assert_holds(cotgraph.open_run("run").sentences, expected("sentences"))
+    assert_holds(cotgraph.open_run("own-kinds").sentences, expected("own-kinds"))
+    scores = cotgraph.Scorer("own-kinds").score("Wait, let me check that.", metrics="pause_share")
+    assert scores["pause_share"].tolist() == [1]

@@ -1,11 +1,13 @@
-"""Wrote `format-1/project/` and `interface.json`, on the code of release 1a3809b.
+"""Writes a working folder with all that the present code stores, to pin a release.
 
-They are never written again. A later release adds fixtures of its own beside them.
+    python -m tests.released.write_fixtures tests/released/format-N/project
+
+A fixture is never written again. A later release adds its own beside it.
 """
 
 import contextlib
-import json
 import shutil
+import sys
 import tempfile
 from pathlib import Path
 from unittest import mock
@@ -14,16 +16,9 @@ import numpy as np
 from transformers import DefaultFlowCallback
 
 import cotgraph
+from tests.ddgae.examples import rings_and_cliques
 from tests.mock_server import MockServer, completion
-from tests.released import interface
-from tests.released.project import (
-    FINETUNING,
-    PLACE,
-    PROJECT,
-    RELEASED,
-    copy_project,
-    replace_in_manifests,
-)
+from tests.released.project import FINETUNING, PLACE, replace_in_manifests
 from tests.tiny import CHAT_TEMPLATE, make_traces, save_causal, write_jsonl
 
 SMALLEST = {"hidden_size": 16, "num_hidden_layers": 2, "intermediate_size": 16, "head_dim": 4}
@@ -42,6 +37,7 @@ observer = "observer"
 
 [analyze]
 k = 2
+precision = "float32"
 
 [generate]
 max_tokens = 12
@@ -58,6 +54,15 @@ traces = { sums = "../base.jsonl" }
 name = "sampled"
 model = "observer"
 """
+KINDS = """\
+text,kind
+"Wait, let me check that.",pause
+"Hmm, maybe I should subtract 3 instead.",pause
+First I read the question again.,pause
+So the total is 3 + 4 apples.,sum
+Multiply 2 by 5 to get the area.,sum
+That leaves 9 coins in the jar.,sum
+"""
 
 
 def write_inputs():
@@ -69,13 +74,21 @@ def write_inputs():
         for at, row in enumerate(make_traces(24, lines=5, seed=2))
     ]
     write_jsonl(Path("reasoning.jsonl"), marked)
+    Path("kinds.csv").write_text(KINDS)
     Path("designs").mkdir()
     Path("designs/study.toml").write_text(STUDY)
 
 
 def write_run(server):
     run = cotgraph.analyze(
-        "base.jsonl", "reasoning.jsonl", out="run", model="observer", depth=[0.5, 1], k=6, seed=3
+        "base.jsonl",
+        "reasoning.jsonl",
+        out="run",
+        model="observer",
+        depth=[0.5, 1],
+        k=6,
+        seed=3,
+        precision="float32",
     )
     cotgraph.embed(run, epochs=2)
     server.respond = lambda _: completion(f"Theme number {len(server.requests)}")
@@ -95,6 +108,21 @@ def write_run(server):
     np.savez_compressed("expected/arrays.npz", embeddings=run.embeddings(), **arrays)
 
 
+def write_what_is_learned():
+    """A predictor, a graph model, refits, and a run with the user's own kinds."""
+    cotgraph.predict("run", save="predictor")
+    cotgraph.predict("run", predictor="predictor").to_parquet("expected/scores.parquet")
+    cotgraph.compare("run", refits=2, part="all").to_parquet("expected/refitted.parquet")
+    graphs = rings_and_cliques(6)
+    for variant in ("default", "paper"):
+        model = cotgraph.GraphEmbedder(epochs=1, variant=variant).fit(graphs)
+        model.save(f"graph-model-{variant}")
+        np.save(f"expected/graph-model-{variant}.npy", model.transform(graphs))
+    run = cotgraph.analyze("base.jsonl", out="own-kinds", codebook="run", kinds="kinds.csv")
+    run.sentences.to_parquet("expected/own-kinds.parquet")
+    cotgraph.open_run("run").sentences.to_parquet("expected/sentences.parquet")
+
+
 def write_finetunings():
     cotgraph.finetune("reasoning.jsonl", out="tuned", **FINETUNING).to_parquet(
         "expected/finetune.parquet"
@@ -107,29 +135,23 @@ def write_finetunings():
         cotgraph.finetune("reasoning.jsonl", out="half-tuned", **FINETUNING)
 
 
-def keep(folder):
+def keep(folder, destination):
     """Without what is large and never read back, or holds a path of the machine."""
     replace_in_manifests(folder, str(folder), PLACE)
     for report in folder.rglob("report.html"):
         report.write_text("".join(report.read_text("utf-8").splitlines(keepends=True)[:5]))
     unread = shutil.ignore_patterns("*.lock", "training_args.bin", "README.md")
-    shutil.copytree(folder, PROJECT, ignore=unread)
+    shutil.copytree(folder, destination, ignore=unread)
 
 
 if __name__ == "__main__":
-    server = MockServer()
+    server, destination = MockServer(), Path(sys.argv[1]).resolve()
     with tempfile.TemporaryDirectory() as made, contextlib.chdir(made):
         Path("expected").mkdir()
         write_inputs()
         write_run(server)
+        write_what_is_learned()
         cotgraph.study("designs/study.toml", out="study").to_parquet("expected/study.parquet")
         write_finetunings()
-        keep(Path.cwd())
-    with tempfile.TemporaryDirectory() as used, contextlib.chdir(copy_project(Path(used, "copy"))):
-        tables = interface.call_everything(server)
-    described = {
-        "names": interface.describe_names(),
-        "commands": interface.describe_commands(),
-        "tables": {name: interface.describe_table(name, table) for name, table in tables.items()},
-    }
-    (RELEASED / "interface.json").write_text(json.dumps(described, indent=1) + "\n")
+        keep(Path.cwd(), destination)
+    server.stop()
