@@ -9,14 +9,14 @@ import numpy as np
 import pandas as pd
 
 from cotgraph.arrays import Integers
-from cotgraph.insights.comparison.contrasts import Contrast, find_contrasts
-from cotgraph.insights.comparison.controls import Controls
-from cotgraph.insights.comparison.differences import contrast_table
-from cotgraph.insights.comparison.inference import resampling
-from cotgraph.insights.comparison.verdicts import CONTROLS, LEVEL, ONLY_LENGTH, UNCLEAR
-from cotgraph.insights.pool import Pool, open_pool
-from cotgraph.metrics.excerpts import Excerpts
-from cotgraph.options.comparing import CompareOptions
+from cotgraph.comparison.contrasts import Contrast, find_contrasts
+from cotgraph.comparison.controls import Controls
+from cotgraph.comparison.differences import contrast_table
+from cotgraph.comparison.inference import resampling
+from cotgraph.comparison.options import CompareOptions
+from cotgraph.comparison.verdicts import CONTROLS, LEVEL, ONLY_LENGTH, UNCLEAR
+from cotgraph.metrics.chosen_steps import ChosenSteps
+from cotgraph.runs.trace_set import TraceSet, open_trace_set
 
 app = cyclopts.App(help=__doc__)
 
@@ -50,9 +50,9 @@ def alarms(run: Path, group: str, trials: int = 400, *, quick: bool = False) -> 
     """
     if quick:
         resampling.RESAMPLES, resampling.CLOSE_CALL = 499, 0
-    pool = open_pool([run])
-    own = np.flatnonzero(pool.traces["group"] == group)
-    controls = Controls(pool.excerpts(pool.main_setting), list(pool.metrics.values()))
+    trace_set = open_trace_set([run])
+    own = np.flatnonzero(trace_set.traces["group"] == group)
+    controls = Controls(trace_set.choose(trace_set.main_setting), list(trace_set.metrics.values()))
     print("| Design | " + " | ".join(CONTROLS) + " | joint verdict | coverage: raw, controlled |")
     for number, (name, draw) in enumerate(DESIGNS.items()):
         tables = []
@@ -61,7 +61,7 @@ def alarms(run: Path, group: str, trials: int = 400, *, quick: bool = False) -> 
             contrast = _contrast(draw(rng))
             traces = rng.choice(own, len(contrast.design.traces))
             contrast = replace(contrast, design=replace(contrast.design, traces=traces))
-            tables.append(_table(pool, controls, contrast, trial))
+            tables.append(_table(trace_set, controls, contrast, trial))
         rows = pd.concat(tables)
         alarmed = (rows["p_value"] < LEVEL).groupby([rows["control"], rows["trial"]]).any()
         shares = alarmed.groupby("control").mean()[list(CONTROLS)].tolist()
@@ -78,15 +78,15 @@ def alarms(run: Path, group: str, trials: int = 400, *, quick: bool = False) -> 
 @app.command
 def power(run: Path, group: str, trials: int = 100, questions: int = 100) -> None:
     """One cut against the joint verdict, where length alone differs and where revisits do."""
-    pool = open_pool([run])
-    own = np.flatnonzero(pool.traces["group"] == group)
-    wholes, metrics = pool.excerpts(pool.main_setting), list(pool.metrics.values())
+    trace_set = open_trace_set([run])
+    own = np.flatnonzero(trace_set.traces["group"] == group)
+    wholes, metrics = trace_set.choose(trace_set.main_setting), list(trace_set.metrics.values())
     contrast = _contrast(_layout(questions, 1, paired=True))
     found: dict[str, list[pd.DataFrame]] = {}
     for trial in range(trials):
         rng = np.random.default_rng(trial)
-        for name, excerpts in _cases(wholes, rng.choice(own, 2 * questions, replace=False), rng):
-            table = _table(pool, Controls(excerpts, metrics), contrast, trial)
+        for name, chosen in _cases(wholes, rng.choice(own, 2 * questions, replace=False), rng):
+            table = _table(trace_set, Controls(chosen, metrics), contrast, trial)
             found.setdefault(name, []).append(table)
     print("| Case | raw gap | stretch alone | joint | no more than length | any: alone | joint |")
     for name, tables in found.items():
@@ -109,10 +109,12 @@ def power(run: Path, group: str, trials: int = 100, questions: int = 100) -> Non
 def seeds(*runs: Path, count: int = 20) -> None:
     """How many of the runs' verdicts differ between any two seeds."""
     for run in runs:
-        pool = open_pool([run])
-        controls = Controls(pool.excerpts(pool.main_setting), list(pool.metrics.values()))
-        for contrast in find_contrasts(pool.traces, CompareOptions()):
-            measured = {pool.main_setting: controls.measure(contrast.design)}
+        trace_set = open_trace_set([run])
+        controls = Controls(
+            trace_set.choose(trace_set.main_setting), list(trace_set.metrics.values())
+        )
+        for contrast in find_contrasts(trace_set.traces, CompareOptions()):
+            measured = {trace_set.main_setting: controls.measure(contrast.design)}
             rows = pd.concat(
                 contrast_table(contrast, measured, controls.metrics, seed) for seed in range(count)
             ).groupby(level=0)
@@ -121,8 +123,8 @@ def seeds(*runs: Path, count: int = 20) -> None:
             print(f"{contrast.labels['group']}: {len(rows)} rows, {close} close, {changing} change")
 
 
-def _cases(wholes: Excerpts, traces: Integers, rng: Rng) -> Iterator[tuple[str, Excerpts]]:
-    """Each has the baseline's excerpts, and then as many of the group's."""
+def _cases(wholes: ChosenSteps, traces: Integers, rng: Rng) -> Iterator[tuple[str, ChosenSteps]]:
+    """Each has the baseline's chosen, and then as many of the group's."""
     half = len(traces) // 2
     twice = np.tile(traces[:half], 2)
     lengths, in_baseline = wholes.walk_lengths[twice], np.arange(len(twice)) < half
@@ -135,7 +137,7 @@ def _cases(wholes: Excerpts, traces: Integers, rng: Rng) -> Iterator[tuple[str, 
         yield f"{chance:.0%} of moves go back", planted.take(traces)
 
 
-def _going_back(wholes: Excerpts, traces: Integers, chance: float, rng: Rng) -> Excerpts:
+def _going_back(wholes: ChosenSteps, traces: Integers, chance: float, rng: Rng) -> ChosenSteps:
     """With that chance, a visit of these traces is moved to the node before last."""
     nodes, arrivals = wholes.paths.nodes.copy(), wholes.paths.arrivals()
     for trace in traces:
@@ -153,8 +155,8 @@ def _contrast(layout: Layout) -> Contrast:
     return find_contrasts(traces, CompareOptions(baseline="a"))[0]
 
 
-def _table(pool: Pool, controls: Controls, contrast: Contrast, trial: int) -> pd.DataFrame:
-    measured = {pool.main_setting: controls.measure(contrast.design)}
+def _table(trace_set: TraceSet, controls: Controls, contrast: Contrast, trial: int) -> pd.DataFrame:
+    measured = {trace_set.main_setting: controls.measure(contrast.design)}
     return contrast_table(contrast, measured, controls.metrics, trial).assign(trial=trial)
 
 

@@ -17,7 +17,7 @@ from sklearn.model_selection import train_test_split
 
 from cotgraph import GraphEmbedder, read_graphs
 from cotgraph.ddgae.data.graph import Graph
-from cotgraph.options.graphs import Variant
+from cotgraph.ddgae.options import Variant
 
 CLUSTERING_BINS = 100
 

@@ -5,8 +5,8 @@ from pathlib import Path
 import cyclopts
 
 import cotgraph
-from cotgraph.insights.comparison.findings import Finding, findings_of
-from cotgraph.insights.comparison.wording import PART_TITLES, figure
+from cotgraph.comparison.findings import Finding, findings_of
+from cotgraph.comparison.wording import PART_TITLES, figure
 
 CLAIMS = ["words", "steps", "cycle_count", "hop_diameter", "hop_small_world"]
 RAW_MARKS = {"higher": ">", "lower": "<", "unclear": "~"}

@@ -10,8 +10,8 @@ import pandas as pd
 
 import cotgraph
 from benchmarks.timing import seconds_of
-from cotgraph.insights.choosing.selection import _spread_out
-from cotgraph.runs.stored import StoredRun
+from cotgraph.runs.stored import RunFolder
+from cotgraph.selection.ranking import _spread_out
 
 app = cyclopts.App()
 
@@ -51,7 +51,7 @@ def _chosen(run: Path, n: int, by: str, refits: int) -> set[str]:
     """Ties fall by the run's own seed, so that they too are independent."""
     with tempfile.TemporaryDirectory() as folder:
         out = Path(folder, "chosen.jsonl")
-        cotgraph.select(run, n, out=out, by=by, refits=refits, seed=StoredRun(run).seed)
+        cotgraph.select(run, n, out=out, by=by, refits=refits, seed=RunFolder(run).seed)
         return set(pd.read_json(out, lines=True, dtype=False)["trace_id"])
 
 

@@ -4,13 +4,13 @@ from pathlib import Path
 
 import cyclopts
 
-from cotgraph.insights.comparison.differences import compare_pool
-from cotgraph.insights.comparison.findings import Finding, findings_of
-from cotgraph.insights.comparison.groups import group_facts
-from cotgraph.insights.comparison.verdicts import by_contrast
-from cotgraph.insights.comparison.wording import figure
-from cotgraph.insights.pool import open_pool
-from cotgraph.options.comparing import CompareOptions
+from cotgraph.comparison.differences import compare_trace_set
+from cotgraph.comparison.findings import Finding, findings_of
+from cotgraph.comparison.groups import group_facts
+from cotgraph.comparison.options import CompareOptions
+from cotgraph.comparison.verdicts import by_contrast
+from cotgraph.comparison.wording import figure
+from cotgraph.runs.trace_set import open_trace_set
 
 KINDS = ["restate", "plan", "work", "check", "doubt"]
 METRICS = ["words", *(f"{kind}_share" for kind in KINDS), "after_answer_share", "has_loop"]
@@ -19,10 +19,10 @@ MARKS = {"higher": " ▲", "lower": " ▼", "unclear": ""}
 
 def main(*runs: Path, baseline: str | None = None) -> None:
     """A mark is a clear difference from the baseline, in bold if it remains at equal length."""
-    pool = open_pool(runs)
-    table = compare_pool(pool, CompareOptions(part="thinking", baseline=baseline))
-    contrasts = list(map(findings_of, by_contrast(pool.main_setting.rows_of(table))))
-    in_loops = group_facts(pool).set_index("group")["share_in_loops"]
+    trace_set = open_trace_set(runs)
+    table = compare_trace_set(trace_set, CompareOptions(part="thinking", baseline=baseline))
+    contrasts = list(map(findings_of, by_contrast(trace_set.main_setting.rows_of(table))))
+    in_loops = group_facts(trace_set).set_index("group")["share_in_loops"]
 
     def print_row(group: str, cells: list[str]) -> None:
         print(f"| {group} | {' | '.join(cells)} | {in_loops[group]:.1%} |")

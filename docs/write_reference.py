@@ -12,7 +12,7 @@ from cyclopts import App, Argument
 import cotgraph
 from cotgraph.cli import app
 from cotgraph.cli.parameters import flag_of
-from cotgraph.options.reading import COMMON_OPTIONS
+from cotgraph.traces.options import COMMON_OPTIONS
 
 PAGE = Path(__file__).with_name("reference.md")
 MARK = "<!-- `make docs` writes everything below this line. -->\n"

@@ -3,7 +3,7 @@ import shutil
 import pytest
 
 import cotgraph
-from cotgraph.llm.hub import allow_only_downloads
+from cotgraph.models.hub import allow_only_downloads
 from tests.mock_server import MockServer
 from tests.tiny import make_traces, save_causal, write_jsonl
 

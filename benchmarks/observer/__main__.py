@@ -19,12 +19,12 @@ from benchmarks.observer.limit import best_products
 from benchmarks.observer.rivals import Reader, Rivals
 from benchmarks.timing import interleaved, median_ratio, peak_gigabytes, seconds_of
 from cotgraph import read_traces
-from cotgraph.llm.devices import choose_device
+from cotgraph.models.devices import choose_device
 from cotgraph.observer.interface import ObservedTrace, Precision
 from cotgraph.observer.loading import load_observer
 from cotgraph.observer.spec import ObserverSetup, describe_observer
-from cotgraph.options.analysis import DEFAULT_OBSERVER
-from cotgraph.options.common import PAPER_DEPTH
+from cotgraph.options import PAPER_DEPTH
+from cotgraph.runs.options import DEFAULT_OBSERVER
 from cotgraph.text.steps import split_steps
 
 app = cyclopts.App(help=__doc__)

@@ -10,8 +10,8 @@ import cotgraph
 from cotgraph.observer.interface import PRECISIONS, ObservedTrace
 from cotgraph.observer.loading import load_observer
 from cotgraph.observer.spec import ObserverSetup, describe_observer
-from cotgraph.options.analysis import DEFAULT_OBSERVER
-from cotgraph.options.common import PAPER_DEPTH, PAPER_K
+from cotgraph.options import PAPER_DEPTH, PAPER_K
+from cotgraph.runs.options import DEFAULT_OBSERVER
 from cotgraph.text.steps import split_steps
 from cotgraph.topology.codebook import assign_nodes
 

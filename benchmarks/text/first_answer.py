@@ -12,8 +12,8 @@ from typing import Any
 import cyclopts
 import pandas as pd
 
-from cotgraph.text.answers.final import final_answer
-from cotgraph.text.answers.first import first_statement
+from cotgraph.answers.final import final_answer
+from cotgraph.answers.first import first_statement
 
 NEAR = 0.05
 

@@ -14,7 +14,7 @@ import torch
 from transformers import AutoTokenizer
 
 import cotgraph
-from cotgraph.llm.templates import Tokenizer
+from cotgraph.models.templates import Tokenizer
 
 # The shortest and the longest pattern, in tokens, and the copies. vLLM has no default.
 EXACT_RULES = [(1, 20, 3), (4, 128, 4), (16, 1024, 4), (16, 1024, 3), (16, 4096, 3)]

@@ -9,9 +9,9 @@ import cyclopts
 import pandas as pd
 
 import cotgraph
+from cotgraph.answers.final import final_answer
+from cotgraph.answers.first import first_statement
 from cotgraph.metrics.split import step_parts
-from cotgraph.text.answers.final import final_answer
-from cotgraph.text.answers.first import first_statement
 from cotgraph.text.kinds import shipped_classifier
 from cotgraph.text.loops import find_repetition
 from cotgraph.text.sentences import split_sentences

@@ -4,7 +4,7 @@ import pytest
 
 import cotgraph
 from cotgraph import CotgraphError
-from cotgraph.llm.replies import REASONING_FIELDS
+from cotgraph.traces.replies import REASONING_FIELDS
 from tests.generation.samples import QUESTIONS, rows_in
 from tests.mock_server import completion
 

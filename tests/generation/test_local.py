@@ -6,7 +6,7 @@ from transformers import AutoModelForCausalLM, AutoTokenizer, GenerationConfig
 import cotgraph
 from cotgraph import CotgraphError
 from cotgraph.generation.local import _Finishes
-from cotgraph.llm.replies import Reply
+from cotgraph.traces.replies import Reply
 from tests.generation.samples import QUESTIONS
 from tests.tiny import CHAT_TEMPLATE, make_tokenizer, save_causal
 

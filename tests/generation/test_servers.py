@@ -13,7 +13,7 @@ import pytest
 import cotgraph
 from cotgraph import CotgraphError
 from cotgraph.cli import main
-from cotgraph.llm import server
+from cotgraph.generation import server
 from tests.generation.samples import QUESTIONS, rows_in
 from tests.mock_server import completion, stream
 

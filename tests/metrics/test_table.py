@@ -35,7 +35,7 @@ def toy(monkeypatch):
         "Surplus of waits",
         "How many more waits it has than answers.",
         "words",
-        lambda excerpts: list(map(surplus, excerpts.texts())),
+        lambda chosen: list(map(surplus, chosen.texts())),
         dtype=int,
         can_be_negative=True,
     )

@@ -12,7 +12,7 @@ from torch.utils._python_dispatch import TorchDispatchMode
 from transformers import AutoConfig, AutoModelForCausalLM, AutoTokenizer
 
 from cotgraph import CotgraphError
-from cotgraph.llm.devices import is_out_of_memory
+from cotgraph.models.devices import is_out_of_memory
 from cotgraph.observer.causal import CausalObserver
 from cotgraph.observer.networks import strips
 from cotgraph.observer.networks.stock import StockDecoder

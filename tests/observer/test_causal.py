@@ -6,7 +6,7 @@ from transformers import AutoModelForCausalLM, AutoTokenizer
 from cotgraph import CotgraphError
 from cotgraph.observer import causal
 from cotgraph.observer.networks.stock import StockDecoder
-from cotgraph.options.analysis import DEFAULT_OBSERVER
+from cotgraph.runs.options import DEFAULT_OBSERVER
 from tests.observer.reading import load, plain_states, plain_vectors, trace, traces, worst_error
 from tests.tiny import save_causal
 

@@ -9,7 +9,7 @@ from transformers import AutoModel, AutoTokenizer
 from cotgraph import CotgraphError
 from cotgraph.observer.interface import ObservedTrace
 from cotgraph.observer.spec import describe_observer
-from cotgraph.options.analysis import QUICK_OBSERVER
+from cotgraph.runs.options import QUICK_OBSERVER
 from cotgraph.text.steps import split_steps
 from tests.observer.reading import load, worst_error
 from tests.tiny import make_tokenizer, save_sentence_encoder

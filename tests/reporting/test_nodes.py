@@ -7,8 +7,8 @@ import pytest
 from playwright.sync_api import expect
 
 import cotgraph
-from cotgraph.insights.kinds import KindUsage
-from cotgraph.insights.pool import open_pool
+from cotgraph.reporting.content.kinds import KindUsage
+from cotgraph.runs.trace_set import open_trace_set
 from tests.reporting.browser import address_of, card, selected_step
 
 
@@ -75,10 +75,10 @@ def test_revisits_that_are_all_doubts_are_found_and_all_words_are_counted(tmp_pa
     text = "\n".join(["First I read the question again.", doubt, one, doubt, other, doubt])
     traces = pd.DataFrame({"question": list("abcdefghij"), "text": text})
     run = cotgraph.analyze(traces, out=tmp_path, model=tiny_model, depth=0, k=4)
-    pool = open_pool([run])
-    usage = KindUsage(pool)
-    landing = usage.landings(pool.main_setting).iloc[pool.kinds.index("doubt")]
+    trace_set = open_trace_set([run])
+    usage = KindUsage(trace_set)
+    landing = usage.landings(trace_set.main_setting).iloc[trace_set.kinds.index("doubt")]
     expected = {"revisits": 1, "first_visits": 1 / 3, "low": 2 / 3, "high": 2 / 3, "questions": 10}
     assert landing[list(expected)].to_dict() == pytest.approx(expected)
     assert usage.words().sum() == pytest.approx(run.metrics["words"].sum())
-    assert usage.words()[0, pool.kinds.index("doubt")] == pytest.approx(10 * 3 * 5)
+    assert usage.words()[0, trace_set.kinds.index("doubt")] == pytest.approx(10 * 3 * 5)

@@ -37,7 +37,7 @@ def shards_of(folder):
         ("SIGKILL", "os.fsync", 5, 2),  # After run.json, the plan and two shards.
         ("SIGINT", "cotgraph.observer.causal.tokenize", 3, 2),
         ("SIGKILL", "cotgraph.runs.clustering.fit_codebook", 1, None),
-        ("SIGKILL", "cotgraph.disk.swapping.finish_swap", 2, None),  # The first clears the way.
+        ("SIGKILL", "cotgraph.saving.finish_swap", 2, None),  # The first clears the way.
         ("SIGINT", "cotgraph.reporting.content.atlas.tsne", 1, None),
     ],
 )

@@ -10,9 +10,9 @@ import pytest
 
 import cotgraph
 from cotgraph import CotgraphError
-from cotgraph.workflows import analyze as analyzing
-from cotgraph.workflows import demo as demonstrating
-from cotgraph.workflows import embed as embedding
+from cotgraph.analysis import analyze as analyzing
+from cotgraph.analysis import demo as demonstrating
+from cotgraph.analysis import embed as embedding
 from tests.killing import contents, interrupted_at_every_write, killed_at_every_write
 from tests.tiny import make_traces
 

@@ -3,20 +3,20 @@ import pandas as pd
 import pytest
 
 import cotgraph
-from cotgraph.insights.pool import open_pool
 from cotgraph.runs import clustering
+from cotgraph.runs.trace_set import open_trace_set
 
 
 def nodes(runs, refit):
-    pool = open_pool(runs)
-    return pool.graphs(pool.main_setting, refit).paths.nodes
+    trace_set = open_trace_set(runs)
+    return trace_set.graphs(trace_set.main_setting, refit).paths.nodes
 
 
 def test_values_are_means_over_refits_that_are_fitted_once(run_copy, monkeypatch):
-    pool = open_pool([run_copy])
-    setting = pool.main_setting
-    means = pool.values(setting, refits=3)
-    draws = [pool.graphs(setting, refit) for refit in range(3)]
+    trace_set = open_trace_set([run_copy])
+    setting = trace_set.main_setting
+    means = trace_set.values(setting, refits=3)
+    draws = [trace_set.graphs(setting, refit) for refit in range(3)]
     assert len({graphs.centroids[0].tobytes() for graphs in draws}) == 3
     np.testing.assert_array_equal(draws[0].paths.nodes, run_copy.nodes(depth=1, k=12))
     each = [
@@ -26,7 +26,7 @@ def test_values_are_means_over_refits_that_are_fitted_once(run_copy, monkeypatch
     pd.testing.assert_frame_equal(means[expected.columns], expected)
 
     monkeypatch.setattr(clustering, "fit_centroids", lambda *_: pytest.fail("fitted again"))
-    pd.testing.assert_frame_equal(open_pool([run_copy]).values(setting, refits=3), means)
+    pd.testing.assert_frame_equal(open_trace_set([run_copy]).values(setting, refits=3), means)
 
 
 def test_a_new_analysis_keeps_its_refits_only_if_they_still_hold(run_copy):

@@ -12,7 +12,7 @@ import cotgraph
 from cotgraph import CotgraphError
 from cotgraph.observer import precision
 from cotgraph.runs.preparing import observer_of
-from cotgraph.runs.stored import StoredRun
+from cotgraph.runs.stored import RunFolder
 from cotgraph.runs.vectors import identity, planning, shards
 from cotgraph.runs.vectors.worker import Worker
 from tests.released.project import copy_project, hashes
@@ -24,7 +24,7 @@ MORE = pd.DataFrame(make_traces(1, seed=9, group="more"))
 
 @pytest.fixture(autouse=True)
 def no_report(monkeypatch):
-    monkeypatch.setattr("cotgraph.workflows.analyze.refresh_report", lambda run: None)
+    monkeypatch.setattr("cotgraph.analysis.analyze.refresh_report", lambda run: None)
 
 
 @pytest.fixture
@@ -81,7 +81,7 @@ def test_a_run_its_borrower_and_its_scorer_keep_its_precision_on_another_machine
     assert (recorded(run), len(traces_read)) == ("bfloat16", 1)
     assert "no bfloat16 instructions" in caplog.text
     assert recorded(analyze(out="borrower", codebook=run)) == "bfloat16"
-    observer = observer_of(StoredRun(run.folder).analysis, "cpu", False)
+    observer = observer_of(RunFolder(run.folder).analysis, "cpu", False)
     assert observer.network.blocks[0].dtype == torch.bfloat16
     with pytest.raises(CotgraphError, match=r"means nothing here.*--precision bfloat16"):
         analyze(out="refused", codebook=run, precision="float32")
@@ -110,7 +110,7 @@ def test_a_run_of_format_1_stays_in_float32(tmp_path, machine, traces_read, aske
     folder = copy_project(tmp_path / "project") / "run"
     run = cotgraph.analyze(folder, MORE, out=folder, precision=asked, depth=1)
     assert (recorded(run), len(traces_read)) == ("float32", 1)
-    assert StoredRun(folder).analysis.as_in_format_1
+    assert RunFolder(folder).analysis.as_in_format_1
 
 
 @pytest.mark.parametrize("finished", [False, True])

@@ -10,7 +10,7 @@ from transformers import AutoModelForCausalLM
 
 import cotgraph
 from cotgraph import CotgraphError
-from cotgraph.llm import server
+from cotgraph.generation import server
 from cotgraph.metrics.table import METRICS
 from cotgraph.studies import running
 from tests.generation.samples import rows_in
@@ -24,7 +24,7 @@ REPLY = "Let me see.\nTake one from the other.\nSo it is 1."
 @pytest.fixture(autouse=True)
 def blank_reports(monkeypatch):
     """Drawing them would take most of these tests' time."""
-    monkeypatch.setattr("cotgraph.workflows.analyze.refresh_report", lambda run: None)
+    monkeypatch.setattr("cotgraph.analysis.analyze.refresh_report", lambda run: None)
     monkeypatch.setattr(running, "write_report", lambda scope, path, *_: path.touch())
 
 
@@ -95,7 +95,7 @@ def test_each_change_redoes_only_what_it_touches(tmp_path, mock_server, study, m
     assert study(', temperature = "none"')[1] == ["runs/q.served/run.json", "traces/q/served.jsonl"]
     assert [request.get("temperature") for request in mock_server.requests] == [None] * 8
 
-    toy = replace(METRICS["steps"], name="toy", compute=lambda excerpts: excerpts.lengths * 2)
+    toy = replace(METRICS["steps"], name="toy", compute=lambda chosen: chosen.lengths * 2)
     monkeypatch.setitem(METRICS, "toy", toy)
     summary, written = study(', temperature = "none"')
     assert (summary.loc["served", "toy"], written) == (6, [])

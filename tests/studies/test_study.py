@@ -8,7 +8,7 @@ from transformers import LlamaModel
 
 import cotgraph
 from cotgraph import CotgraphError
-from cotgraph.llm import models
+from cotgraph.models import loading as models
 from cotgraph.studies.design import file_name, read_design
 from cotgraph.studies.writing_systems import switches_writing_system
 from tests.reporting.browser import data_of

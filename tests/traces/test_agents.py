@@ -6,8 +6,8 @@ import pandas as pd
 import pytest
 
 from cotgraph import read_traces
-from cotgraph.options.reading import ReadOptions
 from cotgraph.text.steps import in_thinking, split_steps
+from cotgraph.traces.options import ReadOptions
 from cotgraph.traces.rows import stream_rows
 
 

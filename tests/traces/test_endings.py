@@ -4,7 +4,7 @@ import pandas as pd
 import pytest
 
 from cotgraph import read_traces
-from cotgraph.options.reading import StepOptions
+from cotgraph.traces.options import StepOptions
 from cotgraph.traces.reading import read_sources
 
 QUESTION, TRACE = "What is two and two?", "Add them.\nThat is four."

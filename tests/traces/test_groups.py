@@ -7,10 +7,10 @@ import pytest
 
 import cotgraph
 from cotgraph import read_traces
-from cotgraph.insights.pool import Pool
+from cotgraph.analysis import analyze as analyzing
 from cotgraph.reporting.trends import find_trend
-from cotgraph.runs.stored import StoredRun
-from cotgraph.workflows import analyze as analyzing
+from cotgraph.runs.stored import RunFolder
+from cotgraph.runs.trace_set import TraceSet
 from tests.tiny import make_traces, write_jsonl
 
 
@@ -111,6 +111,6 @@ def test_the_steps_of_one_training_are_named_alike(tmp_path):
 
 def test_a_folder_of_logged_completions_is_a_curve_over_training(analyze, tmp_path):
     run = analyze(write_completions(tmp_path / "grpo", [10, 20, 100]))
-    trend = find_trend(Pool([StoredRun(run.folder)]))
+    trend = find_trend(TraceSet.of_runs([RunFolder(run.folder)]))
     assert trend.section == "Over training"
     assert trend.places["x"].tolist() == [10] * 4 + [20] * 4 + [100] * 4

@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 from cotgraph import CotgraphError, read_traces
-from cotgraph.options.reading import ReadOptions
+from cotgraph.traces.options import ReadOptions
 from cotgraph.traces.rows import stream_rows
 from tests.tiny import write_jsonl
 

@@ -15,9 +15,18 @@ from rich.console import Console
 
 import cotgraph
 from cotgraph import CotgraphError, __version__
-from cotgraph.cli import analysis, choosing, experiments, graphs, learning, training
-from cotgraph.cli.output import NoticeHandler, notice
+from cotgraph.cli import (
+    analysis,
+    comparison,
+    graphs,
+    learning,
+    reporting,
+    selection,
+    traces,
+    training,
+)
 from cotgraph.cli.parameters import CommonOptionsApart, flag_of
+from cotgraph.terminal import NoticeHandler, notice
 
 app = App(
     name="cotgraph",
@@ -33,22 +42,22 @@ _QUESTIONS = {
     "How does this model reason differently from that one?": (
         analysis.demo,
         analysis.analyze,
-        analysis.compare,
-        analysis.report,
-        analysis.read,
+        comparison.compare,
+        reporting.report,
+        traces.read,
     ),
     "Which traces loop, go on after their answer, or are unusual?": (
-        choosing.score,
+        traces.score,
         learning.embed,
         analysis.label,
-        choosing.export,
+        selection.export,
     ),
-    "Which answer is likely to be right?": (learning.predict, experiments.grade),
-    "Which examples should I fine-tune on?": (choosing.select,),
+    "Which answer is likely to be right?": (learning.predict, traces.grade),
+    "Which examples should I fine-tune on?": (selection.select,),
     "How does the reasoning change while I train?": (
         training.finetune,
-        experiments.generate,
-        experiments.study,
+        training.generate,
+        analysis.study,
     ),
 }
 

@@ -4,12 +4,10 @@ from pathlib import Path
 from typing import Annotated
 
 import cotgraph
-from cotgraph.cli.output import notice, say, show
-from cotgraph.cli.parameters import FLAGS, AsJson, RunFolders, TraceFiles
-from cotgraph.options.analysis import AnalyzeOptions
-from cotgraph.options.comparing import CompareOptions
-from cotgraph.options.generation import LabelOptions
-from cotgraph.options.reading import StepOptions
+from cotgraph.cli.parameters import FLAGS, AsJson, TraceFiles
+from cotgraph.nodes.options import LabelOptions
+from cotgraph.runs.options import AnalyzeOptions
+from cotgraph.terminal import notice, say, show
 
 
 def demo(*, out: Path = Path("runs/demo"), as_json: AsJson = False) -> None:
@@ -20,22 +18,6 @@ def demo(*, out: Path = Path("runs/demo"), as_json: AsJson = False) -> None:
     """
     notice("The sample traces are model-written illustrations, not findings.")
     _show_run(cotgraph.demo(out), as_json)
-
-
-def read(
-    *files: TraceFiles,
-    out: Path | None = None,
-    options: Annotated[StepOptions, FLAGS] = StepOptions(),
-    as_json: AsJson = False,
-) -> None:
-    """Show how trace files are understood.
-
-    Args:
-        out: Also write the traces, with plain fields, to this new file.
-    """
-    from cotgraph.cli.printers.sources import print_sources
-
-    show(cotgraph.read(*files, out=out, **options.given()), as_json, print_sources)
 
 
 def analyze(
@@ -52,35 +34,6 @@ def analyze(
     _show_run(cotgraph.analyze(*files, out=out, **options.given()), as_json, recheck=True)
 
 
-def compare(
-    *runs: RunFolders,
-    options: Annotated[CompareOptions, FLAGS] = CompareOptions(),
-    as_json: AsJson = False,
-) -> None:
-    """Show how groups differ, and whether it is more than length."""
-    from cotgraph.cli.printers.comparison import print_comparison
-    from cotgraph.insights.comparison.differences import compare_parts
-    from cotgraph.workflows.compare import open_and_compare
-
-    if as_json:
-        show(cotgraph.compare(*runs, **options.given()), as_json)
-    else:
-        print_comparison(*open_and_compare(runs, options, compare_parts))
-
-
-def report(
-    *runs: RunFolders,
-    out: Path | None = None,
-    options: Annotated[CompareOptions, FLAGS] = CompareOptions(),
-) -> None:
-    """Write a run's report again, or one report over several runs.
-
-    Args:
-        out: The HTML file. By default report.html, in the run or, for several, in this folder.
-    """
-    say(f"Report: {cotgraph.report(*runs, out=out, **options.given())}")
-
-
 def label(
     run: Path, /, *, options: Annotated[LabelOptions, FLAGS], as_json: AsJson = False
 ) -> None:
@@ -93,16 +46,37 @@ def label(
 
 
 def _show_run(run: "cotgraph.Run", as_json: bool, *, recheck: bool = False) -> None:
-    from cotgraph.cli.printers.comparison import print_answer
-    from cotgraph.insights.comparison.kept import recheck_note
-    from cotgraph.insights.pool import open_pool
+    from cotgraph.comparison.kept import recheck_note
+    from cotgraph.comparison.terminal import print_answer
+    from cotgraph.runs.trace_set import open_trace_set
 
     if as_json:
         show(run.summary(), as_json)
     else:
-        pool = open_pool([run])
-        fragile = recheck_note(pool) if recheck else None
-        print_answer(pool)
+        trace_set = open_trace_set([run])
+        fragile = recheck_note(trace_set) if recheck else None
+        print_answer(trace_set)
         if fragile:
             notice(fragile, "yellow")
     (notice if as_json else say)(f"Report: {run.report}", "bold")
+
+
+def study(
+    file: Path, /, *, out: Path | None = None, dry_run: bool = False, as_json: AsJson = False
+) -> None:
+    """Generate, grade, analyze and compare a grid of models and benchmarks.
+
+    Args:
+        file: The study, in TOML.
+        out: The study's folder. Work that is finished there is not done again.
+        dry_run: Only check the file, and list the work.
+    """
+    from cotgraph.runs.folder import REPORT
+    from cotgraph.studies.terminal import print_study
+
+    table = cotgraph.study(file, out=out, dry_run=dry_run)
+    if out and not dry_run:
+        show(table, as_json, print_study)
+        notice(f"Report: {out / REPORT}")
+    else:
+        show(table, as_json)

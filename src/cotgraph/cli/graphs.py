@@ -5,15 +5,15 @@ from typing import TYPE_CHECKING, Annotated
 
 from cyclopts import Parameter
 
-from cotgraph.cli.output import notice, print_frame, show
 from cotgraph.cli.parameters import FLAGS, AsJson
-from cotgraph.options.graphs import (
+from cotgraph.ddgae.options import (
     GraphEmbedOptions,
     GraphEvaluateOptions,
     GraphNeighbourOptions,
     GraphSampleOptions,
     GraphTrainOptions,
 )
+from cotgraph.terminal import notice, print_frame, show
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -39,7 +39,7 @@ def train(
     Args:
         out: The folder to save the model in. After an interruption, the same command resumes.
     """
-    from cotgraph.workflows import graphs
+    from cotgraph import graphs
 
     graphs.train(collection, out, options)
     notice(f"Model: {out}")
@@ -58,7 +58,7 @@ def embed(
     Args:
         out: A new .csv, .parquet or .npy file.
     """
-    from cotgraph.workflows import graphs
+    from cotgraph import graphs
 
     graphs.embed(collection, model, out, options)
     notice(f"Embeddings: {out}")
@@ -80,7 +80,7 @@ def neighbours(
     Args:
         n: How many for each graph.
     """
-    from cotgraph.workflows import graphs
+    from cotgraph import graphs
 
     show(graphs.neighbours(collection, model, n, options), as_json, _print_neighbours)
 
@@ -93,8 +93,8 @@ def evaluate(
     as_json: AsJson = False,
 ) -> None:
     """Score embeddings by classification, beside an untrained model and two kinds of counts."""
-    from cotgraph.cli.printers.digests import print_accuracies
-    from cotgraph.workflows import graphs
+    from cotgraph import graphs
+    from cotgraph.ddgae.terminal import print_accuracies
 
     show(graphs.evaluate_graphs(collection, **options.given()), as_json, print_accuracies)
     if options.plot:
@@ -114,7 +114,7 @@ def sample(
         out: A new .jsonl file, for node-link JSON Lines.
         n: How many.
     """
-    from cotgraph.workflows import graphs
+    from cotgraph import graphs
 
     graphs.sample(model, n, out, options)
     notice(f"Graphs: {out}")

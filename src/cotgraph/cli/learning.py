@@ -4,9 +4,10 @@ from pathlib import Path
 from typing import Annotated
 
 import cotgraph
-from cotgraph.cli.output import notice, show
 from cotgraph.cli.parameters import FLAGS, AsJson
-from cotgraph.options.learning import EmbedOptions, PredictOptions
+from cotgraph.embedding.options import EmbedOptions
+from cotgraph.prediction.options import PredictOptions
+from cotgraph.terminal import notice, show
 
 
 def embed(
@@ -21,7 +22,7 @@ def embed(
     Args:
         run: A run with a shared codebook.
     """
-    from cotgraph.cli.printers.digests import print_unusual
+    from cotgraph.embedding.terminal import print_unusual
 
     show(cotgraph.embed(run, **options.given()), as_json, print_unusual)
     notice(f"Report: {cotgraph.open_run(run).report}")
@@ -39,8 +40,7 @@ def predict(
     Args:
         run: A run with labelled traces or, with --predictor, any run on its codebook.
     """
-    from cotgraph.cli.printers.digests import print_best
-    from cotgraph.cli.printers.prediction import print_prediction
+    from cotgraph.prediction.terminal import print_best, print_prediction
 
     table = cotgraph.predict(run, **options.given())
     show(table, as_json, print_best if options.predictor else print_prediction)

@@ -7,7 +7,7 @@ from cyclopts import Parameter
 from cyclopts.help import DefaultFormatter, HelpPanel
 from rich.console import Console, ConsoleOptions
 
-from cotgraph.options.reading import COMMON_OPTIONS
+from cotgraph.traces.options import COMMON_OPTIONS
 
 # Each field of an Options class becomes a flag of its own.
 FLAGS = Parameter(name="*")

@@ -4,9 +4,10 @@ from pathlib import Path
 from typing import Annotated
 
 import cotgraph
-from cotgraph.cli.output import notice, show
 from cotgraph.cli.parameters import FLAGS, AsJson, TraceFiles
-from cotgraph.options.training import FinetuneOptions
+from cotgraph.generation.options import GenerateOptions
+from cotgraph.terminal import notice, show
+from cotgraph.training.options import FinetuneOptions
 
 
 def finetune(
@@ -20,9 +21,9 @@ def finetune(
     Args:
         out: The folder for the model and its checkpoints. The same command resumes there.
     """
-    from cotgraph.cli.printers.digests import print_training
     from cotgraph.runs.folder import REPORT
     from cotgraph.training.callback import WATCHED_RUN
+    from cotgraph.training.terminal import print_training
 
     log = cotgraph.finetune(*files, out=out, **options.given())
     if not log.empty:  # Of several processes, only the first has one.
@@ -30,3 +31,22 @@ def finetune(
         notice(f"Model: {out}")
         if options.watch:
             notice(f"Report: {out / WATCHED_RUN / REPORT}")
+
+
+def generate(
+    benchmark: str,
+    /,
+    *,
+    out: Path,
+    options: Annotated[GenerateOptions, FLAGS],
+    as_json: AsJson = False,
+) -> None:
+    """Sample traces from a model, and grade them.
+
+    Args:
+        benchmark: gsm8k, math500, aime2024, strategyqa, logical-deduction, or a file of questions.
+        out: A .jsonl file. If it has some of the traces already, only the rest are asked for.
+    """
+    from cotgraph.answers.grades import grade_counts
+
+    show(grade_counts(cotgraph.generate(benchmark, out=out, **options.given())), as_json)

@@ -27,15 +27,15 @@ from cotgraph.ddgae.diffusion.prior import Prior
 from cotgraph.ddgae.evaluation.neighbours import nearest
 from cotgraph.ddgae.networks.autoencoder import EMBEDDING_WIDTH, Autoencoder, Readout
 from cotgraph.ddgae.networks.encoder import ENCODING_WIDTH
+from cotgraph.ddgae.options import GraphTrainOptions, Variant
 from cotgraph.ddgae.training.checkpoint import Checkpoint, fingerprint
 from cotgraph.ddgae.training.objective import objective_for
 from cotgraph.ddgae.training.trainer import Trainer
-from cotgraph.disk.filenames import FilePath
 from cotgraph.errors import CotgraphError
-from cotgraph.llm.devices import choose_device
-from cotgraph.options.common import SeedOptions
-from cotgraph.options.graphs import GraphTrainOptions, Variant
+from cotgraph.models.devices import choose_device
+from cotgraph.options import SeedOptions
 from cotgraph.progress import progress_bar
+from cotgraph.saving import FilePath
 
 logger = logging.getLogger(__name__)
 

@@ -7,10 +7,9 @@ from typing import Any
 import safetensors.torch
 from torch import Tensor
 
-from cotgraph.disk import formats
-from cotgraph.disk.atomic import exclusive, write_file
-from cotgraph.disk.swapping import finish_swap, locate, swapping
+from cotgraph.ddgae.formats import GRAPH_MODEL
 from cotgraph.errors import CotgraphError
+from cotgraph.saving import exclusive, finish_swap, locate, swapping, write_file
 
 KIND = "cotgraph.GraphEmbedder"
 DESCRIPTION_FILE = "embedder.json"
@@ -25,7 +24,7 @@ def write_model(folder: Path, description: dict[str, Any], tensors: dict[str, Te
     with exclusive(folder / LOCK_FILE, folder):
         make_room(folder)
         with swapping(folder) as draft:
-            formats.GRAPH_MODEL.write(draft / DESCRIPTION_FILE, header | description)
+            GRAPH_MODEL.write(draft / DESCRIPTION_FILE, header | description)
             write_file(draft / TENSOR_FILE, content)
 
 
@@ -72,7 +71,7 @@ def under_prefix(prefix: str, tensors: dict[str, Tensor]) -> dict[str, Tensor]:
 def _read_description(folder: Path) -> dict[str, Any]:
     file = locate(folder, DESCRIPTION_FILE)
     remedy = "If it is not a saved model, use another folder."
-    description = formats.GRAPH_MODEL.read(file, remedy)
+    description = GRAPH_MODEL.read(file, remedy)
     if description.get("kind") != KIND:
         raise CotgraphError(f"{file} is not a saved model. Use another folder.")
     return description

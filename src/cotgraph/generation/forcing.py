@@ -1,8 +1,8 @@
 """Getting a reply out of a trace that was stopped in a loop."""
 
-from cotgraph.llm.replies import Reply, is_truncated
 from cotgraph.text.markers import find_markers
 from cotgraph.text.parts import join_reasoning, part_spans
+from cotgraph.traces.replies import Reply, is_truncated
 
 # A forced reply gets this many tokens of its own, unless a whole trace gets fewer.
 REPLY_TOKENS = 2048

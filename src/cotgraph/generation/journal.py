@@ -7,9 +7,9 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from cotgraph.disk.atomic import exclusive, write_json_lines, writing
 from cotgraph.errors import CotgraphError
-from cotgraph.options.generation import GenerateOptions
+from cotgraph.generation.options import GenerateOptions
+from cotgraph.saving import exclusive, write_json_lines, writing
 
 Row = dict[str, Any]
 
@@ -39,7 +39,7 @@ def recorded_settings(options: GenerateOptions) -> Row:
     settings = {name: options.extra_fields.get(name, given[name]) for name in _ALWAYS_RECORDED}
     settings |= {name: given[name] for name in _RECORDED_IF_SET if given[name]}
     if Path(options.model).is_dir():
-        from cotgraph.llm.models import revision_of
+        from cotgraph.models.loading import revision_of
 
         settings[REVISION] = revision_of(options.model)
     return settings

@@ -10,15 +10,15 @@ from transformers import GenerationConfig, StoppingCriteria
 
 from cotgraph.errors import CotgraphError
 from cotgraph.generation import forcing
+from cotgraph.generation.completions import LOOPED
+from cotgraph.generation.options import SamplingOptions
 from cotgraph.generation.prompts import NEXT_QUESTION, before_next_question
 from cotgraph.generation.stopping import StopLoops
 from cotgraph.hashing import digest
-from cotgraph.llm.completions import LOOPED
-from cotgraph.llm.models import Model, context_of, end_tokens
-from cotgraph.llm.replies import Reply
-from cotgraph.llm.templates import Tokenizer, encode_prompt, render_prompt
-from cotgraph.options.generation import SamplingOptions
+from cotgraph.models.loading import Model, context_of, end_tokens
+from cotgraph.models.templates import Tokenizer, encode_prompt, render_prompt
 from cotgraph.progress import Advance
+from cotgraph.traces.replies import Reply
 
 Key = TypeVar("Key")
 

@@ -1,7 +1,7 @@
 """What a model is asked, as a chat turn or as plain text to continue."""
 
+from cotgraph.answers.gold import form_of
 from cotgraph.generation.questions import Question
-from cotgraph.text.answers.gold import form_of
 
 _REQUESTS = {
     "math": "Reason step by step, and put your final answer in \\boxed{}.",

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from cotgraph.errors import CotgraphError
-from cotgraph.options.generation import GenerateOptions
+from cotgraph.generation.options import GenerateOptions
 from cotgraph.traces.layouts import COMMON, QUESTION, present
 from cotgraph.traces.records import Fields, as_text, canonical, field_paths, find
 from cotgraph.traces.sources import Input, Source, find_sources, hub_source

@@ -9,21 +9,22 @@ from typing import NamedTuple
 
 import pandas as pd
 
+from cotgraph.answers.grades import answer_and_gold, answers_of, judge
+from cotgraph.answers.verifier import Verifier
 from cotgraph.errors import CotgraphError
+from cotgraph.generation.completions import LOOPED
 from cotgraph.generation.forcing import ForcedReply
 from cotgraph.generation.journal import Journal, Row, open_journal, recorded_settings
+from cotgraph.generation.options import GenerateOptions
 from cotgraph.generation.prompts import prompt_for
 from cotgraph.generation.questions import Attempt, Question, attempts_at
 from cotgraph.generation.served import ServedModel
-from cotgraph.grading.grades import answer_and_gold, answers_of, judge
-from cotgraph.grading.verifier import Verifier
-from cotgraph.llm.completions import LOOPED
-from cotgraph.llm.replies import Reply, is_truncated
-from cotgraph.options.common import LoadOptions
-from cotgraph.options.generation import GenerateOptions
-from cotgraph.options.reading import ReadOptions
+from cotgraph.options import LoadOptions
 from cotgraph.progress import Advance, progress_bar
 from cotgraph.text.parts import ends_in_opener, join_reasoning
+from cotgraph.traces.cutoffs import never_left_thinking
+from cotgraph.traces.options import ReadOptions
+from cotgraph.traces.replies import Reply, is_truncated
 from cotgraph.traces.rows import stream_rows
 
 logger = logging.getLogger(__name__)
@@ -117,8 +118,8 @@ def _sample_from_local_model(
     if options.extra_body:
         raise CotgraphError("--extra-body is for a server. Name one with --base-url.")
     from cotgraph.generation.local import sample_locally
-    from cotgraph.llm.models import load_model
-    from cotgraph.llm.templates import has_thinking_switch
+    from cotgraph.models.loading import load_model
+    from cotgraph.models.templates import has_thinking_switch
 
     model, tokenizer = load_model(options.model, **options.share_of(LoadOptions))
     if options.prompt_style == "chat" and not tokenizer.chat_template:
@@ -158,7 +159,8 @@ def _grade_again(journal: Journal, questions: Sequence[Question], verifier: Veri
     golds = {question.text: question.gold for question in questions}
     rows = [row | {"gold": golds.get(row["question"]) or row.get("gold")} for row in journal.rows]
     traces = pd.DataFrame(row.traces[0] for row in stream_rows([journal.path], ReadOptions()))
-    answers = answers_of(traces.assign(gold=pd.Series([row["gold"] for row in rows])))
+    golds = pd.Series([row["gold"] for row in rows])
+    answers = answers_of(traces.assign(gold=golds), never_left_thinking(traces))
     corrected = 0
     for row, stored, (answer, gold) in zip(rows, journal.rows, answers, strict=True):
         corrected += row["gold"] != stored.get("gold")

@@ -6,15 +6,15 @@ from typing import Any
 
 from cotgraph.errors import CotgraphError
 from cotgraph.generation import forcing
+from cotgraph.generation.completions import LOOPED
+from cotgraph.generation.options import GenerateOptions
 from cotgraph.generation.prompts import NEXT_QUESTION, prompt_for
 from cotgraph.generation.questions import Attempt
+from cotgraph.generation.server import Server
 from cotgraph.hashing import digest
-from cotgraph.llm.completions import LOOPED
-from cotgraph.llm.replies import Reply, is_truncated
-from cotgraph.llm.server import Server
-from cotgraph.options.generation import GenerateOptions
 from cotgraph.text.parts import join_reasoning, part_spans
 from cotgraph.text.watcher import LoopWatcher
+from cotgraph.traces.replies import Reply, is_truncated
 
 logger = logging.getLogger(__name__)
 

@@ -6,7 +6,7 @@ from typing import Any
 import torch
 from transformers import StoppingCriteria
 
-from cotgraph.llm.templates import Tokenizer
+from cotgraph.models.templates import Tokenizer
 from cotgraph.text.watcher import LoopWatcher
 
 # Decoding costs about the same for one token as for many, and a loop takes hundreds to show.

@@ -1,6 +1,6 @@
 """The table of metrics, and traces to their values in memory.
 
-    split (steps, parts) -> annotations (sentences, loops) -> excerpts -> table -> values
+    split (steps, parts) -> annotations (sentences, loops) -> chosen -> table -> values
 
 `measuring` is the way in.
 """

@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from cotgraph.answers.first import first_statement
 from cotgraph.arrays import Integers
-from cotgraph.text.answers.first import first_statement
 from cotgraph.text.kinds import KindClassifier
 from cotgraph.text.loops import Repetition, find_repetition
 from cotgraph.text.sentences import split_sentences

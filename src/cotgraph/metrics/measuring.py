@@ -8,10 +8,10 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from cotgraph.arrays import Floats
-from cotgraph.metrics.excerpts import Excerpts
+from cotgraph.metrics.chosen_steps import ChosenSteps
 from cotgraph.metrics.split import SplitTraces
 from cotgraph.metrics.table import Metric
-from cotgraph.options.common import PartChoice
+from cotgraph.options import PartChoice
 from cotgraph.topology.graphs import Graphs
 
 
@@ -33,16 +33,16 @@ def measure_traces(
     if codebook:
         graphs, tokens = codebook.place(traces)
         traces = traces.with_columns(tokens=tokens)
-    return typed_table(values_of(Excerpts.of(traces, graphs, part), metrics), metrics)
+    return typed_table(values_of(ChosenSteps.of(traces, graphs, part), metrics), metrics)
 
 
-def values_of(excerpts: Excerpts, metrics: Collection[Metric]) -> Floats:
-    """(excerpts, metrics). NaN is a value that is undefined, as all of an empty excerpt's are."""
-    values = np.empty((len(excerpts), len(metrics)))
+def values_of(chosen: ChosenSteps, metrics: Collection[Metric]) -> Floats:
+    """(choices, metrics). NaN is a value that is undefined, as all of an empty choice's are."""
+    values = np.empty((len(chosen), len(metrics)))
     with np.errstate(invalid="ignore", divide="ignore"):
         for column, metric in enumerate(metrics):
-            values[:, column] = metric.compute(excerpts)
-    values[excerpts.lengths == 0] = np.nan
+            values[:, column] = metric.compute(chosen)
+    values[chosen.lengths == 0] = np.nan
     return values
 
 

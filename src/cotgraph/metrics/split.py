@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from cotgraph.arrays import Floats, Integers
 from cotgraph.metrics.annotations import Annotations, Spans, annotate
-from cotgraph.options.common import PartChoice
+from cotgraph.options import PartChoice
 from cotgraph.progress import progress_bar
 from cotgraph.text.kinds import KindClassifier
 from cotgraph.text.parts import has_markers
@@ -21,7 +21,7 @@ PARTS = pd.CategoricalDtype(["thinking", "reply"])
 CHARACTERS_AT_ONCE = 2_000_000
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False)
 class SplitTraces:
     traces: pd.DataFrame
     """A row for each trace, with its `question` and `text`."""
@@ -29,6 +29,7 @@ class SplitTraces:
     """A row for each step: `start`, `end`, `part`, `either_part` and, once read, `tokens`."""
     offsets: Integers
     """The row of `steps` at which each trace begins, and then the number of rows."""
+    kinds: tuple[str, ...]
     find_annotations: Callable[[], Annotations]
     """Called only if a text metric is asked for."""
 
@@ -45,7 +46,7 @@ class SplitTraces:
         steps = step_parts(traces["text"], spans, all_thinking).assign(start=starts, end=ends)
         offsets = np.cumsum([0, *map(len, spans)])
         annotations = cache(partial(annotate_all, traces, spans, classifier, all_thinking))
-        return cls(traces, steps, offsets, annotations)
+        return cls(traces, steps, offsets, tuple(classifier.kinds), annotations)
 
     def with_columns(self, **columns: NDArray[Any]) -> Self:
         """The same, with more known of each step."""
@@ -65,6 +66,19 @@ class SplitTraces:
         if part == "all":
             return np.ones(len(self.steps), bool)
         return ((self.steps["part"] == part) | self.steps["either_part"]).to_numpy()
+
+    def step_texts(self, rows: Integers) -> list[str]:
+        texts = self.traces["text"]
+        owners = np.searchsorted(self.offsets, rows, side="right") - 1
+        starts, ends = (self.steps[name].to_numpy()[rows] for name in ("start", "end"))
+        # A trace is decoded once, however many of its steps are asked for.
+        found = [""] * len(rows)
+        owner, text = -1, ""
+        for at in np.argsort(owners, kind="stable").tolist():
+            if owners[at] != owner:
+                owner, text = owners[at], texts.array[owners[at]]
+            found[at] = text[starts[at] : ends[at]]
+        return found
 
     def spans(self) -> list[Spans]:
         return spans_of(self.steps, self.offsets)

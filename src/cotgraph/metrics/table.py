@@ -10,7 +10,7 @@ import numpy as np
 
 from cotgraph.arrays import Floats
 from cotgraph.errors import CotgraphError
-from cotgraph.metrics.excerpts import Excerpts
+from cotgraph.metrics.chosen_steps import ChosenSteps
 from cotgraph.text.kinds import KINDS
 from cotgraph.text.kinds.shipped import KIND_MEANINGS
 
@@ -24,8 +24,8 @@ class Metric:
     label: str
     meaning: str
     unit: str
-    compute: Callable[[Excerpts], Any]
-    """A value for each excerpt."""
+    compute: Callable[[ChosenSteps], Any]
+    """A value for each choice of steps."""
     needs: Needs = "text"
     dtype: type = float
     can_be_missing: bool = False
@@ -46,26 +46,26 @@ def _of_graph(name: str, label: str, meaning: str, unit: str, **traits: Any) -> 
     return Metric(name, label, meaning, unit, methodcaller("of_graph", name), "codebook", **traits)
 
 
-def _tally(excerpts: Excerpts, name: str, where: Any = 1) -> Floats:
-    return excerpts.total(excerpts.source.annotations.tallies[name].to_numpy() * where)
+def _tally(chosen: ChosenSteps, name: str, where: Any = 1) -> Floats:
+    return chosen.total(chosen.source.annotations.tallies[name].to_numpy() * where)
 
 
-def _repeated_share(excerpts: Excerpts) -> Floats:
-    return _tally(excerpts, "repeated_words") / np.maximum(_tally(excerpts, "words"), 1)
+def _repeated_share(chosen: ChosenSteps) -> Floats:
+    return _tally(chosen, "repeated_words") / np.maximum(_tally(chosen, "words"), 1)
 
 
-def _earliest(excerpts: Excerpts, name: str) -> Floats:
-    return excerpts.least(excerpts.source.annotations.tallies[name])
+def _earliest(chosen: ChosenSteps, name: str) -> Floats:
+    return chosen.least(chosen.source.annotations.tallies[name])
 
 
-def _after_answer_share(excerpts: Excerpts) -> Floats:
-    thinking = excerpts.source.in_part("thinking")
-    return _tally(excerpts, "words_after_answer", thinking) / _tally(excerpts, "words", thinking)
+def _after_answer_share(chosen: ChosenSteps) -> Floats:
+    thinking = chosen.source.in_part("thinking")
+    return _tally(chosen, "words_after_answer", thinking) / _tally(chosen, "words", thinking)
 
 
-def _kind_share(kind: str, excerpts: Excerpts) -> Floats:
-    counts = excerpts.kind_counts
-    return np.asarray(counts[:, excerpts.source.annotations.kinds.index(kind)] / counts.sum(axis=1))
+def _kind_share(kind: str, chosen: ChosenSteps) -> Floats:
+    counts = chosen.kind_counts
+    return np.asarray(counts[:, chosen.source.annotations.kinds.index(kind)] / counts.sum(axis=1))
 
 
 def _kind_shares(kinds: Iterable[str]) -> Iterator[Metric]:
@@ -87,7 +87,7 @@ _ENTRIES = (
         "Steps",
         "The length of the trace, in steps.",
         "steps",
-        lambda excerpts: excerpts.lengths,
+        lambda chosen: chosen.lengths,
         dtype=int,
         is_length=True,
     ),
@@ -184,7 +184,7 @@ _ENTRIES = (
         "Tokens",
         "The length of the trace, in the observer's tokens.",
         "tokens",
-        lambda excerpts: excerpts.total(excerpts.source.steps["tokens"]),
+        lambda chosen: chosen.total(chosen.source.steps["tokens"]),
         needs="observer",
         dtype=int,
         is_length=True,
@@ -210,7 +210,7 @@ _ENTRIES = (
         "Loop ratio",
         "The share of traces in which a long stretch is nearly all repetition.",
         "share",
-        lambda excerpts: ~np.isnan(_earliest(excerpts, "loop_start")),
+        lambda chosen: ~np.isnan(_earliest(chosen, "loop_start")),
         dtype=bool,
     ),
     Metric(
@@ -243,6 +243,8 @@ _ENTRIES = (
 )
 
 METRICS = {metric.name: metric for metric in _ENTRIES}
+# Length, and the three properties that the paper is about.
+PAPER_METRICS = ("steps", "cycle_count", "hop_diameter", "hop_small_world")
 
 
 def metrics_for(kinds: Sequence[str] = KINDS, *, graphs: bool = True) -> dict[str, Metric]:

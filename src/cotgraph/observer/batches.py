@@ -12,7 +12,7 @@ import torch
 
 from cotgraph.arrays import Integers
 from cotgraph.errors import CotgraphError
-from cotgraph.llm.devices import is_out_of_memory
+from cotgraph.models.devices import is_out_of_memory
 from cotgraph.observer.interface import OnBatch
 from cotgraph.observer.lanes import count_lanes, map_in_lanes
 from cotgraph.observer.networks.interface import Network

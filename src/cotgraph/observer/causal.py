@@ -9,7 +9,7 @@ import torch
 from numpy.typing import NDArray
 
 from cotgraph.arrays import ranges
-from cotgraph.llm.templates import Tokenizer, render_prompt
+from cotgraph.models.templates import Tokenizer, render_prompt
 from cotgraph.observer.batches import TOKEN_BUDGET, run_batches
 from cotgraph.observer.interface import Observation, ObservedTrace, OnBatch
 from cotgraph.observer.networks.interface import Decoder

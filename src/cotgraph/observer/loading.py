@@ -9,9 +9,9 @@ import numpy as np
 import torch
 
 from cotgraph.arrays import Integers
-from cotgraph.llm.devices import choose_device
-from cotgraph.llm.models import load_config, load_model, load_tokenizer, loading
-from cotgraph.llm.templates import Tokenizer, render_prompt
+from cotgraph.models.devices import choose_device
+from cotgraph.models.loading import load_config, load_model, load_tokenizer, loading
+from cotgraph.models.templates import Tokenizer, render_prompt
 from cotgraph.observer.causal import CausalObserver
 from cotgraph.observer.interface import ObservedTrace, Observer
 from cotgraph.observer.networks.bert import LeanBert, is_plain_bert

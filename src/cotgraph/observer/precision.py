@@ -2,7 +2,7 @@
 
 import torch
 
-from cotgraph.llm.devices import choose_device, model_dtype
+from cotgraph.models.devices import choose_device, model_dtype
 from cotgraph.observer.interface import Precision
 
 

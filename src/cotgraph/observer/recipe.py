@@ -10,7 +10,7 @@ from safetensors.torch import load_file
 from torch import Tensor, nn
 
 from cotgraph.errors import CotgraphError
-from cotgraph.llm.hub import find_file, read_settings
+from cotgraph.models.hub import find_file, read_settings
 
 
 def _sum(states: Tensor, weights: Tensor) -> Tensor:

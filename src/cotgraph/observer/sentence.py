@@ -9,7 +9,7 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
-from cotgraph.llm.templates import Tokenizer, render_turns
+from cotgraph.models.templates import Tokenizer, render_turns
 from cotgraph.observer.batches import TOKEN_BUDGET, pad_right, plan_batches, run_batches
 from cotgraph.observer.interface import Observation, ObservedTrace, OnBatch
 from cotgraph.observer.networks.interface import Encoder

@@ -51,7 +51,7 @@ class ObserverSetup:
 
 def describe_observer(name: str, trust_remote_code: bool = False) -> ObserverSpec:
     # Imported here: a run whose vectors are all stored never needs transformers.
-    from cotgraph.llm.models import (
+    from cotgraph.models.loading import (
         context_of,
         load_config,
         loading,

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from cotgraph.arrays import Integers
 from cotgraph.errors import CotgraphError
-from cotgraph.llm.templates import Tokenizer, prompt_before, render_prompt
+from cotgraph.models.templates import Tokenizer, prompt_before, render_prompt
 from cotgraph.observer.interface import ObservedTrace
 
 # Puts a question into a tokenizer's chat template.

@@ -8,9 +8,9 @@ import numpy as np
 import plotly.graph_objects as go
 
 from cotgraph.arrays import Vectors
-from cotgraph.disk.atomic import write_file
 from cotgraph.reporting.encoding import inert
 from cotgraph.reporting.projection import tsne
+from cotgraph.saving import write_file
 
 
 def write_collection_map(

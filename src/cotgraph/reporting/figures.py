@@ -13,14 +13,14 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from cotgraph.insights.codebooks import DepthAndK
-from cotgraph.insights.comparison.means import interval, means_over_questions
-from cotgraph.options.common import PartChoice
+from cotgraph.comparison.means import interval, means_over_questions
+from cotgraph.options import PartChoice
 from cotgraph.reporting.binning import band_means, bins_of
 from cotgraph.reporting.charts import Chart, Form, Series
 from cotgraph.reporting.encoding import numbers
 from cotgraph.reporting.scope import Scope
 from cotgraph.reporting.trends import Trend, find_trend, group_colours
+from cotgraph.runs.codebooks import DepthAndK
 
 PAPER_METRICS = (
     *("has_cycle", "cycle_count", "diameter", "small_world", "hop_diameter", "hop_small_world"),
@@ -39,19 +39,19 @@ class Figures:
     """The figures of one part of the traces."""
 
     def __init__(self, scope: Scope, part: PartChoice) -> None:
-        self.scope, self.pool, self.part = scope, scope.pool, part
-        traces = self.pool.traces
+        self.scope, self.trace_set, self.part = scope, scope.trace_set, part
+        traces = self.trace_set.traces
         self.about = pd.DataFrame(
             {
-                "group": pd.Index(self.pool.groups).get_indexer(pd.Index(traces["group"])),
+                "group": pd.Index(self.trace_set.groups).get_indexer(pd.Index(traces["group"])),
                 "question_id": pd.factorize(traces["question_id"])[0],
                 "correct": traces["correct"].astype(float),
             }
         )
         self.is_graded = bool(self.about["correct"].notna().any())
-        self.trend = find_trend(self.pool, scope.options.by)
-        self.palette = group_colours(self.pool)
-        count = len(self.pool.groups)
+        self.trend = find_trend(self.trace_set, scope.options.by)
+        self.palette = group_colours(self.trace_set)
+        count = len(self.trace_set.groups)
         self.groups = np.linspace(0, count - 1, min(count, MOST_GROUPS)).round().astype(int)
         self.table = cache(self._table)
 
@@ -60,19 +60,19 @@ class Figures:
             yield replace(chart, only=chart.only | {"part": self.part})
 
     def _all(self) -> Iterator[Chart]:
-        metrics = self.pool.metrics
+        metrics = self.trace_set.metrics
         if self.trend:
             for setting, metric, only in self._choices(TREND_METRICS):
                 yield replace(self.along(self.trend, setting, metric), only=only)
             if self.is_graded:
-                yield self.along(self.trend, self.pool.main_setting, "correct")
+                yield self.along(self.trend, self.trace_set.main_setting, "correct")
         for setting, metric, only in self._choices(tuple(metrics)):
             charts = [self.distribution(setting, metric)]
             charts += [self.against_length(setting, metric)] if metric != "steps" else []
             charts += [self.against_accuracy(setting, metric)] if self.is_graded else []
             yield from (replace(chart, only=only | {"metric": metric}) for chart in charts)
         yield from (self.by_group(metric) for metric in PAPER_METRICS if metric in metrics)
-        for number, setting in enumerate(self.pool.settings):
+        for number, setting in enumerate(self.trace_set.settings):
             yield replace(self._clustering_against_path_length(setting), only={"setting": number})
         if self.is_graded:
             yield self._accuracy()
@@ -81,23 +81,23 @@ class Figures:
         self, names: tuple[str, ...]
     ) -> Iterator[tuple[DepthAndK, str, dict[str, object]]]:
         """Each metric under each codebook, or just once if it needs none."""
-        known = (self.pool.metrics[name] for name in names if name in self.pool.metrics)
-        for metric, (number, setting) in product(known, enumerate(self.pool.settings)):
+        known = (self.trace_set.metrics[name] for name in names if name in self.trace_set.metrics)
+        for metric, (number, setting) in product(known, enumerate(self.trace_set.settings)):
             if metric.needs == "codebook":
                 yield setting, metric.name, {"setting": number}
-            elif setting == self.pool.main_setting:
+            elif setting == self.trace_set.main_setting:
                 yield setting, metric.name, {}
 
     def along(self, trend: Trend, setting: DepthAndK, metric: str) -> Chart:
         table = self.table(setting).join(trend.places, how="inner")
         label = "Accuracy" if metric == "correct" else self._label(metric)
         lines = list(table["line"].unique())
-        are_groups = set(lines) <= set(self.pool.groups)
+        are_groups = set(lines) <= set(self.trace_set.groups)
         series = []
         for number, line in enumerate(lines):
             own = table[table["line"] == line]
             means = means_over_questions(own.assign(group=own["x"]), [metric]).sort_index()
-            colour = self.pool.groups.index(line) if are_groups else number + 1
+            colour = self.trace_set.groups.index(line) if are_groups else number + 1
             series.append(
                 Series.of_means(line or label, colour, numbers(means.index), means, metric)
             )
@@ -112,7 +112,7 @@ class Figures:
             means_over_questions(self.table(setting), [metric])
             .reset_index()
             .assign(**setting._asdict())
-            for setting in self.pool.settings
+            for setting in self.trace_set.settings
         )
         if means["depth"].nunique() == 1:
             bars = [
@@ -127,7 +127,7 @@ class Figures:
             depths = numbers(line["depth"])
             lines.append(Series.of_means(title, number, depths, line, metric, dash=dash))
         note = "Each depth has its own units: compare groups here, not depths."
-        note = note if self.pool.metrics[metric].is_observers_own else ""
+        note = note if self.trace_set.metrics[metric].is_observers_own else ""
         return self._finish(Chart(section, label, "line", lines, "Depth", note=note), metric)
 
     def distribution(self, setting: DepthAndK, metric: str) -> Chart:
@@ -168,7 +168,7 @@ class Figures:
         return series, _undefined(known)
 
     def _clustering_against_path_length(self, setting: DepthAndK) -> Chart:
-        x = "path_length" if self.pool.one_observer else "hop_path_length"
+        x = "path_length" if self.trace_set.one_observer else "hop_path_length"
         known = self.table(setting)[["group", x, "clustering"]].dropna()
         shown = known.sample(min(len(known), SCATTER_POINTS), random_state=0)
         series = [
@@ -194,13 +194,13 @@ class Figures:
 
         `shares` names another axis that shows shares.
         """
-        shown, count = len(self.groups), len(self.pool.groups)
+        shown, count = len(self.groups), len(self.trace_set.groups)
         note = chart.note + f" {shown} of the {count} groups, evenly spaced." * (shown < count)
         chart = replace(chart, palette=self.palette, note=note.strip())
         return self._explained(chart, metric, axis, shares)
 
     def _explained(self, chart: Chart, metric: str, axis: str = "y", shares: str = "") -> Chart:
-        entry = self.pool.metrics.get(metric)
+        entry = self.trace_set.metrics.get(metric)
         is_share = not entry or entry.unit == "share"
         meaning = entry.meaning if entry else "The share of the graded traces that are right."
         return replace(chart, meaning=meaning, in_percent=shares + axis * is_share)
@@ -209,7 +209,7 @@ class Figures:
         groups = self.about["group"].to_numpy()
         for number in self.groups.tolist():
             if (own := among & (groups == number)).any():
-                yield self.pool.groups[number], number, own
+                yield self.trace_set.groups[number], number, own
 
     def _table(self, setting: DepthAndK) -> pd.DataFrame:
         return self.about.join(self.scope.values(setting, self.part))
@@ -218,10 +218,10 @@ class Figures:
         by_group: dict[Any, pd.DataFrame] = dict(iter(table.groupby("group")))
         for number, own in by_group.items():
             if number in self.groups:
-                yield self.pool.groups[number], int(number), own
+                yield self.trace_set.groups[number], int(number), own
 
     def _label(self, metric: str) -> str:
-        return self.pool.metrics[metric].label
+        return self.trace_set.metrics[metric].label
 
 
 def _undefined(known: NDArray[np.bool_]) -> str:

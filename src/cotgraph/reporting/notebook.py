@@ -9,15 +9,15 @@ import pandas as pd
 import plotly.graph_objects as go
 from markupsafe import Markup
 
+from cotgraph.comparison import verdicts, wording
+from cotgraph.comparison.headlines import Headlines
 from cotgraph.errors import CotgraphError
-from cotgraph.insights.codebooks import DepthAndK
-from cotgraph.insights.comparison import verdicts, wording
-from cotgraph.insights.comparison.headlines import Headlines
-from cotgraph.insights.pool import Pool
 from cotgraph.metrics.table import find_metric
-from cotgraph.options.common import PartChoice
+from cotgraph.options import PartChoice
 from cotgraph.reporting.figures import Figures
 from cotgraph.reporting.scope import Scope
+from cotgraph.runs.codebooks import DepthAndK
+from cotgraph.runs.trace_set import TraceSet
 
 TEMPLATE = Path(__file__).with_name("assets") / "notebook.html"
 
@@ -45,10 +45,10 @@ def _sentences(rows: pd.DataFrame) -> Iterator[str]:
 
 
 def figure_of(
-    pool: Pool, metric: str, against: Against | None, setting: DepthAndK, part: PartChoice
+    trace_set: TraceSet, metric: str, against: Against | None, setting: DepthAndK, part: PartChoice
 ) -> go.Figure:
-    of_graph = find_metric(metric, pool.metrics).needs == "codebook"
-    figures = Figures(Scope(pool), part)
+    of_graph = find_metric(metric, trace_set.metrics).needs == "codebook"
+    figures = Figures(Scope(trace_set), part)
     match against:
         case None:
             chart = figures.distribution(setting, metric)

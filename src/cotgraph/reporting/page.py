@@ -8,11 +8,11 @@ import jinja2
 from markupsafe import Markup
 from plotly.offline import get_plotlyjs
 
-from cotgraph.disk.atomic import write_file
 from cotgraph.reporting.charts import Chart
 from cotgraph.reporting.content.assembling import content_of
 from cotgraph.reporting.encoding import to_json
 from cotgraph.reporting.scope import Scope
+from cotgraph.saving import write_file
 from cotgraph.version import __version__
 
 ASSETS = Path(__file__).with_name("assets")
@@ -24,7 +24,7 @@ def write_report(
 ) -> None:
     template = jinja2.Template(_read("page.html"), autoescape=True)
     page = template.render(
-        title=title or ", ".join(run.folder.resolve().name for run in scope.pool.runs),
+        title=title or ", ".join(run.folder.resolve().name for run in scope.trace_set.runs),
         version=__version__,
         style=Markup(_style()),
         import_map=Markup(to_json({"imports": _modules()})),

@@ -5,15 +5,15 @@ from dataclasses import dataclass, field
 
 import pandas as pd
 
-from cotgraph.insights.codebooks import DepthAndK
-from cotgraph.insights.pool import Pool
-from cotgraph.options.common import PartChoice
-from cotgraph.options.comparing import CompareOptions
+from cotgraph.comparison.options import CompareOptions
+from cotgraph.options import PartChoice
+from cotgraph.runs.codebooks import DepthAndK
+from cotgraph.runs.trace_set import TraceSet
 
 
 @dataclass(frozen=True)
 class Scope:
-    pool: Pool
+    trace_set: TraceSet
     comparison: pd.DataFrame | None = None
     """As `compare_parts` gives it for these options."""
     options: CompareOptions = field(default_factory=CompareOptions)
@@ -22,10 +22,10 @@ class Scope:
     @property
     def parts(self) -> list[PartChoice]:
         """The first one leads: the part that was asked for, or else any thinking."""
-        by_default = "part" not in self.options.model_fields_set and self.pool.has_thinking
+        by_default = "part" not in self.options.model_fields_set and self.trace_set.has_thinking
         leading: PartChoice = "thinking" if by_default else self.options.part
         return ["all"] if leading == "all" else [leading, "all"]
 
     def values(self, setting: DepthAndK, part: PartChoice) -> pd.DataFrame:
         """A row for each trace and a column for each metric."""
-        return self.pool.values(setting, part, self.options.refits)
+        return self.trace_set.values(setting, part, self.options.refits)

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from cotgraph.insights.pool import Pool
 from cotgraph.reporting import colours
+from cotgraph.runs.trace_set import TraceSet
 
 OVER_TRAINING = "Over training"
 _STEP = r"(?:(?:global|train|training)[_-])?step|checkpoint|completions"
@@ -24,29 +24,29 @@ class Trend:
     """A row for each trace that has a place: the `line` that it is on, and its `x`."""
 
 
-def find_trend(pool: Pool, by: str = "group") -> Trend | None:
+def find_trend(trace_set: TraceSet, by: str = "group") -> Trend | None:
     """Along the `by` column if that is numeric, or else along the groups if they have an order."""
-    traces = pool.traces
+    traces = trace_set.traces
     if by != "group" and (trend := _along_column(traces, by, lines=traces["group"])):
         return trend
     if column := _column_behind_groups(traces):
         return _along_column(traces, column, lines="")
-    named = pd.Series(pool.groups, pool.groups).str.extract(_CHECKPOINT)
+    named = pd.Series(trace_set.groups, trace_set.groups).str.extract(_CHECKPOINT)
     steps = pd.DataFrame({"line": named["line"].fillna(""), "x": named["step"].astype(float)})
     steps = steps[steps.groupby("line")["x"].transform("nunique") > 1].dropna()
     places = traces[["group"]].join(steps, on="group", how="inner")[["line", "x"]]
     return Trend(OVER_TRAINING, "Training step", places) if len(places) else None
 
 
-def group_colours(pool: Pool) -> Sequence[str]:
+def group_colours(trace_set: TraceSet) -> Sequence[str]:
     """Groups that lie on one line get colours in their order, and any others distinct ones."""
-    trend = find_trend(pool)
-    if trend and len(trend.places) == len(pool.traces) and trend.places["line"].nunique() == 1:
-        xs = trend.places["x"].groupby(pool.traces["group"]).first()[pool.groups]
+    trend = find_trend(trace_set)
+    if trend and len(trend.places) == len(trace_set.traces) and trend.places["line"].nunique() == 1:
+        xs = trend.places["x"].groupby(trace_set.traces["group"]).first()[trace_set.groups]
         if len(xs) > 3:
             palette = colours.in_order(len(xs))
             return [palette[rank] for rank in xs.argsort().argsort()]
-    return [colours.nth(colours.DISTINCT, number) for number in range(len(pool.groups))]
+    return [colours.nth(colours.DISTINCT, number) for number in range(len(trace_set.groups))]
 
 
 def _column_behind_groups(traces: pd.DataFrame) -> str | None:

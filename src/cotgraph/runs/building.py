@@ -10,21 +10,19 @@ import pandas as pd
 from safetensors.numpy import save
 
 from cotgraph.arrays import ranges
-from cotgraph.disk.atomic import replacing, write_file
-from cotgraph.disk.swapping import swapping
 from cotgraph.hashing import digest
 from cotgraph.metrics.annotations import COLUMNS
 from cotgraph.metrics.measuring import measure_traces
 from cotgraph.metrics.split import SplitTraces
 from cotgraph.metrics.table import metrics_for
-from cotgraph.options.analysis import AnalyzeOptions
 from cotgraph.runs import folder as names
 from cotgraph.runs.clustering import CodebookOnDisk, StoredSteps, fit_codebooks
 from cotgraph.runs.dropped import keep_dropped
 from cotgraph.runs.manifest import Analysis, Codebook, Manifest, library_versions, write_manifest
+from cotgraph.runs.options import AnalyzeOptions
 from cotgraph.runs.preparing import Preparation
 from cotgraph.runs.refits import remove_outdated_refits
-from cotgraph.runs.stored import StoredRun
+from cotgraph.runs.stored import RunFolder
 from cotgraph.runs.vectors.identity import other_windows
 from cotgraph.runs.vectors.observing import (
     content_key,
@@ -36,6 +34,7 @@ from cotgraph.runs.vectors.observing import (
 from cotgraph.runs.vectors.shards import STEP_FACTS, Arrays
 from cotgraph.runs.vectors.store import VectorStore
 from cotgraph.runs.vectors.worker import WorkerConfig
+from cotgraph.saving import replacing, swapping, write_file
 from cotgraph.text.kinds import KindClassifier, shipped_classifier
 from cotgraph.traces.cutoffs import never_left_thinking
 from cotgraph.traces.reading import Reading
@@ -50,7 +49,7 @@ def building(
     prepared: Preparation,
     options: AnalyzeOptions,
     own_kinds: KindClassifier | None,
-) -> Iterator[StoredRun]:
+) -> Iterator[RunFolder]:
     """Yield the new analysis as a draft, which replaces the old one whole when the block ends.
 
     The caller holds the folder's lock.
@@ -91,7 +90,7 @@ def building(
     with swapping(folder, _outdated(earlier)) as draft:
         _write(draft, tables, codebooks, own_kinds)
         write_manifest(draft, manifest)
-        yield StoredRun(folder, draft)
+        yield RunFolder(folder, draft)
     remove_outdated_refits(folder, manifest.analysis.id)
 
 

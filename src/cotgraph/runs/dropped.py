@@ -7,9 +7,9 @@ from pathlib import Path
 
 import pandas as pd
 
-from cotgraph.disk.atomic import replacing
 from cotgraph.hashing import digest
 from cotgraph.runs.folder import DROPPED, TRACES
+from cotgraph.saving import replacing
 
 logger = logging.getLogger(__name__)
 

@@ -4,10 +4,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from cotgraph.disk.atomic import DRAFT_ENDING, exclusive
-from cotgraph.disk.filenames import require_empty
-from cotgraph.disk.swapping import finish_swap
 from cotgraph.runs.manifest import Manifest, read_manifest
+from cotgraph.saving import DRAFT_ENDING, exclusive, finish_swap, require_empty
 
 LOCK = ".lock"
 TRACES = "traces.parquet"

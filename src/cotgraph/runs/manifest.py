@@ -6,13 +6,12 @@ from pathlib import Path
 
 from pydantic import BaseModel
 
-from cotgraph.disk import formats
-from cotgraph.disk.atomic import write_file
-from cotgraph.disk.swapping import locate
 from cotgraph.errors import CotgraphError
 from cotgraph.observer.interface import Precision
 from cotgraph.observer.spec import ObserverSpec
-from cotgraph.options.analysis import AnalyzeOptions
+from cotgraph.runs import upgrade
+from cotgraph.runs.options import AnalyzeOptions
+from cotgraph.saving import locate, write_file
 from cotgraph.version import __version__
 
 MANIFEST = "run.json"
@@ -54,7 +53,7 @@ class Analysis(BaseModel):
 
 class Manifest(BaseModel):
     product: str = "cotgraph"
-    format: int = formats.RUN.number
+    format: int = upgrade.RUN.number
     source_groups: dict[str, str] = {}
     """By a hash of each file's path, the group named after it, which never changes."""
     observers: dict[str, ObserverSpec] = {}
@@ -82,7 +81,7 @@ def read_manifest(folder: Path) -> Manifest | None:
         fields = json.loads(path.read_bytes())
         if not isinstance(fields, dict) or fields.get("product") != "cotgraph":
             return None
-        return Manifest.model_validate(formats.RUN.migrate(fields, path, remedy))
+        return Manifest.model_validate(upgrade.RUN.migrate(fields, path, remedy))
     except ValueError as error:
         raise CotgraphError(f"{path} is damaged, or is not cotgraph's. {remedy}") from error
 

@@ -9,11 +9,11 @@ from cotgraph.errors import CotgraphError
 from cotgraph.observer.interface import Observer
 from cotgraph.observer.precision import slowness_notice
 from cotgraph.observer.spec import ObserverSetup, ObserverSpec, describe_observer
-from cotgraph.options.analysis import AnalyzeOptions
-from cotgraph.options.common import PAPER_DEPTH
+from cotgraph.options import PAPER_DEPTH
 from cotgraph.runs.clustering import Centroids
 from cotgraph.runs.manifest import Analysis, Codebook, Manifest
-from cotgraph.runs.stored import StoredRun, open_lender
+from cotgraph.runs.options import AnalyzeOptions
+from cotgraph.runs.stored import RunFolder, open_lender
 from cotgraph.runs.vectors.identity import choose_setup, setup_of, vectors_key
 
 logger = logging.getLogger(__name__)
@@ -34,7 +34,7 @@ class Preparation:
 
 def inherit_options(
     options: AnalyzeOptions, folder: Path, manifest: Manifest
-) -> tuple[AnalyzeOptions, StoredRun | None]:
+) -> tuple[AnalyzeOptions, RunFolder | None]:
     """Fill in what was left out from the run that lends its codebook, else from the run itself."""
     given, earlier = options.given(), manifest.analysis
     if options.borrows_codebook:
@@ -52,7 +52,7 @@ def inherit_options(
     options = AnalyzeOptions.check(kept | given)
     if earlier and options.borrows_codebook:  # The run has its own copy, wherever the lender is.
         discards = {"discard_vectors": earlier.settings.discard_vectors}
-        return AnalyzeOptions.check(kept | discards | given), StoredRun(folder)
+        return AnalyzeOptions.check(kept | discards | given), RunFolder(folder)
     if options.discard_vectors:
         raise CotgraphError(
             "--discard-vectors needs --codebook RUN, since a codebook is fitted on the vectors."
@@ -67,7 +67,7 @@ def _kept_by(analysis: Analysis) -> dict[str, Any]:
     return kept | {"model": analysis.observer.name}
 
 
-def splits_by_part(manifest: Manifest, lender: StoredRun | None) -> bool:
+def splits_by_part(manifest: Manifest, lender: RunFolder | None) -> bool:
     """A run keeps the way of splitting that it began with, and a borrower takes its lender's."""
     analysis = manifest.analysis or (lender.analysis if lender else None)
     return analysis.steps_by_part if analysis else True
@@ -84,7 +84,7 @@ def observer_of(analysis: Analysis, device: str, trust_remote_code: bool) -> Obs
 
 
 def prepare(
-    options: AnalyzeOptions, folder: Path, manifest: Manifest, lender: StoredRun | None
+    options: AnalyzeOptions, folder: Path, manifest: Manifest, lender: RunFolder | None
 ) -> Preparation:
     observer = _observer(options, manifest, lender)
     precedent = lender.analysis if lender else manifest.analysis
@@ -104,7 +104,7 @@ def prepare(
 
 
 def _borrowed(
-    lender: StoredRun, depths: dict[int, float], options: AnalyzeOptions
+    lender: RunFolder, depths: dict[int, float], options: AnalyzeOptions
 ) -> dict[Codebook, Centroids]:
     try:
         codebooks = [lender.codebook(layer, k) for layer in depths for k in sorted(set(options.k))]
@@ -133,7 +133,7 @@ def _change(analysis: Analysis, setup: ObserverSetup, options: AnalyzeOptions) -
 
 
 def _observer(
-    options: AnalyzeOptions, manifest: Manifest, lender: StoredRun | None
+    options: AnalyzeOptions, manifest: Manifest, lender: RunFolder | None
 ) -> ObserverSpec:
     # A folder is looked at anew, and is stored whole, for those who borrow from another place.
     if Path(options.model).is_dir():

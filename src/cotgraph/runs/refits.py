@@ -8,19 +8,19 @@ from pathlib import Path
 from safetensors import SafetensorError
 from safetensors.numpy import load_file, save
 
-from cotgraph.disk.atomic import write_file
 from cotgraph.errors import CotgraphError
 from cotgraph.hashing import digest
 from cotgraph.runs.folder import REFITS
 from cotgraph.runs.manifest import Codebook
-from cotgraph.runs.stored import StoredRun
+from cotgraph.runs.stored import RunFolder
 from cotgraph.runs.vectors.shards import Arrays
+from cotgraph.saving import write_file
 
 logger = logging.getLogger(__name__)
 
 
-def refitted(runs: Sequence[StoredRun], codebook: Codebook, number: int) -> list[Arrays]:
-    """For each run, what `StoredRun.arrays` gives, under refit `number` of their one codebook.
+def refitted(runs: Sequence[RunFolder], codebook: Codebook, number: int) -> list[Arrays]:
+    """For each run, what `RunFolder.arrays` gives, under refit `number` of their one codebook.
 
     Runs that share a codebook are refitted together, so that their nodes go on corresponding.
     """
@@ -43,7 +43,7 @@ def refitted(runs: Sequence[StoredRun], codebook: Codebook, number: int) -> list
     return fitted
 
 
-def _fit(runs: Sequence[StoredRun], codebook: Codebook, seed: int) -> list[Arrays]:
+def _fit(runs: Sequence[RunFolder], codebook: Codebook, seed: int) -> list[Arrays]:
     # Imported here, since it needs torch and a kept refit does not.
     from cotgraph.runs.clustering import CodebookOnDisk, StoredSteps, fit_centroids
 

@@ -14,12 +14,10 @@ from safetensors import SafetensorError
 from safetensors.numpy import load_file
 
 from cotgraph.arrays import Integers
-from cotgraph.disk.filenames import FilePath, as_path
-from cotgraph.disk.swapping import locate
 from cotgraph.errors import CotgraphError
 from cotgraph.hashing import digest
 from cotgraph.metrics.annotations import COLUMNS, Annotations
-from cotgraph.metrics.excerpts import Excerpts
+from cotgraph.metrics.chosen_steps import ChosenSteps
 from cotgraph.metrics.measuring import typed_table, values_of
 from cotgraph.metrics.split import SplitTraces, annotate_all, spans_of, step_parts
 from cotgraph.metrics.table import Metric, metrics_for
@@ -27,6 +25,7 @@ from cotgraph.runs import folder as names
 from cotgraph.runs.manifest import Codebook, read_manifest
 from cotgraph.runs.vectors.shards import Arrays
 from cotgraph.runs.vectors.store import VectorStore
+from cotgraph.saving import FilePath, as_path, locate
 from cotgraph.text.kinds import KINDS, KindClassifier, shipped_classifier
 from cotgraph.topology.graphs import Graphs
 from cotgraph.topology.paths import Paths
@@ -38,7 +37,7 @@ Runs = FilePath | Sequence[FilePath]
 _REBUILD = "Run analyze again to rebuild it from the stored vectors."
 
 
-class StoredRun:
+class RunFolder:
     """With a `draft`, this is the analysis that is being built there."""
 
     def __init__(self, folder: FilePath, draft: Path | None = None) -> None:
@@ -87,7 +86,7 @@ class StoredRun:
 
     @cached_property
     def split(self) -> SplitTraces:
-        return SplitTraces(self.traces, self.steps, self.offsets, self._annotations)
+        return SplitTraces(self.traces, self.steps, self.offsets, self.kinds, self._annotations)
 
     def _annotations(self) -> Annotations:
         files = {name: names.ANNOTATIONS.format(name) for name in COLUMNS}
@@ -111,8 +110,8 @@ class StoredRun:
         stored = self.load(names.VALUES, pd.read_parquet)
         if not (lacking := [one for one in self.metric_table.values() if one.name not in stored]):
             return stored
-        wholes = (Excerpts.of(self.split, self.graphs(book)) for book in self.analysis.codebooks)
-        values = np.concatenate([values_of(excerpts, lacking) for excerpts in wholes])
+        wholes = (ChosenSteps.of(self.split, self.graphs(book)) for book in self.analysis.codebooks)
+        values = np.concatenate([values_of(chosen, lacking) for chosen in wholes])
         return stored.join(typed_table(values, lacking))
 
     @cached_property
@@ -174,19 +173,6 @@ class StoredRun:
         own = (self.metrics["layer"] == codebook.layer) & (self.metrics["k"] == codebook.k)
         return self.metrics[own].reset_index(drop=True)
 
-    def step_texts(self, rows: Integers) -> list[str]:
-        texts = self.traces["text"]
-        owners = np.searchsorted(self.offsets, rows, side="right") - 1
-        starts, ends = (self.steps[name].to_numpy()[rows] for name in ("start", "end"))
-        # A trace is decoded once, however many of its steps are asked for.
-        found = [""] * len(rows)
-        owner, text = -1, ""
-        for at in np.argsort(owners, kind="stable").tolist():
-            if owners[at] != owner:
-                owner, text = owners[at], texts.array[owners[at]]
-            found[at] = text[starts[at] : ends[at]]
-        return found
-
     def comparison(self, name: str = names.COMPARISON) -> pd.DataFrame | None:
         """One that the report shows. A run of one group has none."""
         return self.load(name, pd.read_parquet) if self.has(name) else None
@@ -207,7 +193,7 @@ class StoredRun:
         return VectorStore(self.folder / names.VECTORS / self.analysis.vectors, keys, self.offsets)
 
     def load(self, name: str, read: Callable[[Path], T], remedy: str = _REBUILD) -> T:
-        if StoredRun(self.folder, self._draft).analysis.id != self.analysis.id:
+        if RunFolder(self.folder, self._draft).analysis.id != self.analysis.id:
             raise CotgraphError(f"{self.folder} was analyzed again after it was opened. Reopen it.")
         try:
             return read(self.locate(name))
@@ -215,9 +201,9 @@ class StoredRun:
             raise CotgraphError(f"{self.folder / name} is missing or damaged. {remedy}") from error
 
 
-def open_lender(folder: FilePath) -> StoredRun:
+def open_lender(folder: FilePath) -> RunFolder:
     """A run whose observer and codebook are to serve other traces."""
-    lender = StoredRun(folder)
+    lender = RunFolder(folder)
     if lender.analysis.per_group:
         raise CotgraphError(f"{lender.folder} has a codebook for each group. Name a shared one.")
     return lender

@@ -10,16 +10,17 @@ from typing import NamedTuple
 
 import pandas as pd
 
-from cotgraph.disk.atomic import writing
+from cotgraph.answers.grades import CORRECT, grade_traces
 from cotgraph.errors import CotgraphError
 from cotgraph.generation.journal import OtherSettingsError
+from cotgraph.generation.options import GenerateOptions
 from cotgraph.generation.questions import read_questions
 from cotgraph.generation.sampling import fill_file
-from cotgraph.grading.grades import CORRECT, grade_traces
 from cotgraph.hashing import digest
-from cotgraph.options.generation import GenerateOptions
+from cotgraph.saving import writing
 from cotgraph.studies.design import Cell, file_name
 from cotgraph.studies.ledger import Ledger
+from cotgraph.traces.cutoffs import never_left_thinking
 from cotgraph.traces.reading import read_traces
 from cotgraph.traces.writing import write_traces
 
@@ -53,7 +54,9 @@ def _given(source: str, path: Path, ledger: Ledger) -> pd.DataFrame:
     ledger.make(
         [path],
         (content_of(given), "graded") if needs_grades else content_of(given),
-        lambda: write_traces(grade_traces(given) if needs_grades else given, path),
+        lambda: write_traces(
+            grade_traces(given, never_left_thinking(given)) if needs_grades else given, path
+        ),
     )
     return read_traces(path)
 

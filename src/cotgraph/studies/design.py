@@ -11,15 +11,15 @@ from typing import Any
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
-from cotgraph.disk.filenames import natural_order
 from cotgraph.errors import CotgraphError
+from cotgraph.generation.options import GenerateOptions
 from cotgraph.generation.questions import question_sources
 from cotgraph.hashing import digest
-from cotgraph.llm.adapters import ADAPTER_CONFIG
-from cotgraph.options.analysis import AnalyzeOptions
-from cotgraph.options.generation import GenerateOptions
-from cotgraph.options.keywords import Options, first_cause
-from cotgraph.options.reading import ReadOptions
+from cotgraph.models.adapters import ADAPTER_CONFIG
+from cotgraph.options import Options, first_cause
+from cotgraph.runs.options import AnalyzeOptions
+from cotgraph.saving import natural_order
+from cotgraph.traces.options import ReadOptions
 from cotgraph.traces.sources import find_sources
 
 

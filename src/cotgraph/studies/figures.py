@@ -5,20 +5,20 @@ from dataclasses import replace
 
 import pandas as pd
 
-from cotgraph.insights.comparison.means import means_over_questions
-from cotgraph.insights.pool import Pool
+from cotgraph.comparison.means import means_over_questions
 from cotgraph.metrics.table import METRICS
 from cotgraph.reporting.charts import Chart, Series
 from cotgraph.reporting.encoding import numbers
+from cotgraph.runs.trace_set import TraceSet
 from cotgraph.studies.design import Design
 from cotgraph.studies.writing_systems import switches_writing_system
 
 
-def summarize(design: Design, pool: Pool) -> pd.DataFrame:
+def summarize(design: Design, trace_set: TraceSet) -> pd.DataFrame:
     """A row for each model, benchmark, depth and k: means, with their 95% intervals."""
-    about = pool.traces[["group", "question_id"]].assign(
-        accuracy=pool.traces["correct"].astype(float),
-        switches_writing_system=pool.traces["text"].map(switches_writing_system).astype(float),
+    about = trace_set.traces[["group", "question_id"]].assign(
+        accuracy=trace_set.traces["correct"].astype(float),
+        switches_writing_system=trace_set.traces["text"].map(switches_writing_system).astype(float),
     )
     cells = pd.DataFrame(
         [
@@ -28,18 +28,18 @@ def summarize(design: Design, pool: Pool) -> pd.DataFrame:
         columns=["group", "benchmark", "model", "family", "size"],
     ).astype({"size": float})
     cells["traces"] = cells["group"].map(about["group"].value_counts())
-    columns = ["accuracy", "switches_writing_system", *pool.metrics]
+    columns = ["accuracy", "switches_writing_system", *trace_set.metrics]
     tables = []
-    for setting in pool.settings:
-        means = means_over_questions(pool.with_metrics(about, setting), columns)
+    for setting in trace_set.settings:
+        means = means_over_questions(trace_set.with_metrics(about, setting), columns)
         tables.append(cells.assign(**setting._asdict()).join(means, on="group"))
     return pd.concat(tables, ignore_index=True)
 
 
-def study_charts(summary: pd.DataFrame, pool: Pool) -> Iterator[Chart]:
-    hop = "" if pool.one_observer else "hop_"
+def study_charts(summary: pd.DataFrame, trace_set: TraceSet) -> Iterator[Chart]:
+    hop = "" if trace_set.one_observer else "hop_"
     metrics = ["has_cycle", "cycle_count", f"{hop}diameter", f"{hop}small_world"]
-    for index, setting in enumerate(pool.settings):
+    for index, setting in enumerate(trace_set.settings):
         # Length and loops come with them, since those explain much of the rest.
         charts = list(_across_models(setting.rows_of(summary), [*metrics, "steps", "has_loop"]))
         if summary["depth"].nunique() > 1:

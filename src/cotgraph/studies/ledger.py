@@ -4,9 +4,9 @@ import logging
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
-from cotgraph.disk import formats
 from cotgraph.hashing import digest
-from cotgraph.llm.models import revision_of
+from cotgraph.models.loading import revision_of
+from cotgraph.runs import upgrade
 
 logger = logging.getLogger(__name__)
 
@@ -21,7 +21,7 @@ class Ledger:
         """By file of sampled traces, a stand-in for the revision that rows of format 1 lack."""
         if self.path.exists():
             remedy = 'Replace its text with {"format": 1, "made": {}}; stored work is used again.'
-            record = formats.STUDY.read(self.path, remedy)
+            record = upgrade.STUDY.read(self.path, remedy)
             self.made, self.revisions = record["made"], record["revisions"]
         self._save()
 
@@ -51,4 +51,4 @@ class Ledger:
         return output.relative_to(self.folder).as_posix()
 
     def _save(self) -> None:
-        formats.STUDY.write(self.path, {"made": self.made, "revisions": self.revisions})
+        upgrade.STUDY.write(self.path, {"made": self.made, "revisions": self.revisions})

@@ -9,30 +9,29 @@ from typing import Any
 import pandas as pd
 import torch
 
-from cotgraph.disk.atomic import exclusive, write_file
-from cotgraph.disk.filenames import FilePath, require_empty
+from cotgraph.analysis.analyze import analyze
+from cotgraph.comparison.differences import compare_parts
+from cotgraph.comparison.options import CompareOptions
 from cotgraph.errors import CotgraphError
 from cotgraph.hashing import digest
-from cotgraph.insights.comparison.differences import compare_parts
-from cotgraph.insights.pool import open_pool
-from cotgraph.llm.models import revision_of
 from cotgraph.metrics.table import METRICS
-from cotgraph.options.analysis import AnalyzeOptions
-from cotgraph.options.comparing import CompareOptions
+from cotgraph.models.loading import revision_of
 from cotgraph.reporting.page import write_report
 from cotgraph.reporting.scope import Scope
 from cotgraph.runs.clustering import affordable_ks
 from cotgraph.runs.folder import COMPARISON, LOCK, REPORT
 from cotgraph.runs.manifest import MANIFEST
+from cotgraph.runs.options import AnalyzeOptions
 from cotgraph.runs.preparing import KEPT_OPTIONS
 from cotgraph.runs.stored import open_lender
+from cotgraph.runs.trace_set import open_trace_set
+from cotgraph.saving import FilePath, exclusive, require_empty, write_file
 from cotgraph.studies.cells import content_of, traces_of
 from cotgraph.studies.design import Cell, Design, read_design
 from cotgraph.studies.figures import study_charts, summarize
 from cotgraph.studies.ledger import LEDGER, Ledger
 from cotgraph.text.steps import split_steps
 from cotgraph.version import __version__
-from cotgraph.workflows.analyze import analyze
 
 SUMMARY = "summary.parquet"
 
@@ -147,14 +146,16 @@ def _files_behind(keywords: dict[str, Any]) -> list[object]:
 
 
 def _conclude(design: Design, runs: Sequence[Path], folder: Path, title: str) -> None:
-    pool = open_pool(runs)
-    summary = summarize(design, pool)
+    trace_set = open_trace_set(runs)
+    summary = summarize(design, trace_set)
     write_file(folder / SUMMARY, summary.to_parquet(index=False))
     comparison = None
     if design.contrasts:
-        comparison = compare_parts(pool, CompareOptions(), design.contrasts)
+        comparison = compare_parts(trace_set, CompareOptions(), design.contrasts)
         whole = comparison[comparison["part"] == "all"]
         write_file(folder / COMPARISON, whole.to_parquet(index=False))
     else:
         (folder / COMPARISON).unlink(missing_ok=True)
-    write_report(Scope(pool, comparison), folder / REPORT, list(study_charts(summary, pool)), title)
+    write_report(
+        Scope(trace_set, comparison), folder / REPORT, list(study_charts(summary, trace_set)), title
+    )

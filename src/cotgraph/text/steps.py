@@ -8,7 +8,7 @@ from itertools import groupby, pairwise
 import numpy as np
 from numpy.typing import NDArray
 
-from cotgraph.options.reading import Split
+from cotgraph.options import Split
 from cotgraph.text.markers import find_markers, tag_pattern
 from cotgraph.text.parts import part_spans
 

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 from cotgraph import limits
 from cotgraph.arrays import Integers, Vectors
 from cotgraph.errors import CotgraphError
-from cotgraph.llm.devices import choose_device
+from cotgraph.models.devices import choose_device
 
 SAMPLE_PER_NODE = 256
 LARGEST_SAMPLE = 131_072

@@ -2,8 +2,10 @@
 
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from itertools import pairwise
 from typing import Self
 
+import networkx as nx
 import numpy as np
 
 from cotgraph.arrays import Floats, Integers, Nodes, Vectors
@@ -40,3 +42,18 @@ class Graphs:
             chosen = paths if len(own) == len(paths) else paths.take(own)
             values[own] = measure_all(chosen, self._distances[number])
         return values
+
+
+def graph_of(path: list[int], centroids: Vectors) -> nx.DiGraph:
+    """Nodes have `steps`, their places in the path. Edges have a `weight` and a `count`."""
+    graph = nx.DiGraph()
+    for step, node in enumerate(path):
+        graph.add_node(node)
+        graph.nodes[node].setdefault("steps", []).append(step)
+    for source, target in pairwise(path):
+        if graph.has_edge(source, target):
+            graph.edges[source, target]["count"] += 1
+        elif source != target:
+            weight = np.linalg.norm(centroids[source].astype(float) - centroids[target])
+            graph.add_edge(source, target, weight=float(weight), count=1)
+    return graph

@@ -5,8 +5,8 @@ import re
 import unicodedata
 from collections import Counter
 
-from cotgraph.disk.filenames import FilePath
 from cotgraph.errors import CotgraphError
+from cotgraph.saving import FilePath
 from cotgraph.text.kinds import KindClassifier
 from cotgraph.text.kinds.fitting import Example, cross_validated_agreement, fit_examples
 from cotgraph.traces.records import as_text, find

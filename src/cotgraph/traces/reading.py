@@ -13,13 +13,13 @@ from numpy.typing import NDArray
 
 from cotgraph import limits
 from cotgraph.errors import CotgraphError
-from cotgraph.options.keywords import takes
-from cotgraph.options.reading import ReadOptions, StepOptions
+from cotgraph.options import takes
 from cotgraph.text.steps import split_steps
 from cotgraph.traces.columns import ORIGIN_COLUMNS, content_hash, trace_table, type_cells
 from cotgraph.traces.containers.files import is_spreadsheet
 from cotgraph.traces.cutoffs import CutOffs, warn_of_likely_cut_offs
 from cotgraph.traces.groups import a_few, assign_groups
+from cotgraph.traces.options import ReadOptions, StepOptions
 from cotgraph.traces.records import Fields
 from cotgraph.traces.rows import RowReader, SourceSummary
 from cotgraph.traces.sources import Inputs, Source, find_sources

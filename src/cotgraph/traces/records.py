@@ -9,7 +9,7 @@ from functools import lru_cache
 from typing import Any
 
 from cotgraph import limits
-from cotgraph.llm.replies import keyword
+from cotgraph.traces.replies import keyword
 
 Fields = dict[str, Any]
 FieldPaths = tuple[str, ...]

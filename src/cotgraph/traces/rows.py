@@ -9,7 +9,6 @@ from typing import Any
 
 from cotgraph.errors import CotgraphError
 from cotgraph.hashing import digest
-from cotgraph.options.reading import ReadOptions
 from cotgraph.traces.columns import type_cells
 from cotgraph.traces.containers.files import is_spreadsheet
 from cotgraph.traces.cutoffs import CutOffs
@@ -23,6 +22,7 @@ from cotgraph.traces.fields.mapping import FieldMapping
 from cotgraph.traces.fields.nesting import inner_rows
 from cotgraph.traces.fields.notices import notices
 from cotgraph.traces.groups import group_names
+from cotgraph.traces.options import ReadOptions
 from cotgraph.traces.records import BadRowError, Fields, Record, find
 from cotgraph.traces.sources import Inputs, Source, find_sources
 

@@ -9,11 +9,10 @@ from pathlib import Path
 
 import pandas as pd
 
-from cotgraph.disk.filenames import FilePath, natural_order
-from cotgraph.disk.swapping import locate
 from cotgraph.errors import CotgraphError
 from cotgraph.hashing import digest
-from cotgraph.options.keywords import spread
+from cotgraph.options import spread
+from cotgraph.saving import FilePath, locate, natural_order
 from cotgraph.traces.containers.files import (
     ENDINGS_IN_WORDS,
     ending_of,

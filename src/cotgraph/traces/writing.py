@@ -4,8 +4,8 @@ from pathlib import Path
 
 import pandas as pd
 
-from cotgraph.disk.atomic import replacing
-from cotgraph.disk.spreadsheets import write_csv
+from cotgraph.row_files import write_csv
+from cotgraph.saving import replacing
 
 ENDINGS = (".jsonl", ".json", ".parquet", ".csv", ".tsv")
 

@@ -12,21 +12,20 @@ import torch
 from accelerate.utils import wait_for_everyone
 from transformers import Trainer, TrainerCallback
 
-from cotgraph.disk.atomic import write_json_lines
-from cotgraph.disk.filenames import FilePath, as_path
+from cotgraph.analysis.analyze import analyze
 from cotgraph.errors import CotgraphError
-from cotgraph.insights.codebooks import chosen_codebook
-from cotgraph.llm.replies import is_truncated
-from cotgraph.options.keywords import takes
-from cotgraph.options.training import WatchOptions
+from cotgraph.options import takes
+from cotgraph.runs.codebooks import chosen_codebook
 from cotgraph.runs.folder import inspect_destination, locked
 from cotgraph.runs.manifest import write_manifest
 from cotgraph.runs.stored import open_lender
+from cotgraph.saving import FilePath, as_path, write_json_lines
+from cotgraph.scoring.scorer import Scorer
 from cotgraph.traces.records import Fields
+from cotgraph.traces.replies import is_truncated
 from cotgraph.traces.sources import Input
+from cotgraph.training.options import WatchOptions
 from cotgraph.training.probes import answer_probes, choose_probes
-from cotgraph.workflows.analyze import analyze
-from cotgraph.workflows.scorer import Scorer
 
 logger = logging.getLogger(__name__)
 

@@ -13,7 +13,7 @@ import pandas as pd
 from pydantic import BaseModel
 
 from cotgraph.errors import CotgraphError
-from cotgraph.llm.templates import (
+from cotgraph.models.templates import (
     FIXED_DATE,
     Tokenizer,
     encode_prompt,

@@ -8,20 +8,21 @@ import pandas as pd
 from accelerate import PartialState
 from transformers import AutoConfig, TrainerCallback
 
-from cotgraph.disk import formats
-from cotgraph.disk.filenames import FilePath, as_path, natural_order, require_empty
+from cotgraph import formats
 from cotgraph.errors import CotgraphError
 from cotgraph.extras import require_extra
 from cotgraph.hashing import digest
-from cotgraph.llm.devices import choose_device
-from cotgraph.llm.models import bars_only_in_a_terminal, context_of, load_tokenizer, loading
-from cotgraph.options.keywords import takes
-from cotgraph.options.reading import ReadOptions
-from cotgraph.options.training import FinetuneOptions, WatchOptions
+from cotgraph.models.devices import choose_device
+from cotgraph.models.loading import bars_only_in_a_terminal, context_of, load_tokenizer, loading
+from cotgraph.options import takes
+from cotgraph.runs import upgrade
+from cotgraph.saving import FilePath, as_path, natural_order, require_empty
+from cotgraph.traces.options import ReadOptions
 from cotgraph.traces.reading import read_sources
 from cotgraph.traces.sources import Inputs
 from cotgraph.training.callback import ReasoningCallback
 from cotgraph.training.examples import Encoding, encode_examples
+from cotgraph.training.options import FinetuneOptions, WatchOptions
 
 RECORD = "finetune.json"
 # The other processes wait while the first runs the observer or writes a checkpoint.
@@ -75,7 +76,7 @@ def _record_of_begun_training(folder: Path) -> formats.Record | None:
     if (folder / RECORD).exists() and (
         _last_checkpoint(folder) or (folder / "config.json").exists()
     ):
-        return formats.FINETUNING.read(folder / RECORD, "Choose another --out.")
+        return upgrade.FINETUNING.read(folder / RECORD, "Choose another --out.")
     return None
 
 
@@ -97,7 +98,7 @@ def _claim(
         raise CotgraphError(
             f"{folder} was trained with other {', '.join(changed)}. Use the same, or another --out."
         )
-    formats.FINETUNING.write(
+    upgrade.FINETUNING.write(
         folder / RECORD, {"recipe": recipe, "encoding": encoding.model_dump(mode="json")}
     )
 

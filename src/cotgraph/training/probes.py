@@ -7,15 +7,15 @@ from typing import Any
 
 from cotgraph.errors import CotgraphError
 from cotgraph.generation.local import sample_locally
+from cotgraph.generation.options import SamplingOptions
 from cotgraph.generation.prompts import prompt_for
 from cotgraph.generation.questions import Attempt, Question, draw, read_questions
 from cotgraph.generation.sampling import trace_row
-from cotgraph.llm.models import Model
-from cotgraph.llm.replies import Reply
-from cotgraph.llm.templates import Tokenizer
-from cotgraph.options.generation import SamplingOptions
+from cotgraph.models.loading import Model
+from cotgraph.models.templates import Tokenizer
 from cotgraph.progress import progress_bar
 from cotgraph.traces.records import Fields
+from cotgraph.traces.replies import Reply
 from cotgraph.traces.sources import Input
 
 logger = logging.getLogger(__name__)

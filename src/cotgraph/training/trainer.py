@@ -13,11 +13,11 @@ from transformers.integrations import get_available_reporting_integrations
 from trl import SFTConfig, SFTTrainer
 
 from cotgraph.errors import CotgraphError
-from cotgraph.llm.devices import choose_device, model_dtype
-from cotgraph.llm.models import Model, end_tokens, load_weights, loading
-from cotgraph.llm.templates import Tokenizer
-from cotgraph.options.training import FinetuneOptions
+from cotgraph.models.devices import choose_device, model_dtype
+from cotgraph.models.loading import Model, end_tokens, load_weights, loading
+from cotgraph.models.templates import Tokenizer
 from cotgraph.training.examples import Example, end_of_turn
+from cotgraph.training.options import FinetuneOptions
 
 logger = logging.getLogger(__name__)
 

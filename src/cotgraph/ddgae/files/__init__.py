@@ -12,8 +12,8 @@ import networkx as nx
 from cotgraph.ddgae.files import drawings, json_graphs, line_formats, ogb, tu
 from cotgraph.ddgae.files.graphml import read_graphml
 from cotgraph.ddgae.files.text import Entry, ending, visible_entries
-from cotgraph.disk.filenames import FilePath, as_path, natural_order
 from cotgraph.errors import CotgraphError
+from cotgraph.saving import FilePath, as_path, natural_order
 
 logger = logging.getLogger(__name__)
 

@@ -7,8 +7,8 @@ import networkx as nx
 import numpy as np
 import pandas as pd
 
-from cotgraph.disk.atomic import replacing
-from cotgraph.disk.spreadsheets import write_csv
+from cotgraph.row_files import write_csv
+from cotgraph.saving import replacing
 
 ENDINGS = (".csv", ".parquet", ".npy")
 

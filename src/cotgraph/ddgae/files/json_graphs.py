@@ -19,8 +19,8 @@ from cotgraph.ddgae.files.text import (
     read_text,
     stem,
 )
-from cotgraph.disk.atomic import write_json_lines
 from cotgraph.errors import CotgraphError
+from cotgraph.saving import write_json_lines
 
 _EXAMPLE = '{"nodes": [{"id": 0}, {"id": 1}], "edges": [{"source": 0, "target": 1}]}'
 _STRUCTURE = {"directed", "multigraph", "graph", "nodes", "edges", "links"}

@@ -10,11 +10,11 @@ from safetensors import SafetensorError, safe_open
 from torch import nn
 
 from cotgraph.ddgae.data.graph import Graph
+from cotgraph.ddgae.formats import GRAPH_MODEL
 from cotgraph.ddgae.storage import serialise, under_prefix, with_prefix
-from cotgraph.disk import formats
-from cotgraph.disk.atomic import write_file
 from cotgraph.errors import CotgraphError
 from cotgraph.hashing import digest
+from cotgraph.saving import write_file
 
 
 def fingerprint(graphs: Sequence[Graph], *settings: object) -> str:
@@ -25,7 +25,7 @@ def fingerprint(graphs: Sequence[Graph], *settings: object) -> str:
         for array in (graph.edges, graph.edge_labels, graph.labels, graph.features)
     )
     contents = (digest(array.shape, array.tobytes()) for array in arrays)
-    return digest(formats.GRAPH_MODEL.number, *settings, *contents)
+    return digest(GRAPH_MODEL.number, *settings, *contents)
 
 
 @dataclass(frozen=True)

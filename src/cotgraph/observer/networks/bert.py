@@ -8,7 +8,7 @@ from typing import Any, Self
 import torch
 from torch import Tensor
 
-from cotgraph.llm.models import Model
+from cotgraph.models.loading import Model
 from cotgraph.observer.networks.products import Product, has_plain_products
 from cotgraph.observer.precision import suits_onednn
 

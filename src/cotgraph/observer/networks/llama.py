@@ -10,7 +10,7 @@ from typing import Any, Self
 import torch
 from torch import Tensor, nn
 
-from cotgraph.llm.models import Model, is_dispatched
+from cotgraph.models.loading import Model, is_dispatched
 from cotgraph.observer.lanes import stop_if_abandoned
 from cotgraph.observer.networks.attention import attend_in_bfloat16, attend_in_float32
 from cotgraph.observer.networks.interface import Keep

@@ -6,7 +6,7 @@ from typing import Literal, Self
 import torch
 from torch import Tensor, nn
 
-from cotgraph.llm.models import Model
+from cotgraph.models.loading import Model
 from cotgraph.observer.precision import suits_onednn
 
 # By oneDNN's names for them.

@@ -13,7 +13,7 @@ from torch.overrides import TorchFunctionMode
 from transformers.pytorch_utils import Conv1D
 
 from cotgraph.errors import CotgraphError
-from cotgraph.llm.models import Model, input_device, is_dispatched
+from cotgraph.models.loading import Model, input_device, is_dispatched
 from cotgraph.observer.batches import pad_right, plan_batches
 from cotgraph.observer.lanes import stop_if_abandoned
 from cotgraph.observer.networks.interface import Keep

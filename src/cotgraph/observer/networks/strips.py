@@ -14,7 +14,7 @@ from torch import Tensor
 from transformers import AttentionInterface, AttentionMaskInterface
 from transformers.masking_utils import eager_mask
 
-from cotgraph.llm.models import Model
+from cotgraph.models.loading import Model
 
 MOST_SCORES = 2**25
 EAGER_IN_STRIPS = "cotgraph_eager_in_strips"

@@ -4,14 +4,14 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from cotgraph.insights.codebooks import DepthAndK
-from cotgraph.insights.nodes.describing import NodeDescriber
-from cotgraph.insights.nodes.themes import Themes, read_themes, theme_key
-from cotgraph.insights.nodes.usage import Usage, usages
+from cotgraph.nodes.describing import NodeDescriber
+from cotgraph.nodes.themes import Themes, read_themes, theme_key
+from cotgraph.nodes.usage import Usage, usages
 from cotgraph.progress import progress_bar
 from cotgraph.reporting.encoding import Content, numbers
 from cotgraph.reporting.projection import spread_out, tsne
 from cotgraph.reporting.scope import Scope
+from cotgraph.runs.codebooks import DepthAndK
 
 EXAMPLES = 3
 TRANSITIONS = 400
@@ -21,13 +21,15 @@ MOST_NODES = 8000
 
 def atlases(scope: Scope) -> Iterator[list[Content] | None]:
     """For each depth and k, an atlas for each set of centroids."""
-    pool = scope.pool
-    themes = {key: theme for run in pool.runs for key, theme in read_themes(run).items()}
-    describer = NodeDescriber(pool)
-    nodes = sum(setting.k * len(pool.graphs(setting).centroids) for setting in pool.settings)
-    with progress_bar("Drawing", len(pool.settings)) as advance:
-        for setting in pool.settings:
-            mapped = setting == pool.main_setting or nodes <= MOST_NODES
+    trace_set = scope.trace_set
+    themes = {key: theme for run in trace_set.runs for key, theme in read_themes(run).items()}
+    describer = NodeDescriber(trace_set)
+    nodes = sum(
+        setting.k * len(trace_set.graphs(setting).centroids) for setting in trace_set.settings
+    )
+    with progress_bar("Drawing", len(trace_set.settings)) as advance:
+        for setting in trace_set.settings:
+            mapped = setting == trace_set.main_setting or nodes <= MOST_NODES
             yield list(_atlases_at(scope, setting, describer, themes)) if mapped else None
             advance()
 
@@ -35,14 +37,17 @@ def atlases(scope: Scope) -> Iterator[list[Content] | None]:
 def _atlases_at(
     scope: Scope, setting: DepthAndK, describer: NodeDescriber, themes: Themes
 ) -> Iterator[Content]:
-    pool = scope.pool
-    by_part = {part: usages(pool, setting, part) for part in scope.parts}
+    trace_set = scope.trace_set
+    by_part = {part: usages(trace_set, setting, part) for part in scope.parts}
     for own, nodes in enumerate(describer.describe(setting, EXAMPLES)):
-        centroids, origin = pool.graphs(setting).centroids[own], pool.origins(setting)[own]
-        flat, solid = (tsne(centroids, dimensions, pool.runs[0].seed) for dimensions in (2, 3))
+        centroids, origin = (
+            trace_set.graphs(setting).centroids[own],
+            trace_set.origins(setting)[own],
+        )
+        flat, solid = (tsne(centroids, dimensions, trace_set.runs[0].seed) for dimensions in (2, 3))
         flat = spread_out(flat)
         yield {
-            "groups": [pool.groups.index(name) for name in by_part["all"][own].groups],
+            "groups": [trace_set.groups.index(name) for name in by_part["all"][own].groups],
             "nodes": [
                 vars(node)
                 | themes.get(theme_key(*origin, number), {})

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import pandas as pd
 
-from cotgraph.insights.comparison import verdicts, wording
+from cotgraph.comparison import verdicts, wording
 from cotgraph.reporting.encoding import Content, numbers
 from cotgraph.reporting.scope import Scope
 
@@ -19,7 +19,7 @@ def contrasts(scope: Scope) -> Iterator[Content]:
         yield {column: rows[column].iloc[0] for column in verdicts.contrast_columns(rows)} | {
             "name": wording.contrast_name(rows),
             "basis": wording.basis(rows),
-            "settings": [_findings(setting.rows_of(rows)) for setting in scope.pool.settings],
+            "settings": [_findings(setting.rows_of(rows)) for setting in scope.trace_set.settings],
         }
 
 

@@ -4,20 +4,26 @@ from collections.abc import Iterator
 
 import pandas as pd
 
-from cotgraph.insights.comparison.groups import group_facts
-from cotgraph.insights.kinds import KindUsage
+from cotgraph.comparison.groups import group_facts
+from cotgraph.reporting.content.kinds import KindUsage
 from cotgraph.reporting.encoding import Content, numbers
 from cotgraph.reporting.scope import Scope
 from cotgraph.reporting.trends import group_colours
 
 
 def groups(scope: Scope) -> Iterator[Content]:
-    pool = scope.pool
-    lengths = scope.values(pool.main_setting, "all")[["steps", "words"]]
-    table = lengths.assign(accuracy=pool.traces["correct"].astype(float))
-    facts = group_facts(pool).set_index("group").join(table.groupby(pool.traces["group"]).mean())
-    facts["truncated"] = pool.traces.groupby("group")["truncated"].sum()
-    for name, own, colour in zip(facts.index, _records(facts), group_colours(pool), strict=True):
+    trace_set = scope.trace_set
+    lengths = scope.values(trace_set.main_setting, "all")[["steps", "words"]]
+    table = lengths.assign(accuracy=trace_set.traces["correct"].astype(float))
+    facts = (
+        group_facts(trace_set)
+        .set_index("group")
+        .join(table.groupby(trace_set.traces["group"]).mean())
+    )
+    facts["truncated"] = trace_set.traces.groupby("group")["truncated"].sum()
+    for name, own, colour in zip(
+        facts.index, _records(facts), group_colours(trace_set), strict=True
+    ):
         yield own | {"name": name, "colour": colour}
 
 
@@ -25,11 +31,11 @@ def kind_usage(scope: Scope) -> Content:
     """By part, with an entry for each group."""
     content: Content = {}
     for part in scope.parts:
-        usage = KindUsage(scope.pool, part)
+        usage = KindUsage(scope.trace_set, part)
         content[part] = {
             "words": [numbers(row.round()) for row in usage.words()],
             "successions": usage.successions().tolist(),
-            "landings": [_records(usage.landings(setting)) for setting in scope.pool.settings],
+            "landings": [_records(usage.landings(setting)) for setting in scope.trace_set.settings],
         }
     return content
 

@@ -3,9 +3,9 @@
 import numpy as np
 from sklearn.neighbors import NearestNeighbors
 
+from cotgraph.embedding.stored import NEIGHBOURS, Embedding
 from cotgraph.reporting.encoding import Content, numbers
 from cotgraph.reporting.projection import tsne
-from cotgraph.runs.embedding import NEIGHBOURS, Embedding
 
 UNUSUAL = 25
 

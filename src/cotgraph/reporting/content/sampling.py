@@ -19,7 +19,7 @@ MOST_MISFITS = 200
 @dataclass(frozen=True)
 class Sample:
     traces: dict[int, Content]
-    """By row of the pool, in order."""
+    """By row of the trace set, in order."""
     extremes: int
     """How many of the highest and of the lowest it holds, whatever the metric, part or codebook."""
 
@@ -47,10 +47,10 @@ def sample_traces(
 
 def _rankings(scope: Scope) -> Iterator[list[int]]:
     """The rows at each end of each order in which the page can list traces."""
-    for setting, part in product(scope.pool.settings, scope.parts):
+    for setting, part in product(scope.trace_set.settings, scope.parts):
         for name, values in scope.values(setting, part).items():
-            metric = scope.pool.metrics[str(name)]
-            if metric.needs == "codebook" or setting == scope.pool.main_setting:
+            metric = scope.trace_set.metrics[str(name)]
+            if metric.needs == "codebook" or setting == scope.trace_set.main_setting:
                 yield values.dropna().nlargest(EXTREMES_EACH).index.tolist()
                 yield values.dropna().nsmallest(EXTREMES_EACH).index.tolist()
 
@@ -60,7 +60,7 @@ def _whole_questions(scope: Scope, first: list[int]) -> list[int]:
 
     The questions of the rows in `first` come first, and the rest at random.
     """
-    questions, distinct = pd.factorize(scope.pool.traces["question_id"])
-    turns = np.random.default_rng(scope.pool.runs[0].seed).permutation(len(distinct))
+    questions, distinct = pd.factorize(scope.trace_set.traces["question_id"])
+    turns = np.random.default_rng(scope.trace_set.runs[0].seed).permutation(len(distinct))
     turns[questions[first]] = -1
     return list(np.argsort(turns[questions], kind="stable").tolist())

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from cotgraph.insights.nodes.describing import shorten
+from cotgraph.nodes.describing import shorten
 from cotgraph.reporting.encoding import Content, numbers
 from cotgraph.reporting.scope import Scope
 
@@ -15,17 +15,17 @@ LONGEST_GOLD = 200
 
 
 class TraceContents:
-    """Called with a row of the pool."""
+    """Called with a row of the trace set."""
 
     def __init__(self, scope: Scope) -> None:
-        pool = self.pool = scope.pool
-        self.ids = _distinct(pool.traces["trace_id"])
-        self.graphs = [pool.graphs(setting) for setting in pool.settings]
+        trace_set = self.trace_set = scope.trace_set
+        self.ids = _distinct(trace_set.traces["trace_id"])
+        self.graphs = [trace_set.graphs(setting) for setting in trace_set.settings]
         self.values = {
-            part: np.stack([scope.values(setting, part) for setting in pool.settings], axis=-1)
+            part: np.stack([scope.values(setting, part) for setting in trace_set.settings], axis=-1)
             for part in scope.parts
         }
-        steps, found = pool.split.steps, pool.split.annotations
+        steps, found = trace_set.steps, trace_set.annotations
         self.starts = steps["start"].to_numpy()
         self.parts = steps["part"].cat.codes.to_numpy()
         self.unmarked = steps["either_part"].to_numpy()
@@ -35,12 +35,12 @@ class TraceContents:
 
     def __call__(self, row: int) -> Content:
         def cell(column: str) -> Any:
-            value = self.pool.traces[column].array[row]
+            value = self.trace_set.traces[column].array[row]
             return None if pd.isna(value) else value
 
         return {
             "id": self.ids[row],
-            "group": self.pool.groups.index(cell("group")),
+            "group": self.trace_set.groups.index(cell("group")),
             "questionId": cell("question_id"),
             "question": cell("question"),
             "gold": cell("gold") and shorten(cell("gold"), LONGEST_GOLD),
@@ -59,9 +59,9 @@ class TraceContents:
 
     def _text(self, row: int, text: str) -> Content:
         place = _script_offsets(text)
-        steps = slice(*self.pool.split.offsets[row : row + 2])
+        steps = slice(*self.trace_set.offsets[row : row + 2])
         sentences, kinds = self.sentences(row)
-        names = self.pool.split.steps["part"].cat.categories
+        names = self.trace_set.steps["part"].cat.categories
         openings = np.flatnonzero(np.diff(self.parts[steps], prepend=-1) * ~self.unmarked[steps])
         return {
             "text": text,

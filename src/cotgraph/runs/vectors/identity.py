@@ -8,13 +8,13 @@ import torch
 
 from cotgraph.extras import require_extra
 from cotgraph.hashing import digest
-from cotgraph.llm.devices import choose_device, model_dtype
+from cotgraph.models.devices import choose_device, model_dtype
 from cotgraph.observer.interface import PRECISIONS, Precision
 from cotgraph.observer.precision import fastest_precision
 from cotgraph.observer.spec import ObserverSetup, ObserverSpec
-from cotgraph.options.analysis import AnalyzeOptions
 from cotgraph.runs.folder import VECTORS
 from cotgraph.runs.manifest import Analysis
+from cotgraph.runs.options import AnalyzeOptions
 from cotgraph.runs.vectors.store import PLAN
 
 

@@ -13,12 +13,12 @@ from numpy.typing import NDArray
 
 from cotgraph.extras import require_extra
 from cotgraph.hashing import digest
-from cotgraph.llm.devices import choose_device
+from cotgraph.models.devices import choose_device
 from cotgraph.observer.interface import ObservedTrace
 from cotgraph.observer.precision import slowness_notice
 from cotgraph.observer.spec import ObserverSetup
-from cotgraph.options.analysis import QUICK_OBSERVER
 from cotgraph.progress import progress_bar
+from cotgraph.runs.options import QUICK_OBSERVER
 from cotgraph.runs.vectors.planning import FLOPS, characters, estimated_flops, plan_shards
 from cotgraph.runs.vectors.shards import STEP_FACTS, Arrays, vectors_name
 from cotgraph.runs.vectors.store import VectorStore, unread_layers

@@ -16,12 +16,12 @@ import ray
 import ray.data
 from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
-from cotgraph.disk.atomic import DRAFT_ENDING, write_file
 from cotgraph.errors import CotgraphError
 from cotgraph.observer.interface import Precision
 from cotgraph.observer.precision import fastest_precision, slowness_notice
 from cotgraph.progress import progress_bar
 from cotgraph.runs.vectors.worker import ShardJob, Worker, WorkerConfig
+from cotgraph.saving import DRAFT_ENDING, write_file
 
 logger = logging.getLogger(__name__)
 

@@ -11,9 +11,9 @@ from numpy.typing import NDArray
 from safetensors import SafetensorError, safe_open
 from safetensors.numpy import save
 
-from cotgraph.disk.atomic import write_file
 from cotgraph.errors import CotgraphError
 from cotgraph.hashing import digest
+from cotgraph.saving import write_file
 
 Arrays = dict[str, NDArray[Any]]
 

@@ -11,7 +11,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cotgraph.arrays import Integers, ranges
-from cotgraph.disk.atomic import write_json
 from cotgraph.errors import CotgraphError
 from cotgraph.runs.vectors.shards import (
     STEP_FACTS,
@@ -21,6 +20,7 @@ from cotgraph.runs.vectors.shards import (
     read_shard,
     vectors_name,
 )
+from cotgraph.saving import write_json
 
 logger = logging.getLogger(__name__)
 

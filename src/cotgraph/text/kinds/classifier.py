@@ -9,8 +9,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from cotgraph import formats
 from cotgraph.arrays import Floats
-from cotgraph.disk import formats
 from cotgraph.errors import CotgraphError
 from cotgraph.text.kinds.context import measure_names, measures
 from cotgraph.text.kinds.language import is_english

@@ -13,8 +13,8 @@ from typing import Any, TextIO
 import pyarrow as pa
 
 from cotgraph import limits
-from cotgraph.disk.filenames import natural_order
 from cotgraph.errors import CotgraphError
+from cotgraph.saving import natural_order
 from cotgraph.traces.containers.json_files import parse_record, read_json
 from cotgraph.traces.containers.spreadsheets import read_csv, read_xlsx
 from cotgraph.traces.containers.tables import read_arrow, read_parquet

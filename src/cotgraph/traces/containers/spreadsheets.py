@@ -10,8 +10,8 @@ from pathlib import Path
 from typing import Any, TextIO
 
 from cotgraph import limits
-from cotgraph.disk.spreadsheets import unescaped
 from cotgraph.errors import CotgraphError
+from cotgraph.row_files import unescaped
 from cotgraph.traces.containers.json_files import bounded_lines
 from cotgraph.traces.records import Record, canonical
 

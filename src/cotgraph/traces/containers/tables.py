@@ -53,7 +53,7 @@ def read_hub(repository: str, configuration: str, split: str) -> Iterator[Record
     import datasets
     from datasets.exceptions import DatasetsError
 
-    from cotgraph.llm.hub import allow_only_downloads
+    from cotgraph.models.hub import allow_only_downloads
 
     allow_only_downloads()
     try:

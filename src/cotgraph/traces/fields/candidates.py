@@ -5,13 +5,13 @@ from collections.abc import Callable, Iterable
 from contextlib import suppress
 from typing import Any
 
-from cotgraph.llm.replies import blocks, names_anothers, names_reasoning
 from cotgraph.text.parts import has_markers
 from cotgraph.traces.fields.attempts import is_one_text
 from cotgraph.traces.fields.mapping import FieldMapping
 from cotgraph.traces.fields.turns import Turn, as_turns, render, speaker_of
 from cotgraph.traces.layouts import COMMON, LIKE_A_REPLY, TEXT, present
 from cotgraph.traces.records import BadRowError, FieldPaths, Fields, as_text, canonical, find
+from cotgraph.traces.replies import blocks, names_anothers, names_reasoning
 
 _LIKE_A_TRACE = re.compile(
     r"(.*(response|output|completion|generation|reply|prediction)s?|trace|content)(text)?"

@@ -4,8 +4,6 @@ from collections.abc import Sequence
 from contextlib import suppress
 
 from cotgraph.errors import CotgraphError
-from cotgraph.llm.replies import REASONING_FIELDS
-from cotgraph.options.reading import ReadOptions
 from cotgraph.traces import layouts
 from cotgraph.traces.fields import candidates
 from cotgraph.traces.fields.mapping import FieldMapping
@@ -13,6 +11,7 @@ from cotgraph.traces.fields.nesting import inner_rows, places_of_rows
 from cotgraph.traces.fields.roles import assign_roles, reasoning_fields
 from cotgraph.traces.fields.turns import as_turns, ends_on_question
 from cotgraph.traces.layouts import LAST_RESORTS, NAMED, PLAIN, Layout, present
+from cotgraph.traces.options import ReadOptions
 from cotgraph.traces.records import (
     BadRowError,
     FieldPaths,
@@ -24,6 +23,7 @@ from cotgraph.traces.records import (
     first_value,
     key_for,
 )
+from cotgraph.traces.replies import REASONING_FIELDS
 
 ROWS_TO_CHOOSE_FROM = 100
 _FIELDS_LISTED = 40

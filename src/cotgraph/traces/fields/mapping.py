@@ -7,7 +7,6 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from cotgraph import limits
-from cotgraph.llm.replies import Block, blocks, reasoning_text, says_cut_off
 from cotgraph.text.parts import ends_in_opener, has_markers, join_reasoning
 from cotgraph.traces.fields.attempts import attempts, is_one_text
 from cotgraph.traces.fields.echoes import echo_length, without_template
@@ -31,6 +30,7 @@ from cotgraph.traces.records import (
     first_value,
     key_for,
 )
+from cotgraph.traces.replies import Block, blocks, reasoning_text, says_cut_off
 
 OPTIONAL_COLUMNS = ("rendered_prompt", "earlier_turns")
 _SECRET = re.compile(

@@ -5,10 +5,10 @@ Their place is a dotted path, which is empty for the outer row itself.
 
 from typing import Any
 
-from cotgraph.llm.replies import names_anothers
 from cotgraph.traces.fields.turns import as_turns
 from cotgraph.traces.layouts import COMMON, LIKE_A_REPLY
 from cotgraph.traces.records import Fields, find, first_value, key_for
+from cotgraph.traces.replies import names_anothers
 
 _MOST_KEYS = 50
 

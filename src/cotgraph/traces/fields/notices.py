@@ -5,11 +5,11 @@ from collections import Counter
 from collections.abc import Iterator
 from statistics import median
 
-from cotgraph.llm.replies import names_anothers
 from cotgraph.text.parts import ends_in_opener, has_markers
 from cotgraph.traces.fields.mapping import FieldMapping
 from cotgraph.traces.layouts import COMMON, COTGRAPH, LM_EVAL
 from cotgraph.traces.records import Fields, canonical, leaves
+from cotgraph.traces.replies import names_anothers
 
 # In characters. Text is long past the first, and past the second if the trace is shorter still.
 LONG_TEXT, SHORTEST_LONG_TEXT = 200, 50

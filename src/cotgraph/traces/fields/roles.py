@@ -4,12 +4,17 @@ import re
 from contextlib import suppress
 from dataclasses import replace
 
-from cotgraph.llm.replies import REASONING_FIELDS, names_anothers, names_reasoning, reasoning_text
 from cotgraph.text.parts import has_markers
 from cotgraph.traces.fields.echoes import echo_length
 from cotgraph.traces.fields.mapping import FieldMapping
 from cotgraph.traces.layouts import COMMON, COTGRAPH, LIKE_A_REPLY, PLAIN, QUESTION, Layout, present
 from cotgraph.traces.records import BadRowError, FieldPaths, Fields, canonical, field_paths, find
+from cotgraph.traces.replies import (
+    REASONING_FIELDS,
+    names_anothers,
+    names_reasoning,
+    reasoning_text,
+)
 
 _CHAT = re.compile(r"messages|conversations?|chat|dialog(ue)?|chosen|rejected")
 # A conversation beside such a field is an episode, whatever its own name.

@@ -7,10 +7,10 @@ from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from typing import Any, Literal, NamedTuple
 
-from cotgraph.llm.replies import Block, blocks, keyword, names_reasoning, reasoning_text
 from cotgraph.text.markers import find_markers
 from cotgraph.text.parts import join_reasoning
 from cotgraph.traces.records import BadRowError, Fields, as_text, canonical, find, key_for
+from cotgraph.traces.replies import Block, blocks, keyword, names_reasoning, reasoning_text
 
 _SPEAKERS = {
     **dict.fromkeys(("system", "developer"), "system"),

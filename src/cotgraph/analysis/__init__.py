@@ -1,0 +1,1 @@
+"""The commands that fill a run, and then write its report."""

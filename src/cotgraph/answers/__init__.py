@@ -1,0 +1,1 @@
+"""Finding a trace's answer, and grading it."""

@@ -1,0 +1,99 @@
+"""Holding each trace's final answer against the gold."""
+
+import os
+from collections.abc import Iterator
+from contextlib import ExitStack, closing
+from multiprocessing.pool import ThreadPool
+from queue import SimpleQueue
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from cotgraph.answers.equality import same_answer
+from cotgraph.answers.final import final_answer
+from cotgraph.answers.gold import form_of, normal_gold
+from cotgraph.answers.verifier import Verifier
+from cotgraph.errors import CotgraphError
+from cotgraph.progress import progress_bar
+from cotgraph.text.parts import ends_in_opener
+
+AnswerAndGold = tuple[str | None, str | None]
+
+MOST_WORKERS = 8
+# A trace with no answer did not get it right. Where nothing could be decided, there is no label.
+CORRECT = {"right": True, "wrong": False, "no answer": False, "timed out": None, "no gold": None}
+
+
+def judge(answer: str | None, gold: str | None, verifier: Verifier) -> dict[str, Any]:
+    """The fields that grading adds to a trace."""
+    if not gold:
+        grade = "no gold"
+    elif answer is None:
+        grade = "no answer"
+    else:
+        equal = answer == gold or (form_of(gold) == "math" and same_answer(gold, answer, verifier))
+        grade = "timed out" if equal is None else "right" if equal else "wrong"
+    return {"correct": CORRECT[grade], "grade": grade, "final_answer": answer}
+
+
+def answer_and_gold(
+    text: str, question: str, gold: str | None, truncated: bool, thinks: bool
+) -> AnswerAndGold:
+    """A trace's final answer, and its gold in the same form."""
+    gold = normal_gold(gold or "", question)
+    return final_answer(text, question, gold, truncated=truncated, thinks=thinks), gold or None
+
+
+def answers_of(traces: pd.DataFrame, all_thinking: NDArray[np.bool_]) -> Iterator[AnswerAndGold]:
+    """Where a trace's exact prompt is not known, `all_thinking` says if it began thinking."""
+    prompts = traces.get("rendered_prompt", [None] * len(traces))
+    columns = traces[["text", "question", "gold", "truncated"]].fillna({"gold": ""})
+    for row, prompt, thinks in zip(columns.values, prompts, all_thinking, strict=True):
+        text, question, gold, truncated = row
+        thinks = ends_in_opener(prompt) if isinstance(prompt, str) else thinks
+        yield answer_and_gold(text, question, gold, truncated, thinks)
+
+
+def grade_traces(traces: pd.DataFrame, all_thinking: NDArray[np.bool_]) -> pd.DataFrame:
+    """Adds `correct`, `grade` and `final_answer`. Earlier labels become `given_correct`."""
+    if traces["gold"].isna().all():
+        raise CotgraphError(
+            "No trace has a gold answer. Name the field that holds it with --gold-field."
+        )
+    workers = min(os.cpu_count() or 1, MOST_WORKERS, 1 + len(traces) // 500)
+    idle: SimpleQueue[Verifier] = SimpleQueue()
+
+    def judge_one(pair: AnswerAndGold) -> dict[str, Any]:
+        verifier = idle.get()
+        try:
+            return judge(*pair, verifier)
+        finally:
+            idle.put(verifier)
+
+    rows = []
+    with ExitStack() as stack:
+        for _ in range(workers):
+            idle.put(stack.enter_context(closing(Verifier())))
+        advance = stack.enter_context(progress_bar("Grading", len(traces), "traces"))
+        for row in stack.enter_context(ThreadPool(workers)).imap(
+            judge_one, answers_of(traces, all_thinking)
+        ):
+            rows.append(row)
+            advance()
+    grades = pd.DataFrame(rows, traces.index).astype({"correct": "boolean", "final_answer": "str"})
+    if traces["correct"].notna().any() and "grade" not in traces:
+        traces = traces.assign(given_correct=traces["correct"])
+    return traces.assign(**{name: grades[name] for name in grades.columns})
+
+
+def grade_counts(traces: pd.DataFrame) -> pd.DataFrame:
+    """By group: the traces of each grade, and the accuracy."""
+    groups = traces.groupby("group", sort=False)
+    columns: dict[str, Any] = {"traces": groups.size()}
+    for grade in CORRECT:
+        given = traces["grade"] == grade
+        columns[grade.replace(" ", "_")] = given.groupby(traces["group"], sort=False).sum()
+    columns["accuracy"] = groups["correct"].mean().astype(float)
+    return pd.DataFrame(columns).reset_index()

@@ -1,1 +1,0 @@
-"""Writing files safely, and the numbers of the stored formats."""

@@ -1,0 +1,1 @@
+"""One learned vector for each trace's graph."""

@@ -1,1 +1,0 @@
-"""Loading language models, and talking to their servers."""

@@ -1,0 +1,1 @@
+"""Finding and loading a language model, its tokenizer and its chat template."""

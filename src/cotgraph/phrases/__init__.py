@@ -1,0 +1,1 @@
+"""What one group says clearly more, or less, than another."""

@@ -1,0 +1,21 @@
+"""The options of `Scorer`."""
+
+from pydantic import PositiveInt
+
+from cotgraph.options import (
+    CodebookOptions,
+    KindOptions,
+    LoadOptions,
+    PartOptions,
+)
+from cotgraph.selection.options import FilterOptions
+from cotgraph.traces.options import ReadOptions
+
+
+class ScorerOptions(PartOptions, KindOptions, CodebookOptions, LoadOptions):
+    """Nothing beyond what it shares."""
+
+
+class ScoreOptions(FilterOptions, ScorerOptions, ReadOptions):
+    workers: PositiveInt | None = None
+    """How many processes compute text metrics. By default, one for each core."""

@@ -1,0 +1,133 @@
+"""Metrics for texts in memory, as a filter or a training loop needs them."""
+
+from collections.abc import Collection, Iterable, Sequence
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from cotgraph import limits
+from cotgraph.errors import CotgraphError
+from cotgraph.metrics.measuring import FrozenCodebook, measure_traces
+from cotgraph.metrics.split import SplitTraces
+from cotgraph.metrics.table import Metric, find_metric, metrics_for
+from cotgraph.options import takes
+from cotgraph.runs.codebooks import chosen_codebook
+from cotgraph.runs.kinds import own_classifier
+from cotgraph.runs.stored import open_lender
+from cotgraph.saving import FilePath
+from cotgraph.scoring.options import ScorerOptions
+from cotgraph.scoring.rewards import Reward
+from cotgraph.text.kinds import shipped_classifier
+from cotgraph.text.steps import split_steps
+from cotgraph.traces.records import as_text
+
+
+class Scorer:
+    """Measures texts with no run folder: the text metrics and, given a `run`, the graph metrics.
+
+    The run lends its observer, codebook, kinds and way of splitting, so the values are those that
+    it would give. The observer is loaded once in each process, when it is first needed.
+    """
+
+    @takes(ScorerOptions)
+    def __init__(self, run: FilePath | None = None, **keywords: Any) -> None:
+        self._options = options = ScorerOptions.check(keywords)
+        lender = None if run is None else open_lender(run)
+        self._classifier = own_classifier(options.kinds, lender) or shipped_classifier()
+        self._analysis = lender.analysis if lender else None
+        if lender:
+            codebook = chosen_codebook(lender, options.depth, options.k)
+            self._layer, self._centroids = codebook.layer, lender.arrays(codebook)["centroids"][0]
+        elif options.depth is not None or options.k is not None:
+            raise CotgraphError("depth and k choose one of a run's codebooks. Name the run too.")
+
+    def score(
+        self,
+        texts: Iterable[str],
+        questions: Iterable[str] | None = None,
+        *,
+        metrics: Iterable[str] | None = None,
+        all_thinking: Sequence[bool] | None = None,
+    ) -> pd.DataFrame:
+        """A row for each text, in order, and a column for each metric or for those in `metrics`.
+
+        An empty text has counts of 0, and NaN for whatever is then undefined. `all_thinking` marks
+        the texts that have no marker because they were cut off in thinking that the prompt opened.
+        """
+        table = self.metrics
+        names = table if metrics is None else _listed(metrics, "metrics")
+        chosen = [find_metric(name, table) for name in names]
+        traces = self._split(texts, questions, all_thinking)
+        return measure_traces(traces, chosen, self._codebook_for(chosen), self._options.part)
+
+    def reward(self, metric: str, weight: float = 1.0, *, missing: float | None = None) -> Reward:
+        """A reward function for TRL's trainers: `weight` times the metric, for each completion.
+
+        Where the metric is undefined, it counts as `missing`. By default that is the worst that a
+        share can be, and 0 for anything else. The function is logged as `<metric>_reward`, and can
+        be pickled.
+        """
+        part = "" if self._options.part == "all" else f"{self._options.part}_"
+        chosen = find_metric(metric, self.metrics)
+        return Reward(self.score, chosen, f"{part}{metric}_reward", weight, missing)
+
+    @property
+    def metrics(self) -> dict[str, Metric]:
+        """What it measures, by name."""
+        return metrics_for(self._classifier.kinds, graphs=self._analysis is not None)
+
+    def _split(
+        self,
+        texts: Iterable[str],
+        questions: Iterable[str] | None,
+        all_thinking: Sequence[bool] | None,
+    ) -> SplitTraces:
+        texts = _listed(texts, "texts")
+        questions = [""] * len(texts) if questions is None else _listed(questions, "questions")
+        if len(questions) != len(texts):
+            raise CotgraphError(
+                f"There are {len(texts):,} texts, but {len(questions):,} questions."
+            )
+        if max(map(len, texts), default=0) > limits.TRACE_CHARACTERS:
+            raise CotgraphError(
+                f"A text is past the limit of {limits.TRACE_CHARACTERS:,} characters."
+            )
+        analysis = self._analysis
+        split = analysis.settings.split if analysis else "lines"
+        by_part = analysis.steps_by_part if analysis else True
+        spans = [split_steps(text, split, by_part=by_part) for text in texts]
+        traces = pd.DataFrame({"question": questions, "text": texts}, dtype=object)
+        opened = None if all_thinking is None else np.array(all_thinking, bool)
+        return SplitTraces.of(traces, spans, self._classifier, opened)
+
+    def _codebook_for(self, metrics: Collection[Metric]) -> FrozenCodebook | None:
+        return self._codebook if any(metric.needs != "text" for metric in metrics) else None
+
+    @cached_property
+    def _codebook(self) -> FrozenCodebook | None:
+        if self._analysis is None:
+            return None
+        # Imported here, since text metrics need no torch.
+        from cotgraph.metrics.frozen import CodebookInMemory
+        from cotgraph.runs.preparing import observer_of
+
+        options = self._options
+        observer = observer_of(self._analysis, options.device, options.trust_remote_code)
+        return CodebookInMemory(observer, self._layer, self._centroids)
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Without the observer, which each process loads for itself."""
+        return {name: value for name, value in vars(self).items() if name != "_codebook"}
+
+
+def _listed(values: Iterable[Any], name: str) -> list[str]:
+    """One text stands for a list of one, and a missing value for an empty text."""
+    if isinstance(values, pd.DataFrame | dict) or not isinstance(values, Iterable):
+        raise CotgraphError(f"{name} must be a list of texts, such as one column of a table.")
+    listed = [values] if isinstance(values, str) else list(values)
+    for value in listed:
+        if not isinstance(value, str) and not (pd.api.types.is_scalar(value) and pd.isna(value)):
+            raise CotgraphError(f"{name} must be a list of texts, not of {type(value).__name__}.")
+    return [as_text(value) or "" if isinstance(value, str) else "" for value in listed]

@@ -1,0 +1,105 @@
+"""Results to standard output, notices to standard error. Users' text is never markup."""
+
+import logging
+import math
+import re
+from collections.abc import Callable, Iterable, Sequence
+from functools import partial
+from typing import TYPE_CHECKING, Any
+
+from rich import box
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+WIDEST_UNFOLDED = 24
+_CONTROL_CHARACTER = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+
+
+def plain(text: str, style: str = "") -> Text:
+    """The text with escape codes spelled out, so that it cannot drive the terminal."""
+    return Text(_CONTROL_CHARACTER.sub(lambda match: ascii(match[0])[1:-1], text), style=style)
+
+
+def say(text: str, style: str = "") -> None:
+    Console().print(plain(text, style), soft_wrap=True)
+
+
+def notice(text: str, style: str = "") -> None:
+    Console(stderr=True).print(plain(text, style), soft_wrap=True)
+
+
+def print_table(header: Sequence[str], rows: Iterable[Sequence[str]], *, labels: int = 1) -> None:
+    """Print formatted cells: `labels` columns of names, then columns of numbers."""
+    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
+    cells = [list(map(plain, row)) for row in rows]
+    for index, name in enumerate(header):
+        # Headings wrap first. A name or a number is folded only if it is very long.
+        widest = max((row[index].cell_len for row in cells), default=0)
+        table.add_column(
+            plain(name),
+            justify="left" if index < labels else "right",
+            overflow="fold",
+            min_width=min(widest, WIDEST_UNFOLDED),
+        )
+    for row in cells:
+        table.add_row(*row)
+    console = Console()
+    # A pipe has no width, and folded cells would only get in the way of grep.
+    (console if console.is_terminal else Console(width=10_000)).print(table, crop=False)
+
+
+def print_frame(table: "pd.DataFrame") -> None:
+    kinds = [dtype.kind for dtype in table.dtypes]
+    labels = next((at for at, kind in enumerate(kinds) if kind in "iuf"), len(kinds))
+    rows = ([cell(value) for value in row.values()] for row in table.to_dict("records"))
+    print_table(
+        [name.replace("_", " ") for name in table.columns], rows, labels=labels or len(kinds)
+    )
+
+
+def show(
+    table: "pd.DataFrame", as_json: bool, for_people: Callable[["pd.DataFrame"], None] = print_frame
+) -> None:
+    if as_json:
+        print(table.to_json(orient="records", indent=2))
+    else:
+        for_people(table)
+
+
+def cell(value: Any, sign: str = "", decimals: int = 2) -> str:
+    """Any value in a few characters. `sign` is as in a format, such as "+"."""
+    if value is None or (isinstance(value, float) and math.isnan(value)):
+        return "–"
+    if type(value) is int:
+        return f"{value:,}"
+    if not isinstance(value, float):
+        return str(value)
+    if abs(value) >= 1000:
+        return f"{value:{sign},.0f}"
+    return f"{value:{sign}.2g}" if 0 < abs(value) < 0.05 else f"{value:{sign}.{decimals}f}"
+
+
+def preview(text: str, length: int) -> str:
+    line = text[: 2 * length].replace("\n", " ⏎ ")
+    return line if len(line) <= length else line[: length - 1] + "…"
+
+
+class NoticeHandler(logging.Handler):
+    """Shows the library's log records as notices."""
+
+    def emit(self, record: logging.LogRecord) -> None:
+        notice(record.getMessage(), "yellow" if record.levelno >= logging.WARNING else "dim")
+
+
+ROWS = 10
+
+PREVIEW = 30
+
+
+def with_previews(table: "pd.DataFrame", *columns: str) -> "pd.DataFrame":
+    shorten = partial(preview, length=PREVIEW)
+    return table.assign(**{name: table[name].map(shorten, na_action="ignore") for name in columns})

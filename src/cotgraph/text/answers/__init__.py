@@ -1,1 +1,0 @@
-"""A trace's final answer, and where it was first stated."""

@@ -1,1 +1,0 @@
-"""The public verbs: compute, store, refresh the report."""
