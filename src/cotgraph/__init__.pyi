@@ -3,6 +3,8 @@ from .analysis.demo import demo as demo
 from .analysis.embed import embed as embed
 from .analysis.label import label as label
 from .comparison.compare import compare as compare
+from .comparison.phrases.finding import find_phrases as find_phrases
+from .comparison.trends import find_trends as find_trends
 from .ddgae.embedder import GraphEmbedder as GraphEmbedder
 from .ddgae.files import read_graphs as read_graphs
 from .errors import CotgraphError as CotgraphError
@@ -11,6 +13,9 @@ from .generation.stopping import StopLoops as StopLoops
 from .graphs import evaluate_graphs as evaluate_graphs
 from .metrics.measure import measure as measure
 from .prediction.predict import predict as predict
+from .questions.forks import find_forks as find_forks
+from .questions.graph import question_graph as question_graph
+from .questions.table import by_question as by_question
 from .reporting.report import report as report
 from .run import Run as Run
 from .run import open_run as open_run

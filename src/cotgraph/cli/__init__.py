@@ -46,6 +46,7 @@ _QUESTIONS = {
         reporting.report,
         traces.read,
     ),
+    "On which questions did it get worse, and where?": (questions.questions,),
     "Which traces loop, go on after their answer, or are unusual?": (
         traces.score,
         learning.embed,
@@ -87,7 +88,8 @@ def _explain(error: CycloptsError) -> str:
 def _load_library_for(command: Callable[..., None]) -> None:
     """torch takes seconds to import, which would otherwise pass in silence."""
     with Console(stderr=True).status("Starting"):
-        getattr(cotgraph, "GraphEmbedder" if command in graphs.COMMANDS else command.__name__, None)
+        name = "by_question" if command is questions.questions else command.__name__
+        getattr(cotgraph, "GraphEmbedder" if command in graphs.COMMANDS else name, None)
 
 
 def main(arguments: Sequence[str] | None = None) -> int:

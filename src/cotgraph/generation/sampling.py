@@ -159,8 +159,8 @@ def _grade_again(journal: Journal, questions: Sequence[Question], verifier: Veri
     golds = {question.text: question.gold for question in questions}
     rows = [row | {"gold": golds.get(row["question"]) or row.get("gold")} for row in journal.rows]
     traces = pd.DataFrame(row.traces[0] for row in stream_rows([journal.path], ReadOptions()))
-    golds = pd.Series([row["gold"] for row in rows])
-    answers = answers_of(traces.assign(gold=golds), never_left_thinking(traces))
+    given = pd.Series([row["gold"] for row in rows])
+    answers = answers_of(traces.assign(gold=given), never_left_thinking(traces))
     corrected = 0
     for row, stored, (answer, gold) in zip(rows, journal.rows, answers, strict=True):
         corrected += row["gold"] != stored.get("gold")

@@ -108,7 +108,7 @@ _ENTRIES = (
     ),
     _of_graph(
         "cycle_count",
-        "Cycle count",
+        "Revisits",
         "How often it comes back to the node that it visits most.",
         "revisits",
         dtype=int,
@@ -116,7 +116,7 @@ _ENTRIES = (
     ),
     _of_graph(
         "has_cycle",
-        "Cycle ratio",
+        "Any revisit",
         "The share of traces that come back to any node.",
         "share",
         dtype=bool,

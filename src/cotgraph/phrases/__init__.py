@@ -1,1 +1,0 @@
-"""What one group says clearly more, or less, than another."""
