@@ -20,6 +20,7 @@ from cotgraph.cli import (
     comparison,
     graphs,
     learning,
+    questions,
     reporting,
     selection,
     traces,
