@@ -54,11 +54,11 @@ def test_every_text_has_one_row_even_an_empty_one(tiny_run, with_run):
     table = scorer.score(
         pd.Series(["", CHECKED, " \n", None, "half \ud83d"], index=[9, 8, 7, 6, 5], dtype=object)
     )
-    assert table["steps"].tolist() == [0, 4, 0, 0, 1]
+    assert table["steps"].to_dict() == {9: 0, 8: 4, 7: 0, 6: 0, 5: 1}
     assert ("cycle_count" in table) == with_run
     never_missing = [name for name in table if not METRICS[name].can_be_missing]
-    assert (table.loc[0, never_missing] == 0).all()
-    assert table.loc[0].drop(never_missing).isna().all()
+    assert (table.loc[9, never_missing] == 0).all()
+    assert table.loc[9].drop(never_missing).isna().all()
     assert scorer.score([]).dtypes.equals(table.dtypes)
     assert len(scorer.score([""])) == 1
 
@@ -74,7 +74,7 @@ def test_its_values_are_a_runs_and_its_observer_loads_once(tmp_path, tiny_model,
     scorer.score(texts, metrics=["words"])
     assert not loads
     halves = [scorer.score(texts[half], questions[half]) for half in (slice(5), slice(5, None))]
-    pd.testing.assert_frame_equal(pd.concat(halves, ignore_index=True), run.metrics.iloc[:, 5:])
+    pd.testing.assert_frame_equal(pd.concat(halves), run.metrics.iloc[:, 5:])
     assert len(loads) == 1
 
     pickled = pickle.dumps(scorer)
@@ -128,3 +128,14 @@ def test_a_run_keeps_a_users_kinds_and_lends_them(tmp_path, tiny_model, caplog):
     )
     assert "doubt_share" in cotgraph.analyze(out, out=out, kinds="shipped").metrics
     assert not (out / "kinds.json").exists()
+
+
+def test_phrases_are_metrics_and_a_series_keeps_its_index():
+    scorer = cotgraph.Scorer(phrases=["let me check", "Wait", "wait!"])
+    texts = pd.Series(["Wait! Let me\ncheck. Wait, let me check.", "No waiting."], index=[7, 3])
+    table = scorer.score(texts, metrics=["says_let_me_check", "wait", "wait!"])
+    assert table.to_dict("index") == {
+        7: {"says_let_me_check": 2, "says_wait": 2, "says_wait_": 1},
+        3: {"says_let_me_check": 0, "says_wait": 0, "says_wait_": 0},
+    }
+    assert scorer.reward("Let me check", -1).__name__ == "says_let_me_check_reward"

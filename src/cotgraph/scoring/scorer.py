@@ -10,6 +10,7 @@ import pandas as pd
 from cotgraph import limits
 from cotgraph.errors import CotgraphError
 from cotgraph.metrics.measuring import FrozenCodebook, measure_traces
+from cotgraph.metrics.phrases import phrase_metrics
 from cotgraph.metrics.split import SplitTraces
 from cotgraph.metrics.table import Metric, find_metric, metrics_for
 from cotgraph.options import takes
@@ -28,12 +29,16 @@ class Scorer:
     """Measures texts with no run folder: the text metrics and, given a `run`, the graph metrics.
 
     The run lends its observer, codebook, kinds and way of splitting, so the values are those that
-    it would give. The observer is loaded once in each process, when it is first needed.
+    it would give. The observer is loaded once in each process, when it is first needed. Each of
+    `phrases` adds a metric that counts it: "let me check" gives `says_let_me_check`.
     """
 
     @takes(ScorerOptions)
-    def __init__(self, run: FilePath | None = None, **keywords: Any) -> None:
+    def __init__(
+        self, run: FilePath | None = None, *, phrases: Iterable[str] = (), **keywords: Any
+    ) -> None:
         self._options = options = ScorerOptions.check(keywords)
+        self._phrases = phrase_metrics(_listed(phrases, "phrases"))
         lender = None if run is None else open_lender(run)
         self._classifier = own_classifier(options.kinds, lender) or shipped_classifier()
         self._analysis = lender.analysis if lender else None
@@ -53,14 +58,15 @@ class Scorer:
     ) -> pd.DataFrame:
         """A row for each text, in order, and a column for each metric or for those in `metrics`.
 
-        An empty text has counts of 0, and NaN for whatever is then undefined. `all_thinking` marks
-        the texts that have no marker because they were cut off in thinking that the prompt opened.
+        A Series keeps its index. An empty text has counts of 0, and NaN for whatever is then
+        undefined. `all_thinking` marks the texts that have no marker because they were cut off in
+        thinking that the prompt opened.
         """
-        table = self.metrics
-        names = table if metrics is None else _listed(metrics, "metrics")
-        chosen = [find_metric(name, table) for name in names]
+        names = self.metrics if metrics is None else _listed(metrics, "metrics")
+        chosen = list(map(self._metric, names))
         traces = self._split(texts, questions, all_thinking)
-        return measure_traces(traces, chosen, self._codebook_for(chosen), self._options.part)
+        table = measure_traces(traces, chosen, self._codebook_for(chosen), self._options.part)
+        return table.set_axis(texts.index) if isinstance(texts, pd.Series) else table
 
     def reward(self, metric: str, weight: float = 1.0, *, missing: float | None = None) -> Reward:
         """A reward function for TRL's trainers: `weight` times the metric, for each completion.
@@ -70,13 +76,22 @@ class Scorer:
         be pickled.
         """
         part = "" if self._options.part == "all" else f"{self._options.part}_"
-        chosen = find_metric(metric, self.metrics)
-        return Reward(self.score, chosen, f"{part}{metric}_reward", weight, missing)
+        chosen = self._metric(metric)
+        return Reward(self.score, chosen, f"{part}{chosen.name}_reward", weight, missing)
 
     @property
     def metrics(self) -> dict[str, Metric]:
         """What it measures, by name."""
-        return metrics_for(self._classifier.kinds, graphs=self._analysis is not None)
+        return metrics_for(self._classifier.kinds, graphs=bool(self._analysis)) | self._phrases
+
+    def _metric(self, name: str) -> Metric:
+        """The metric of that name, or the one that counts that phrase."""
+        if name not in self.metrics and name.strip():
+            (label,) = (metric.label.lower() for metric in phrase_metrics([name]).values())
+            for metric in self._phrases.values():
+                if metric.label.lower() == label:
+                    return metric
+        return find_metric(name, self.metrics)
 
     def _split(
         self,

@@ -66,7 +66,10 @@ class ReasoningCallback(TrainerCallback):
             source = options.probe_questions or self._lent_questions()
         self.questions = choose_probes(source, options.probes, avoid)
         self._scorer = Scorer(
-            run, device=options.observer_device, trust_remote_code=options.trust_remote_code
+            run,
+            phrases=options.phrase,
+            device=options.observer_device,
+            trust_remote_code=options.trust_remote_code,
         )
         self._trainer = trainer
         self._report_is_due = False

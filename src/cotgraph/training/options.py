@@ -2,11 +2,11 @@
 
 from pydantic import PositiveFloat, PositiveInt
 
-from cotgraph.options import LoadOptions, NameOrPath, SeedOptions, TrustOptions
+from cotgraph.options import LoadOptions, NameOrPath, PhraseOptions, SeedOptions, TrustOptions
 from cotgraph.traces.options import ReadOptions
 
 
-class WatchOptions(TrustOptions):
+class WatchOptions(PhraseOptions, TrustOptions):
     every: PositiveInt = 50
     """Measure the reasoning every so many training steps."""
     probes: PositiveInt = 16
