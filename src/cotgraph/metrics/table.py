@@ -11,17 +11,20 @@ import numpy as np
 from cotgraph.arrays import Floats
 from cotgraph.errors import CotgraphError
 from cotgraph.metrics.chosen_steps import ChosenSteps
-from cotgraph.text.kinds import KINDS
-from cotgraph.text.kinds.shipped import KIND_MEANINGS
+from cotgraph.text.kinds import KIND_MEANINGS, KINDS
 
 Needs = Literal["text", "observer", "codebook"]
 OBSERVER_UNITS = "the observer's units"
+# The classifier confuses the first two with `work`, which takes whatever the others miss.
+DOUBTFUL_KINDS = ("recall", "conclude", "work")
 
 
 @dataclass(frozen=True)
 class Metric:
     name: str
+    """What programs and flags call it."""
     label: str
+    """What every sentence, heading and axis calls it."""
     meaning: str
     unit: str
     compute: Callable[[ChosenSteps], Any]
@@ -34,6 +37,8 @@ class Metric:
     """It measures length, or steps that a walk lacks, so an equal stretch says nothing of it."""
     depends_on_order: bool = False
     """Shuffling the walk can change it."""
+    can_lead: bool = True
+    """It is sound enough to head an answer. The others stand in the tables."""
 
     @property
     def is_observers_own(self) -> bool:
@@ -43,6 +48,8 @@ class Metric:
 
 def _of_graph(name: str, label: str, meaning: str, unit: str, **traits: Any) -> Metric:
     traits.setdefault("depends_on_order", True)
+    # Distances mostly measure the size of the observer's vectors.
+    traits.setdefault("can_lead", unit != OBSERVER_UNITS)
     return Metric(name, label, meaning, unit, methodcaller("of_graph", name), "codebook", **traits)
 
 
@@ -78,6 +85,7 @@ def _kind_shares(kinds: Iterable[str]) -> Iterator[Metric]:
             "share",
             partial(_kind_share, kind),
             can_be_missing=True,
+            can_lead=kind not in DOUBTFUL_KINDS,
         )
 
 
@@ -207,7 +215,7 @@ _ENTRIES = (
     ),
     Metric(
         "has_loop",
-        "Loop ratio",
+        "Loops",
         "The share of traces in which a long stretch is nearly all repetition.",
         "share",
         lambda chosen: ~np.isnan(_earliest(chosen, "loop_start")),
@@ -221,6 +229,7 @@ _ENTRIES = (
         partial(_earliest, name="loop_start"),
         can_be_missing=True,
         is_length=True,
+        can_lead=False,
     ),
     Metric(
         "after_answer_share",
@@ -238,6 +247,7 @@ _ENTRIES = (
         partial(_earliest, name="answer_start"),
         can_be_missing=True,
         is_length=True,
+        can_lead=False,
     ),
     *_kind_shares(KINDS),
 )

@@ -11,16 +11,18 @@ class Pair(NamedTuple):
 
     opener: str
     closer: str
+    written: str = ""
+    """The closer as a model writes it."""
     prose: bool = False
     """The closer is ordinary words, and so is a marker only after its own opener."""
 
 
 def _element(name: str) -> Pair:
-    return Pair(f"<(?i:{name})>", f"</(?i:{name})>")
+    return Pair(f"<(?i:{name})>", f"</(?i:{name})>", f"</{name}>")
 
 
 def _exactly(opener: str, closer: str) -> Pair:
-    return Pair(re.escape(opener), re.escape(closer))
+    return Pair(re.escape(opener), re.escape(closer), closer)
 
 
 def _first_words(words: str) -> str:
@@ -29,7 +31,7 @@ def _first_words(words: str) -> str:
 
 THINKING = (
     *map(_element, ("think", "thinking", "thought", "reasoning", "scratchpad")),
-    *map(_element, ("seed:think", "longcat_think")),
+    *map(_element, ("seed:think", "mm:think", "longcat_think")),
     _exactly("[THINK]", "[/THINK]"),  # Magistral
     _exactly("◁think▷", "◁/think▷"),  # Kimi
     _exactly("<|open|>think<|sep|>", "<|close|>think<|sep|>"),  # Kimi K3
@@ -38,10 +40,15 @@ THINKING = (
     _exactly("<|START_THINKING|>", "<|END_THINKING|>"),  # Command
     _exactly("<|im_start|>think", "<|im_start|>answer"),  # s1
     # gpt-oss, and the same decoded without its special tokens.
-    Pair(r"<\|channel\|>analysis<\|message\|>", r"<\|channel\|>final[^\n]{0,40}?<\|message\|>"),
-    Pair(_first_words("analysis") + r"(?=[^\W_a-z]|[*\\$])", "assistantfinal"),
-    Pair("assistantanalysis(?! to=)", "assistantfinal"),
-    Pair(_first_words("Here is my thought process:"), "Here is my response:", True),  # Granite 3.2
+    Pair(
+        r"<\|channel\|>analysis<\|message\|>",
+        r"<\|channel\|>final[^\n]{0,40}?<\|message\|>",
+        "<|end|><|start|>assistant<|channel|>final<|message|>",
+    ),
+    Pair(_first_words("analysis") + r"(?=[^\W_a-z]|[*\\$])", "assistantfinal", "assistantfinal"),
+    Pair("assistantanalysis(?! to=)", "assistantfinal", "assistantfinal"),
+    # Granite 3.2
+    Pair(_first_words("Here is my thought process:"), *["Here is my response:"] * 2, prose=True),
 )
 TOOLS = (
     *map(_element, ("tool_call", "tool_response", "tool_result", "seed:tool_call")),
@@ -59,7 +66,7 @@ TOOLS = (
 WRAPPERS = (
     r"</?(?:response|answer)>",
     r"<\|(?:begin|end)_of_solution\|>",
-    r"<\|(?:START|END)_RESPONSE\|>",
+    r"<\|(?:START|END)_(?:RESPONSE|TEXT)\|>",
     r"<\|(?:open|close)\|>response<\|sep\|>",
     r"<\|start\|>assistant",
     r"<\|(?:end|return|im_end|endoftext|eot_id)\|>",
@@ -147,6 +154,16 @@ def find_markers(text: str) -> list[Marker]:
         if code[0] < at:  # A fence that was left open does not reach past a marker.
             code = _next_code_block(text, at)
     return _without_idle_openers(text, markers)
+
+
+def closer_of_open_thinking(text: str) -> str | None:
+    """The marker that would close the thinking in which a text ends; None if it ends in none."""
+    last = next((one for one in reversed(find_markers(text)) if one.role != "tool"), None)
+    if last is None or last.role == "closes":
+        return None
+    return next(
+        pair.written for pair in THINKING if re.compile(pair.opener).match(text, last.start)
+    )
 
 
 def _is_quoted(before: str, after: str) -> bool:
