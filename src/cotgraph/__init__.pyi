@@ -3,8 +3,8 @@ from .analysis.demo import demo as demo
 from .analysis.embed import embed as embed
 from .analysis.label import label as label
 from .comparison.compare import compare as compare
-from .comparison.phrases.finding import find_phrases as find_phrases
-from .comparison.trends import find_trends as find_trends
+from .comparison.compare import find_phrases as find_phrases
+from .comparison.compare import find_trends as find_trends
 from .ddgae.embedder import GraphEmbedder as GraphEmbedder
 from .ddgae.files import read_graphs as read_graphs
 from .errors import CotgraphError as CotgraphError

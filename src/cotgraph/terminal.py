@@ -16,7 +16,12 @@ if TYPE_CHECKING:
     import pandas as pd
 
 WIDEST_UNFOLDED = 24
-_CONTROL_CHARACTER = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+# Escape codes, the marks that turn the direction of writing, and halves of a character.
+_CONTROL_CHARACTER = re.compile(
+    r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]"
+)
+_BLOCKS = "▁▂▃▄▅▆▇█"
+LONGEST_CURVE = 12
 
 
 def plain(text: str, style: str = "") -> Text:
@@ -32,18 +37,28 @@ def notice(text: str, style: str = "") -> None:
     Console(stderr=True).print(plain(text, style), soft_wrap=True)
 
 
-def print_table(header: Sequence[str], rows: Iterable[Sequence[str]], *, labels: int = 1) -> None:
-    """Print formatted cells: `labels` columns of names, then columns of numbers."""
+def print_table(
+    header: Sequence[str],
+    rows: Iterable[Sequence[str]],
+    *,
+    labels: int = 1,
+    last_is_prose: bool = False,
+) -> None:
+    """Print formatted cells: `labels` columns of names, then columns of numbers.
+
+    A last column of prose takes the width that is left.
+    """
     table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
     cells = [list(map(plain, row)) for row in rows]
     for index, name in enumerate(header):
         # Headings wrap first. A name or a number is folded only if it is very long.
         widest = max((row[index].cell_len for row in cells), default=0)
+        is_prose = last_is_prose and index == len(header) - 1
         table.add_column(
             plain(name),
-            justify="left" if index < labels else "right",
+            justify="left" if index < labels or is_prose else "right",
             overflow="fold",
-            min_width=min(widest, WIDEST_UNFOLDED),
+            min_width=None if is_prose else min(widest, WIDEST_UNFOLDED),
         )
     for row in cells:
         table.add_row(*row)
@@ -81,6 +96,19 @@ def cell(value: Any, sign: str = "", decimals: int = 2) -> str:
     if abs(value) >= 1000:
         return f"{value:{sign},.0f}"
     return f"{value:{sign}.2g}" if 0 < abs(value) < 0.05 else f"{value:{sign}.{decimals}f}"
+
+
+def curve(values: Sequence[float]) -> str:
+    """A line of blocks, from the least value to the greatest. A long one is averaged down."""
+    size = math.ceil(len(values) / LONGEST_CURVE)
+    stretches = (values[first : first + size] for first in range(0, len(values), size))
+    known = ([value for value in stretch if not math.isnan(value)] for stretch in stretches)
+    means = [sum(stretch) / len(stretch) if stretch else None for stretch in known]
+    drawn = [mean for mean in means if mean is not None]
+    least, span = min(drawn, default=0), max(drawn, default=0) - min(drawn, default=0)
+    return "".join(
+        " " if mean is None else _BLOCKS[round(7 * (mean - least) / (span or 1))] for mean in means
+    )
 
 
 def preview(text: str, length: int) -> str:

@@ -1,0 +1,104 @@
+"""Which counts go with a trace's side, or with its place in a series, beyond chance.
+
+A count is held against what the other attempts at its question lead one to expect, so topic makes
+no difference. That is done twice: for each word and for each trace. A longer trace has more of a
+common word and a lower rate of its opening, so only what differs both ways is more than length.
+"""
+
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from scipy.sparse import csr_array
+
+from cotgraph.arrays import Floats, Integers
+from cotgraph.comparison.phrases.words import summing
+
+PERMUTATIONS = 999
+# Large samples get fewer, since each costs as much as the counts have entries.
+FEWEST_PERMUTATIONS = 199
+ENTRIES_TO_SPEND = 1_000_000_000
+_AT_ONCE = 100
+
+
+@dataclass(frozen=True)
+class Sample:
+    """The traces that are tested, sorted by question."""
+
+    rows: Integers
+    questions: Integers
+    """Numbered from 0. Unless `paired`, all the attempts at one have the same place."""
+    places: Floats
+    """0 for the baseline and 1 for the group, or a rank in a series."""
+    paired: bool
+
+    @classmethod
+    def of(cls, rows: Integers, questions: Integers, places: Floats, paired: bool) -> Self:
+        questions = pd.factorize(questions, sort=True)[0]
+        order = np.lexsort([rows, questions])
+        return cls(rows[order], questions[order], places[order], paired)
+
+    def only(self, chosen: Any) -> Self:
+        return self.of(self.rows[chosen], self.questions[chosen], self.places[chosen], self.paired)
+
+
+class Scores:
+    """Each phrase's score: about standard normal by chance, and positive at the higher places."""
+
+    def __init__(self, counts: Any, lengths: Integers, sample: Sample) -> None:
+        """`counts` is sparse (traces, phrases), and `lengths` are the traces' words."""
+        exposures = np.stack([lengths, np.ones(len(lengths))]).astype(np.float32)
+        blocks, places = sample.questions, sample.places
+        if not sample.paired:  # Then whole questions change places, in one block.
+            by_question = summing(blocks, blocks[-1] + 1)
+            counts, exposures = by_question @ counts, exposures @ by_question.T
+            places = places[np.diff(blocks, prepend=-1) > 0]
+            blocks = np.zeros(len(places), np.int64)
+        self._blocks, self._places = blocks, places.astype(np.float32)
+        self._by_block = by_block = summing(blocks, blocks[-1] + 1)
+        # Dividing by the root of its total keeps one question from outweighing the rest.
+        self._totals = csr_array(by_block @ counts).sqrt()
+        self._counts = csr_array(counts * (by_block.T @ self._totals.power(-1)))
+        self._shares = exposures / (exposures @ by_block.T)[:, blocks]
+        self._spreads = np.sqrt([self._variance(shares) for shares in self._shares]) + 1e-6
+        self.observed = self._at(self._places[:, None])[:, 0]
+
+    def _variance(self, shares: Floats) -> Floats:
+        """The greater of the variance over permutations and that of words which fall at random.
+
+        The first knows of words that come in bursts, and the second of sides that differ in length.
+        """
+        by_block, places, totals = self._by_block, self._places, self._totals
+        sizes = by_block.sum(axis=1)
+        spread = (by_block @ places**2 - (by_block @ places) ** 2 / sizes) / (sizes - 1).clip(min=1)
+        crossed = (by_block @ (self._counts * shares[:, None])) * totals
+        permuted = (
+            spread[self._blocks] @ self._counts.power(2)
+            - 2 * spread @ crossed
+            + spread * (by_block @ shares**2) @ totals.power(2)
+        )
+        by_words = by_block @ (shares * places**2) - (by_block @ (shares * places)) ** 2
+        return np.asarray(np.maximum(permuted, by_words @ totals.sign()).clip(min=0))
+
+    def _at(self, places: Any) -> Floats:
+        """(phrases, draws) from (traces, draws): the lesser of the two scores, where they agree."""
+        said = self._counts.T @ places
+        by_word, by_trace = (
+            (said - self._totals.T @ (self._by_block @ (places * shares[:, None])))
+            / spread[:, None]
+            for shares, spread in zip(self._shares, self._spreads, strict=True)
+        )
+        return np.asarray(by_word.clip(np.minimum(by_trace, 0), np.maximum(by_trace, 0)))
+
+    def p_values(self, rng: np.random.Generator) -> Floats:
+        """How often any phrase's score is as large when the places are permuted (max-T)."""
+        affordable = ENTRIES_TO_SPEND // max(self._counts.nnz, 1)
+        draws = int(np.clip(affordable, FEWEST_PERMUTATIONS, PERMUTATIONS))
+        largest = []
+        for done in range(0, draws, _AT_ONCE):
+            keys = self._blocks + rng.random((min(_AT_ONCE, draws - done), len(self._blocks)))
+            permuted = np.ascontiguousarray(self._places[keys.argsort(axis=1)].T)
+            largest.append(np.abs(self._at(permuted)).max(axis=0, initial=0))
+        smaller = np.sort(np.concatenate(largest)).searchsorted(np.abs(self.observed) - 1e-4)
+        return np.asarray(1 - smaller / (1 + draws))
