@@ -58,7 +58,7 @@ def differing_phrases(
     for contrast in contrasts:
         sides = contrast.design
         sample = Sample.of(sides.traces, sides.questions, sides.in_group * 1.0, sides.paired)
-        for quote, facts in _clear_phrases(source, sample, part, seed, len(contrasts)):
+        for quote, facts in clear_phrases(source, sample, part, seed, len(contrasts)):
             baseline_share, share = _shares(quote)
             places = quote.sample.places.astype(int)
             rates = (
@@ -91,7 +91,7 @@ def trending_phrases(
         rows, questions if paired else questions * len(steps) + ranks, ranks * 1.0, paired
     )
     found = []
-    for quote, facts in _clear_phrases(source, sample, part, seed):
+    for quote, facts in clear_phrases(source, sample, part, seed):
         shares, at = _shares(quote), steps[np.unique(quote.sample.places).astype(int)]
         rises = bool(quote.says_more[quote.sample.places.argmax()])
         appeared = shares > shares[0] + APPEARED * (shares.max() - shares[0])
@@ -121,7 +121,7 @@ def occurrences(
     return pd.DataFrame(found, columns=["phrase", "trace", "start", "end"])
 
 
-def _clear_phrases(
+def clear_phrases(
     source: SplitTraces, sample: Sample, part: PartChoice, seed: int, families: int = 1
 ) -> list[tuple[Quote, dict[str, Any]]]:
     """Best first, each with its columns. The error rate is shared among that many `families`."""
