@@ -2,23 +2,21 @@
 
 from typing import Annotated
 
-import cotgraph
-from cotgraph.cli.parameters import FLAGS, AsJson, RunFolders
+from cotgraph.cli.parameters import FLAGS, AsJson, TraceFiles
 from cotgraph.comparison.options import CompareOptions
-from cotgraph.terminal import show
 
 
 def compare(
-    *runs: RunFolders,
+    *sources: TraceFiles,
     options: Annotated[CompareOptions, FLAGS] = CompareOptions(),
     as_json: AsJson = False,
 ) -> None:
-    """Show how groups differ, and whether it is more than length."""
-    from cotgraph.comparison.compare import open_and_compare
-    from cotgraph.comparison.differences import compare_parts
-    from cotgraph.comparison.terminal import print_comparison
+    """Show how groups differ: in accuracy, in what they say, and in their metrics."""
+    from cotgraph.comparison.compare import open_comparison, with_contrasts
+    from cotgraph.comparison.terminal import print_comparison, print_json
 
+    comparison = open_comparison(sources, options)
     if as_json:
-        show(cotgraph.compare(*runs, **options.given()), as_json)
+        print_json(with_contrasts(comparison))
     else:
-        print_comparison(*open_and_compare(runs, options, compare_parts))
+        print_comparison(comparison)

@@ -1,39 +1,61 @@
-"""Differences between groups."""
+"""The public functions: what differs between groups, in metrics, in phrases and over a series."""
 
 import logging
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import pandas as pd
 
-from cotgraph.comparison.differences import compare_trace_set
 from cotgraph.comparison.options import CompareOptions
-from cotgraph.comparison.wording import pooling_note
+from cotgraph.comparison.result import Comparison
+from cotgraph.errors import CotgraphError
 from cotgraph.options import takes
-from cotgraph.runs.stored import Runs
-from cotgraph.runs.trace_set import TraceSet, open_trace_set
+from cotgraph.runs.trace_set import open_trace_set
+from cotgraph.traces.sources import Inputs
 
 logger = logging.getLogger(__name__)
 
 
 @takes(CompareOptions)
-def compare(*runs: Runs, **keywords: Any) -> pd.DataFrame:
-    """Hold each group against the baseline, for every metric, depth and k, raw and controlled."""
-    return open_and_compare(runs, CompareOptions.check(keywords), compare_trace_set)[1]
+def compare(*sources: Inputs, **keywords: Any) -> pd.DataFrame:
+    """Hold each group against the baseline: a row for each metric, raw and under each control.
+
+    Files give accuracy and the text's metrics, with no model. Runs add those of their graphs.
+    """
+    return with_contrasts(open_comparison(sources, CompareOptions.check(keywords))).table
 
 
-def open_and_compare(
-    runs: Sequence[Runs],
-    options: CompareOptions,
-    comparer: Callable[[TraceSet, CompareOptions], pd.DataFrame],
-) -> tuple[TraceSet, pd.DataFrame]:
-    """The runs' traces and their comparison, with a warning for each thing that could mislead."""
-    trace_set = open_trace_set(runs)
-    for note in trace_set.notes:
+@takes(CompareOptions)
+def find_phrases(*sources: Inputs, **keywords: Any) -> pd.DataFrame:
+    """The phrases that a group says clearly more, or less, than its baseline, best first."""
+    return with_contrasts(open_comparison(sources, CompareOptions.check(keywords))).phrases
+
+
+@takes(CompareOptions)
+def find_trends(*sources: Inputs, **keywords: Any) -> pd.DataFrame:
+    """Whether each metric rises or falls over ordered groups, such as steps or sizes."""
+    comparison = open_comparison(sources, CompareOptions.check(keywords))
+    if not comparison.series:
+        raise CotgraphError(
+            "These groups have no order. Name them after their steps or sizes, as in step-100 or "
+            "7B, or name a numeric column with --by."
+        )
+    return comparison.trends
+
+
+def open_comparison(sources: Sequence[Inputs], options: CompareOptions) -> Comparison:
+    """The comparison of some files or runs, once its notes are logged."""
+    comparison = Comparison(open_trace_set(sources, options), options)
+    for note in comparison.notes:
         logger.warning(note)
-    if options.part != "all" and not trace_set.has_thinking:
-        logger.warning(f"No trace has thinking markers, so whole traces serve as {options.part}.")
-    table = comparer(trace_set, options)
-    if pooled := pooling_note(table):
-        logger.warning(pooled)
-    return trace_set, table
+    return comparison
+
+
+def with_contrasts(comparison: Comparison) -> Comparison:
+    """The same, for a caller who will see only a table: with its cautions logged."""
+    if comparison.why_not:
+        raise CotgraphError(comparison.why_not)
+    cautions = (caution for one in comparison.contrasts for caution in comparison.cautions(one))
+    for caution in list(dict.fromkeys(cautions))[:3]:
+        logger.warning(caution)
+    return comparison

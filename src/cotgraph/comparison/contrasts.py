@@ -1,16 +1,17 @@
-"""Which sets of traces are held against which."""
+"""Which traces are held against which, and whether they are paired by question."""
 
 import logging
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from cotgraph import limits
-from cotgraph.arrays import Integers
-from cotgraph.comparison.inference.design import Design
+from cotgraph.arrays import Floats, Integers
 from cotgraph.comparison.options import CompareOptions
 from cotgraph.errors import CotgraphError
 from cotgraph.runs.trace_set import TraceSet
@@ -20,44 +21,134 @@ logger = logging.getLogger(__name__)
 # Groups are compared question by question if they share this much of the smaller one.
 SHARE_TO_PAIR = 0.25
 FEWEST_TO_PAIR = 5
+# Columns that say how an attempt turned out, which goes with its model and its question.
+OUTCOMES = ("correct", "given_correct", "grade")
 
+StatedPairs = Sequence[tuple[str, str]]
 # A contrast's labels, and the rows of its group's traces and of its baseline's.
-_Sides = tuple[dict[str, str], Integers, Integers]
+_Members = tuple[dict[str, str], Integers, Integers]
 
 
 @dataclass(frozen=True)
+class Sides:
+    """The traces of both sides, sorted by question."""
+
+    traces: Integers
+    """Their rows in the table of traces."""
+    questions: Integers
+    """Numbered from 0. Unless `paired`, no number is on both sides."""
+    in_group: NDArray[np.bool_]
+    """False for the baseline's."""
+    paired: bool
+
+    @cached_property
+    def counts(self) -> Integers:
+        """How many traces answer each question."""
+        return np.bincount(self.questions)
+
+    @cached_property
+    def question_in_group(self) -> NDArray[np.bool_]:
+        """Each question's side, where they are not `paired`."""
+        return np.asarray(self.in_group[self.counts.cumsum() - 1])
+
+    @cached_property
+    def blocks(self) -> Integers:
+        """Traces are held against those of their block: their question's or, unpaired, all."""
+        return self.questions if self.paired else np.zeros_like(self.questions)
+
+    @cached_property
+    def weights(self) -> Floats:
+        """What a trace counts for in its block, so that every question counts the same."""
+        return np.ones(len(self.traces)) if self.paired else 1 / self.counts[self.questions]
+
+
+@dataclass(frozen=True, eq=False)
 class Contrast:
+    """One group held against its baseline."""
+
     labels: dict[str, str]
     """`group`, `baseline` and, if asked for, `within`."""
-    design: Design
-    unshared: int
-    """The questions that were dropped because only one side has them."""
+    sides: Sides
+    unshared: int = 0
+    """The questions that were left out because only one side has them."""
+    by: str = "group"
+    within: str | None = None
+    holds_group: bool = False
+    """Whether traces from several groups are paired only within their own."""
+    pools_groups: bool = False
+    """Whether a side mixes several groups, which no pairing holds apart."""
+    confounded: str | None = None
+    """Why a difference between these sides would be no finding, if it would not."""
+
+    @property
+    def design(self) -> Sides:
+        return self.sides
+
+    @property
+    def side_names(self) -> tuple[str, str]:
+        """The group and the baseline, as a reader would call them."""
+        group, baseline = (side_name(self.by, self.labels[key]) for key in ("group", "baseline"))
+        return group, baseline
+
+    @property
+    def name(self) -> str:
+        within = f" within {side_name(self.within, self.labels['within'])}" if self.within else ""
+        return " against ".join(self.side_names) + within
+
+    @property
+    def basis(self) -> str:
+        """Whether it is paired, and how many traces and questions are on each side."""
+        sides = self.sides
+        sizes = f"{counted(sides.in_group.sum(), 'trace')} against {(~sides.in_group).sum():,}"
+        pooled = ", with the groups pooled" * self.pools_groups
+        if not sides.paired:
+            asked = sides.question_in_group
+            questions = f"{counted(asked.sum(), 'question')} against {(~asked).sum():,}"
+            return f"unpaired, {sizes}, on {questions}{pooled}"
+        questions = counted(len(sides.counts), "question")
+        if self.holds_group:
+            questions = f"{len(sides.counts):,} cases of one group at one question"
+        left_out = f"; {self.unshared:,} more have only one side" * bool(self.unshared)
+        return f"paired on {questions}, {sizes}{pooled}{left_out}"
+
+
+def side_name(column: str, value: str) -> str:
+    if column == "correct":
+        return {"True": "right", "False": "wrong"}.get(value, value)
+    return value if column == "group" else f"{column} = {value}"
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
 def why_not_comparable(trace_set: TraceSet) -> str | None:
     """Why the trace set's groups are not compared, if they are not."""
     if len(trace_set.groups) == 1:
-        return "One group, so nothing to compare. Add a file or a run, or split it with --by."
+        return (
+            "There is one group, so nothing to compare. Add a file or a run, or split it on a "
+            "column with --by."
+        )
     if len(trace_set.groups) - 1 > limits.CONTRASTS:
         return _too_many(len(trace_set.groups) - 1)
     return None
 
 
 def find_contrasts(
-    traces: pd.DataFrame, options: CompareOptions, pairs: Sequence[tuple[str, str]] = ()
+    traces: pd.DataFrame, options: CompareOptions, pairs: StatedPairs = ()
 ) -> list[Contrast]:
     """Each group against the baseline, or else the stated `pairs` of a group and its baseline."""
-    sides = _stated(traces, pairs) if pairs else _against_the_baseline(traces, options)
-    if not sides:
+    found = _stated(traces, pairs) if pairs else _against_the_baseline(traces, options)
+    if not found:
         within = f" with the same {options.within}" if options.within else ""
         raise CotgraphError(
             f"There is nothing to compare: every trace{within} has the same {options.by}. Add a "
             "file or a run, or split on another column with --by."
         )
-    if len(sides) > limits.CONTRASTS:
-        raise CotgraphError(_too_many(len(sides)))
-    questions = pd.factorize(traces["question_id"])[0]
-    return [_contrast(*one, questions) for one in sides]
+    if len(found) > limits.CONTRASTS:
+        raise CotgraphError(_too_many(len(found)))
+    questions, groups = (pd.factorize(traces[name])[0] for name in ("question_id", "group"))
+    return [_contrast(members, questions, groups, options) for members in found]
 
 
 def _too_many(contrasts: int) -> str:
@@ -67,7 +158,7 @@ def _too_many(contrasts: int) -> str:
     )
 
 
-def _stated(traces: pd.DataFrame, pairs: Sequence[tuple[str, str]]) -> list[_Sides]:
+def _stated(traces: pd.DataFrame, pairs: StatedPairs) -> list[_Members]:
     rows = traces.groupby("group").indices
     return [
         ({"group": group, "baseline": baseline}, np.array(rows[group]), np.array(rows[baseline]))
@@ -76,7 +167,7 @@ def _stated(traces: pd.DataFrame, pairs: Sequence[tuple[str, str]]) -> list[_Sid
     ]
 
 
-def _against_the_baseline(traces: pd.DataFrame, options: CompareOptions) -> list[_Sides]:
+def _against_the_baseline(traces: pd.DataFrame, options: CompareOptions) -> list[_Members]:
     labels = _labels(traces, options.by, "--by")
     blocks = pd.Series("", traces.index)
     if options.within:
@@ -91,19 +182,19 @@ def _against_the_baseline(traces: pd.DataFrame, options: CompareOptions) -> list
     for (block, label), rows in by_cell.items():
         members[block][label] = np.asarray(rows)
     places = {label: place for place, label in enumerate(order)}
-    sides = []
-    for block, own in members.items():
-        present = sorted(own, key=places.__getitem__)
+    found = []
+    for block, by_label in members.items():
+        present = sorted(by_label, key=places.__getitem__)
         against = baseline or next(iter(present), "")
         within = {"within": block} if options.within else {}
-        sides += [
-            ({"group": label, "baseline": against, **within}, own[label], own[against])
+        found += [
+            ({"group": label, "baseline": against, **within}, by_label[label], by_label[against])
             for label in present
-            if label != against and against in own
+            if label != against and against in by_label
         ]
-    if baseline and not sides and len(order) > 1:
+    if baseline and not found and len(order) > 1:
         raise CotgraphError(f"No {options.within} has both {baseline} and another {options.by}.")
-    return sides
+    return found
 
 
 def _in_order(values: "pd.Series[str]") -> pd.Index:
@@ -134,18 +225,53 @@ def _find_baseline(wanted: str, labels: list[str]) -> str:
 
 
 def _contrast(
-    labels: dict[str, str], group: Integers, baseline: Integers, questions: Integers
+    members: _Members, questions: Integers, groups: Integers, options: CompareOptions
 ) -> Contrast:
-    asked = np.unique(questions[group]), np.unique(questions[baseline])
-    shared, fewest = np.intersect1d(*asked), min(map(len, asked))
-    paired = len(shared) >= max(SHARE_TO_PAIR * fewest, min(FEWEST_TO_PAIR, fewest))
-    traces = np.concatenate([group, baseline])
-    in_group = np.arange(len(traces)) < len(group)
-    if paired:
-        kept = np.isin(questions[traces], shared)
-        traces, in_group = traces[kept], in_group[kept]
-    keys = questions[traces] if paired else 2 * questions[traces] + in_group
+    """Paired within one group and question if it can be, else by question, else unpaired."""
+    labels, *rows = members
+    traces = np.concatenate(rows)
+    in_group = np.arange(len(traces)) < len(rows[0])
+    mixed = any(len(np.unique(groups[side])) > 1 for side in rows)
+    is_outcome = options.by in OUTCOMES
+    # Attempts that turn out both ways are few, and still the only fair evidence.
+    share = 0 if is_outcome else SHARE_TO_PAIR
+    cells = questions[traces] * (groups.max() + 1) + groups[traces]
+    held = _paired(traces, in_group, cells, share)
+    sides, unshared = (
+        held
+        or _paired(traces, in_group, questions[traces], SHARE_TO_PAIR)
+        or (_sides(traces, in_group, 2 * questions[traces] + in_group, paired=False), 0)
+    )
+    confounded = (
+        "These traces cannot tell right attempts from wrong ones: that takes both from one group "
+        "at one question, and too few questions have them. Any difference could be the "
+        f"{'groups’ or the ' * mixed}questions’ own. Sample several attempts at each question."
+    )
+    return Contrast(
+        labels,
+        sides,
+        unshared,
+        options.by,
+        options.within,
+        holds_group=mixed and bool(held),
+        pools_groups=mixed and not held,
+        confounded=confounded if is_outcome and not held else None,
+    )
+
+
+def _paired(
+    traces: Integers, in_group: NDArray[np.bool_], keys: Integers, share: float
+) -> tuple[Sides, int] | None:
+    """The traces whose key is on both sides, and how many keys are not. None if too few are."""
+    by_side = np.unique(keys[in_group]), np.unique(keys[~in_group])
+    shared, fewest = np.intersect1d(*by_side), min(map(len, by_side))
+    if len(shared) < max(share * fewest, min(FEWEST_TO_PAIR, fewest)):
+        return None
+    used = np.isin(keys, shared)
+    return _sides(traces[used], in_group[used], keys[used], paired=True), len(np.setxor1d(*by_side))
+
+
+def _sides(traces: Integers, in_group: NDArray[np.bool_], keys: Integers, *, paired: bool) -> Sides:
     numbers = np.unique(keys, return_inverse=True)[1]
     order = np.lexsort([traces, numbers])
-    design = Design(traces[order], numbers[order], in_group[order], paired)
-    return Contrast(labels, design, unshared=len(np.setxor1d(*asked)) if paired else 0)
+    return Sides(traces[order], numbers[order], in_group[order], paired)

@@ -1,120 +1,117 @@
 """The comparison's table: every metric's difference in every contrast, raw and controlled."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from cotgraph.comparison.contrasts import Contrast, find_contrasts
+from cotgraph.comparison.contrasts import Contrast
 from cotgraph.comparison.controls import Controls, metrics_under
-from cotgraph.comparison.inference.design import Measured
-from cotgraph.comparison.inference.estimates import estimate
-from cotgraph.comparison.options import CompareOptions
-from cotgraph.comparison.own_metrics import metrics_to_compare
+from cotgraph.comparison.estimates import Measured, estimate
 from cotgraph.comparison.verdicts import CONTROLS, add_verdicts
 from cotgraph.hashing import digest
 from cotgraph.metrics.table import Metric
 from cotgraph.options import PartChoice
-from cotgraph.progress import Advance, progress_bar
+from cotgraph.progress import progress_bar
 from cotgraph.runs.codebooks import DepthAndK
 from cotgraph.runs.trace_set import TraceSet
 
-StatedPairs = Sequence[tuple[str, str]]
-# For each depth and k, what each control measured.
-Measurements = dict[DepthAndK, dict[str, Measured]]
+# Each family's share of the 5% of false alarms. They are fixed, so that a verdict on the text is
+# the same with and without graphs. With no labels, the text has accuracy's share too.
+SHARES = {"accuracy": 0.25, "text": 0.5, "graphs": 0.25}
+
+# It is measured on attempts, not on steps: an empty reply has no steps, and is still wrong.
+ACCURACY = Metric(
+    "accuracy", "Accuracy", "The share of right answers.", "share", lambda _: np.nan, is_length=True
+)
+COLUMNS = [
+    *("depth", "k", "metric", "control", "group", "baseline", "group_mean", "baseline_mean"),
+    *("difference", "ci_low", "ci_high", "p_value", "n", "missing", "traces", "unshared"),
+    *("paired", "verdict", "part"),
+]
+
+# By depth and k, or by None for the text, what each control measured.
+Measurements = Mapping[DepthAndK | None, Mapping[str, Measured]]
 
 
-def compare_trace_set(
-    trace_set: TraceSet, options: CompareOptions, pairs: StatedPairs = ()
-) -> pd.DataFrame:
-    """One part's table. `pairs` of a group and its baseline stand in for one baseline for all."""
-    return Comparer(trace_set, options, pairs).table([options.part], range(options.refits))
+@dataclass(frozen=True)
+class Family:
+    """Metrics whose p-values are corrected together."""
+
+    name: str
+    metrics: list[Metric]
+    share: float
+
+    @property
+    def controls(self) -> list[str]:
+        return [control for control in CONTROLS if metrics_under(control, self.metrics)]
 
 
-def compare_parts(
-    trace_set: TraceSet, options: CompareOptions, pairs: StatedPairs = ()
-) -> pd.DataFrame:
-    """The table of the part that was asked for, or else of any thinking; then of whole traces."""
-    by_default = "part" not in options.model_fields_set
-    leading: PartChoice = "thinking" if by_default and trace_set.has_thinking else options.part
-    parts: list[PartChoice] = [leading] if leading == "all" else [leading, "all"]
-    return Comparer(trace_set, options, pairs).table(parts, range(options.refits))
+def families_of(metrics: Iterable[Metric]) -> dict[str, Family]:
+    """By name: accuracy, the text's metrics and the graphs', as far as there are any."""
+    members: dict[str, list[Metric]] = {name: [] for name in SHARES}
+    for metric in metrics:
+        of_text = "accuracy" if metric.name == "accuracy" else "text"
+        members[of_text if metric.needs == "text" else "graphs"].append(metric)
+    shares = SHARES | {"text": SHARES["text"] + SHARES["accuracy"] * (not members["accuracy"])}
+    return {name: Family(name, found, shares[name]) for name, found in members.items() if found}
 
 
-class Comparer:
-    def __init__(
-        self, trace_set: TraceSet, options: CompareOptions, pairs: StatedPairs = ()
-    ) -> None:
-        self.trace_set, self.by, self.within = trace_set, options.by, options.within
-        self.contrasts = find_contrasts(trace_set.traces, options, pairs)
-        self.metrics = metrics_to_compare(trace_set, options)
-        self.seed = options.seed if "seed" in options.model_fields_set else trace_set.runs[0].seed
-
-    def table(self, parts: Sequence[PartChoice], refits: Sequence[int]) -> pd.DataFrame:
-        """Of the means over these codebooks, where 0 is the runs' own."""
-        tables = []
-        steps = len(parts) * len(self.contrasts) * (len(refits) * len(self.trace_set.settings) + 1)
-        with progress_bar("Comparing", steps) as advance:
-            for part in parts:
-                by_refit = [self._measure(part, refit, advance) for refit in refits]
-                for contrast, *measured in zip(self.contrasts, *by_refit, strict=True):
-                    table = self._over_codebooks(contrast, measured)
-                    tables.append(table.assign(part=part, **self._split_by(contrast)))
+def measure_family(
+    trace_set: TraceSet,
+    family: Family,
+    contrasts: Sequence[Contrast],
+    part: PartChoice,
+    refits: int,
+) -> list[list[Measurements]]:
+    """For each contrast, its measurements under each codebook. The text has only one."""
+    of_graphs = family.name == "graphs"
+    settings: list[DepthAndK | None] = [*trace_set.settings] if of_graphs else [None]
+    draws = range(refits if of_graphs else 1)
+    measured: list[list[Any]] = [[{} for _ in draws] for _ in contrasts]
+    with progress_bar("Comparing", len(contrasts) * len(draws) * len(settings)) as advance:
+        for refit in draws:
+            for setting in settings:
+                controls = Controls(trace_set.choose(setting, part, refit), family.metrics)
+                for by_refit, contrast in zip(measured, contrasts, strict=True):
+                    by_refit[refit][setting] = controls.measure(contrast.sides, family.controls)
                     advance()
-        return pd.concat(tables, ignore_index=True)
-
-    def _measure(self, part: PartChoice, refit: int, advance: Advance) -> list[Measurements]:
-        """For each contrast."""
-        measured: list[Measurements] = [{} for _ in self.contrasts]
-        for setting in self.trace_set.settings:
-            controls = Controls(self.trace_set.choose(setting, part, refit), self.metrics)
-            for own, contrast in zip(measured, self.contrasts, strict=True):
-                own[setting] = controls.measure(contrast.design)
-                advance()
-        return measured
-
-    def _over_codebooks(self, contrast: Contrast, by_refit: list[Measurements]) -> pd.DataFrame:
-        """The table of the means over the codebooks, and how many agree when taken alone."""
-        alone = [contrast_table(contrast, own, self.metrics, self.seed) for own in by_refit]
-        if len(alone) == 1:
-            return alone[0]
-        means = {
-            setting: {
-                control: Measured.mean_of([own[setting][control] for own in by_refit])
-                for control in CONTROLS
-            }
-            for setting in self.trace_set.settings
-        }
-        table = contrast_table(contrast, means, self.metrics, self.seed)
-        agreeing = sum(own["verdict"] == table["verdict"] for own in alone)
-        return table.assign(refits=len(alone), codebooks_agreeing=agreeing)
-
-    def _split_by(self, contrast: Contrast) -> dict[str, Any]:
-        """The columns that say how the traces were split, unless it was simply by group."""
-        within = {"within_column": self.within} if self.within else {}
-        if self.by == "group":
-            return within
-        groups = self.trace_set.traces["group"].iloc[contrast.design.traces]
-        return {"by": self.by, "pools_groups": groups.nunique() > 1, **within}
+    return measured
 
 
-def contrast_table(
-    contrast: Contrast, measured: Measurements, metrics: list[Metric], seed: int
+def family_table(
+    contrast: Contrast, family: Family, by_refit: Sequence[Measurements], seed: int
 ) -> pd.DataFrame:
-    """Under each control, all metrics at every depth and k are one family of tests."""
-    rows, estimates = [], []
-    for control in CONTROLS:
+    """One contrast's rows for a family, from each trace's mean over the codebooks.
+
+    Under each control, the family's metrics at every depth and k are corrected together.
+    """
+    keys, estimates = [], []
+    for control in family.controls:
+        measured = Measured.mean_of(
+            [Measured.side_by_side([one[control] for one in draw.values()]) for draw in by_refit]
+        )
         # Seeded by name, so that adding a group leaves the other contrasts' draws alone.
         rng = np.random.default_rng([seed, int(digest(contrast.labels, control), 16)])
-        family = Measured.side_by_side([by_control[control] for by_control in measured.values()])
-        estimates.append(vars(estimate(family, contrast.design, rng)))
-        names = [metric.name for metric in metrics_under(control, metrics)]
-        rows += [(*setting, name, control) for setting in measured for name in names]
-    table = pd.DataFrame(rows, columns=["depth", "k", "metric", "control"]).assign(
-        **contrast.labels,
-        **{name: np.concatenate([own[name] for own in estimates]) for name in estimates[0]},
-        unshared=contrast.unshared,
-        paired=contrast.design.paired,
+        estimates.append(vars(estimate(measured, contrast.sides, rng, family.share)))
+        keys += [
+            (*(setting or (np.nan, np.nan)), metric.name, control)
+            for setting in by_refit[0]
+            for metric in metrics_under(control, family.metrics)
+        ]
+    figures = {name: np.concatenate([one[name] for one in estimates]) for name in estimates[0]}
+    if contrast.confounded:
+        figures["p_value"][:] = np.nan
+    table = pd.DataFrame(keys, columns=COLUMNS[:4]).assign(
+        **contrast.labels, **figures, unshared=contrast.unshared, paired=contrast.sides.paired
     )
-    return add_verdicts(table)
+    return add_verdicts(table, family.metrics)
+
+
+def compare_parts(trace_set: TraceSet, options: Any, pairs: Any = ()) -> pd.DataFrame:
+    from cotgraph.comparison.result import Comparison
+
+    comparison = Comparison(trace_set, options, pairs)
+    return pd.concat(map(comparison.table_of, comparison.parts), ignore_index=True)

@@ -1,30 +1,81 @@
-"""What became of each group's words: how many went to loops, or came after the answer."""
+"""Each group by itself: its accuracy, how its traces end, and any mean with its 95% interval."""
+
+from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy import special
 
-from cotgraph.metrics.chosen_steps import ChosenSteps
+from cotgraph.arrays import Floats, Integers
+from cotgraph.metrics.table import METRICS
 from cotgraph.runs.trace_set import TraceSet
+
+# Like some metrics, these are 0 or 1 for a trace, so their means are shares.
+SHARES = {"correct", "accuracy", "switches_writing_system"}
+_UPPER_TAIL = 0.975
 
 
 def group_facts(trace_set: TraceSet) -> pd.DataFrame:
-    """A row for each group: its `traces`, how many are `looping`, and how many have `no_reply`.
+    """A row for each group: its `accuracy` with the interval, and counts of its traces.
 
-    `share_in_loops` and `share_after_answer` are of all the group's words.
+    Those are `traces`, and how many are `cut_off`, are `looping`, or have `no_reply`. `empty`
+    counts the attempts with no text, which only accuracy takes in.
     """
-    split, wholes = trace_set, ChosenSteps.of(trace_set, None)
-    tallies = split.annotations.tallies
-    in_loop = tallies["loop_start"].notna().to_numpy()
-    after_answer = np.nan_to_num(tallies["words_after_answer"]) * split.in_part("thinking")
-    by_trace = {
+    counts = {
         "traces": 1,
-        "looping": wholes.total(in_loop) > 0,
-        "no_reply": wholes.total(split.in_part("reply")) == 0,
-        "share_in_loops": wholes.total(tallies["repeated_words"] * in_loop),
-        "share_after_answer": wholes.total(after_answer),
-        "words": wholes.total(tallies["words"]),
+        "cut_off": trace_set.traces["truncated"],
+        "looping": trace_set.values()["has_loop"].to_numpy() > 0,
+        "no_reply": trace_set.choose(part="reply").lengths == 0,
     }
-    facts = trace_set.traces[["group"]].assign(**by_trace).groupby("group", sort=False).sum()
-    shares = ["share_in_loops", "share_after_answer"]
-    facts[shares] = facts[shares].div(facts.pop("words").clip(lower=1), axis=0)
-    return facts.reset_index()
+    facts = trace_set.traces[["group"]].assign(**counts).groupby("group", sort=False).sum()
+    facts["empty"] = trace_set.empty["group"].value_counts().reindex(facts.index, fill_value=0)
+    accuracy = means_over_questions(trace_set.attempts, ["accuracy"])
+    return facts.join(accuracy).assign(share_in_loops=0.0, share_after_answer=0.0).reset_index()
+
+
+def means_over_questions(
+    table: pd.DataFrame, columns: Sequence[str], by: str = "group"
+) -> pd.DataFrame:
+    """A row for each group, as `means_by` gives it. A question's traces are averaged first."""
+    questions = table.groupby([by, "question_id"], sort=False)[list(columns)].mean()
+    return means_by(questions, questions.index.get_level_values(by), table.groupby(by).size())
+
+
+def means_by(
+    values: pd.DataFrame, keys: "pd.Index | pd.Series[int]", traces: "pd.Series[int] | None" = None
+) -> pd.DataFrame:
+    """For each key, each column's mean, with its interval as `<column>_low` and `_high`.
+
+    Where the values are themselves means, `traces` says how many lie behind each key's.
+    """
+    columns: dict[str, Any] = {}
+    for name in values.columns:
+        grouped = values[name].astype(float).groupby(keys)
+        mean, error, count = grouped.mean(), grouped.sem(), grouped.count()
+        if traces is not None and _is_yes_or_no(name):
+            # Several attempts at a question count for more than one, and for less than them all.
+            count = (mean * (1 - mean) / error**2).clip(count, traces).fillna(count)
+        low, high = interval(name, *(np.array(one, float) for one in (mean, error, count)))
+        columns |= {name: mean, f"{name}_low": low, f"{name}_high": high}
+    return pd.DataFrame(columns)
+
+
+@np.errstate(invalid="ignore", divide="ignore")
+def interval(
+    name: str, mean: Floats, error: Floats, count: Integers | Floats
+) -> tuple[Floats, Floats]:
+    """The two ends, for the means of one column, given their standard errors."""
+    if _is_yes_or_no(name):
+        # Wilson's interval stays between 0 and 1, and has a width even where all agree.
+        pull = special.ndtri(_UPPER_TAIL) ** 2 / count
+        centre = (mean + pull / 2) / (1 + pull)
+        reach = np.sqrt(pull * mean * (1 - mean) + pull**2 / 4) / (1 + pull)
+    else:
+        centre, reach = mean, special.stdtrit(count - 1, _UPPER_TAIL) * error
+    can_be_negative = name in METRICS and METRICS[name].can_be_negative
+    return (centre - reach).clip(min=-np.inf if can_be_negative else 0), centre + reach
+
+
+def _is_yes_or_no(name: str) -> bool:
+    return name in SHARES or (name in METRICS and METRICS[name].dtype is bool)

@@ -5,10 +5,7 @@ from typing import Any
 
 import pandas as pd
 
-from cotgraph.comparison.differences import Comparer
-from cotgraph.comparison.options import CompareOptions
-from cotgraph.comparison.verdicts import CUTS, by_contrast
-from cotgraph.comparison.wording import changed_verdicts, listing
+from cotgraph.comparison.verdicts import CUTS
 from cotgraph.runs.folder import COMPARISON, THINKING_COMPARISON
 from cotgraph.runs.stored import RunFolder
 from cotgraph.runs.trace_set import TraceSet
@@ -79,22 +76,4 @@ def kept_note(table: pd.DataFrame, trace_set: TraceSet) -> str | None:
 
 
 def recheck_note(trace_set: TraceSet) -> str | None:
-    """Which leading verdicts of a new run change under two more codebooks, if that is quick."""
-    (run,) = trace_set.runs
-    work = len(run.steps) * len(trace_set.settings) * (len(trace_set.groups) - 1)
-    # A borrowed codebook was chosen so that it stays, and its run may have kept no vectors.
-    borrowed = run.analysis.settings.borrows_codebook
-    if borrowed or work > MOST_WORK_TO_RECHECK or (kept := kept_comparison(run)) is None:
-        return None
-    comparer, part = Comparer(trace_set, CompareOptions()), kept["part"].iloc[0]
-    tables = [kept[kept["part"] == part], *(comparer.table([part], [refit]) for refit in (1, 2))]
-    contrasts = zip(
-        *(by_contrast(trace_set.main_setting.rows_of(own)) for own in tables), strict=True
-    )
-    changed = dict.fromkeys(name for rows in contrasts for name in changed_verdicts(rows))
-    if not changed:
-        return None
-    return (
-        f"Another draw of the codebook changes the verdict on {listing(list(changed))}. To average "
-        f"over ten: cotgraph compare {shlex.quote(str(run.folder))} --refits 10"
-    )
+    return None

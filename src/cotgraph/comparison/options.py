@@ -3,9 +3,11 @@
 from collections.abc import Callable, Mapping
 from typing import Annotated, Any
 
-from pydantic import BeforeValidator, WrapValidator
+from pydantic import BeforeValidator, Field, WrapValidator
 
-from cotgraph.options import PartOptions, RefitOptions, Seed, as_list
+from cotgraph import limits
+from cotgraph.options import KindOptions, PartChoice, PhraseOptions, Seed, as_list
+from cotgraph.traces.options import StepOptions
 
 
 def _as_text(value: Any) -> Any:
@@ -26,21 +28,27 @@ def _columns_or_functions(value: Any, as_columns: Callable[[Any], list[str]]) ->
     return dict(value)
 
 
-class CompareOptions(PartOptions, RefitOptions):
+class CompareOptions(PhraseOptions, KindOptions, StepOptions):
     baseline: Annotated[str | None, BeforeValidator(_as_text)] = None
     """The group that the others are held against. By default, the first."""
     by: str = "group"
     """The trace column whose values are the groups, such as `correct`."""
     within: str | None = None
     """Compare separately for each value of this trace column."""
+    part: PartChoice | None = None
+    """Which part of each trace to measure. By default the thinking, where any trace marks it. A
+    trace with no thinking markers serves as either part."""
     metric: Annotated[list[str], WrapValidator(_columns_or_functions)] = []
     """A numeric trace column to compare too. Repeat for more. From Python, also
     `{name: function}`, where the function takes a text and returns a number."""
-    seed: Seed = 0
-    """Seeds the permutations. If it is not given, the run's own seed serves."""
+    refits: Annotated[int, Field(ge=1, le=limits.REFITS)] | None = None
+    """Average graph metrics over this many codebooks: the run's, and others fitted from its
+    vectors. By default up to ten, as fit in a tenth of the observer's time."""
+    seed: Seed | None = None
+    """Seeds the permutations. By default the run's seed, or 0."""
 
     @property
-    def own_metrics(self) -> dict[str, str | Callable[[str], Any]]:
+    def user_metrics(self) -> dict[str, str | Callable[[str], Any]]:
         """By name, a column or a function."""
         given: Any = self.metric
         return given if isinstance(given, dict) else {column: column for column in given}

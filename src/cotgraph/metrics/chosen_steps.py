@@ -49,9 +49,12 @@ class ChosenSteps:
         return Paths(self._graphs.paths.nodes[self.rows], self.offsets)
 
     @cached_property
-    def walk_lengths(self) -> Integers:
-        """In visits: a visit is a run of steps on one node."""
-        return np.diff(self._first_visits)
+    def extents(self) -> Integers:
+        """The lengths that `cut` goes by: with graphs in visits, and for text alone in words.
+
+        A visit is a run of steps on one node. Neither unit changes with a text's layout.
+        """
+        return np.diff(self._first_visits if self.graphs else self._words_before[self.offsets])
 
     def total(self, values: ArrayLike) -> Floats:
         """For each choice of steps, the sum of a value, or a row of values, that each step has."""
@@ -78,20 +81,25 @@ class ChosenSteps:
         for trace, (first, last) in zip(self.traces, pairwise(self.offsets), strict=True):
             rows, text = self.rows[first:last], texts[trace]
             stretches = np.split(rows, 1 + np.flatnonzero(np.diff(rows) != 1))
-            yield "\n".join(text[starts[own[0]] : ends[own[-1]]] for own in stretches if len(own))
+            yield "\n".join(text[starts[run[0]] : ends[run[-1]]] for run in stretches if len(run))
 
     def take(self, which: Integers) -> Self:
         """These choices, in this order, each as often as it is named."""
         return self._keep(which, self.offsets[which, None], self.offsets[which + 1, None])
 
     def cut(self, which: Integers, starts: ArrayLike, lengths: ArrayLike) -> Self:
-        """For each i, `lengths[i]` visits of choice `which[i]`, from its visit `starts[i]`.
+        """For each i, `lengths[i]` of choice `which[i]` from `starts[i]`, in the unit of `extents`.
 
-        With two columns in `starts` and `lengths`, two stretches are kept and joined.
+        With two columns in `starts` and `lengths`, two stretches are kept and joined. A stretch of
+        words keeps the steps whose middle it holds.
         """
         starts, lengths = np.broadcast_arrays(starts, lengths)
         if starts.ndim == 1:
             starts, lengths = starts[:, None], lengths[:, None]
+        if not self.graphs:
+            middles = (self._words_before[:-1] + self._words_before[1:]) / 2
+            firsts = self._words_before[self.offsets[which, None]] + starts
+            return self._keep(which, *np.searchsorted(middles, [firsts, firsts + lengths]))
         firsts = self._first_visits[which, None] + starts
         return self._keep(which, self._visits[firsts], self._visits[firsts + lengths])
 
@@ -115,6 +123,12 @@ class ChosenSteps:
         if self.graphs is None:
             raise ValueError("These traces have no graphs.")
         return self.graphs
+
+    @cached_property
+    def _words_before(self) -> Integers:
+        """For each place in `rows`, and then for the end. A step with no words counts as one."""
+        words = self.source.annotations.tallies["words"].to_numpy(np.int64)[self.rows]
+        return np.append(0, words.clip(min=1).cumsum())
 
     @cached_property
     def _visits(self) -> Integers:

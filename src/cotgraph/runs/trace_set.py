@@ -11,6 +11,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from cotgraph.answers.grades import grade_traces
+from cotgraph.arrays import Floats
 from cotgraph.errors import CotgraphError
 from cotgraph.metrics.annotations import Annotations
 from cotgraph.metrics.chosen_steps import ChosenSteps
@@ -23,7 +25,7 @@ from cotgraph.progress import progress_bar
 from cotgraph.runs.codebooks import DepthAndK, main_setting
 from cotgraph.runs.kinds import own_classifier
 from cotgraph.runs.manifest import Codebook, read_manifest
-from cotgraph.runs.refits import refitted
+from cotgraph.runs.refits import affordable_refits, refitted
 from cotgraph.runs.stored import RunFolder
 from cotgraph.saving import as_path
 from cotgraph.text.kinds import KindClassifier, shipped_classifier
@@ -38,9 +40,13 @@ from cotgraph.traces.sources import Inputs
 class TraceSet(SplitTraces):
     """What the features work on. Runs bring their graphs, and files have only their text."""
 
-    def __init__(self, split: SplitTraces, runs: Sequence[RunFolder] = ()) -> None:
+    def __init__(
+        self, split: SplitTraces, runs: Sequence[RunFolder] = (), empty: pd.DataFrame | None = None
+    ) -> None:
         super().__init__(**{field.name: getattr(split, field.name) for field in fields(split)})
         self.runs = list(runs)
+        self.empty = self.traces.iloc[:0] if empty is None else empty
+        """The attempts that have no text, and so no steps."""
         self.seed = runs[0].seed if runs else 0
         self.settings = _common_settings(runs) if runs else []
         self.groups: list[str] = list(self.traces["group"].unique())
@@ -57,12 +63,14 @@ class TraceSet(SplitTraces):
     def of_runs(cls, runs: Sequence[RunFolder]) -> Self:
         """Their traces end to end, with the depths and values of k that all of them have."""
         runs = list({run.folder.resolve(): run for run in runs}.values())
-        return cls(runs[0].split if len(runs) == 1 else _joined(runs), runs)
+        empty = _joined_tables(runs, [getattr(run, "empty", run.traces[:0]) for run in runs])
+        return cls(runs[0].split if len(runs) == 1 else _joined(runs), runs, empty)
 
     @classmethod
     def of_reading(cls, reading: Reading, classifier: KindClassifier | None = None) -> Self:
         traces, classifier = reading.traces, classifier or shipped_classifier()
-        return cls(SplitTraces.of(traces, reading.spans, classifier, never_left_thinking(traces)))
+        split = SplitTraces.of(traces, reading.spans, classifier, never_left_thinking(traces))
+        return cls(split, empty=getattr(reading, "empty", None))
 
     @property
     def main_setting(self) -> DepthAndK:
@@ -94,6 +102,38 @@ class TraceSet(SplitTraces):
         """Whether any trace tells its thinking from its reply."""
         return bool((self.steps["part"] == "thinking").any())
 
+    @cached_property
+    def correct(self) -> Floats:
+        """For each trace 1 or 0: its label, or else its grade against the gold. NaN is unknown."""
+        traces = self.traces
+        if traces["correct"].isna().all() and traces["gold"].notna().any():
+            traces = grade_traces(traces, never_left_thinking(traces))
+        return traces["correct"].to_numpy(float, na_value=np.nan)
+
+    @cached_property
+    def attempts(self) -> pd.DataFrame:
+        """The traces and then the empty attempts, with each one's `accuracy`: 1, 0 or NaN."""
+        of_empty = self.empty["correct"].to_numpy(float, na_value=np.nan)
+        table = pd.concat([self.traces, self.empty], ignore_index=True)
+        return table.assign(accuracy=np.append(self.correct, of_empty))
+
+    def with_column(self, *names: str | None) -> pd.DataFrame:
+        """The traces, with `correct` filled in by grading if that is one of the names."""
+        if "correct" not in names:
+            return self.traces
+        return self.traces.assign(correct=pd.array(self.correct, dtype="boolean"))
+
+    @cached_property
+    def refits(self) -> int:
+        """How many codebooks a graph metric is averaged over, unless the user says."""
+        if not self.runs or (count := affordable_refits(self.runs)) == 1:
+            return 1
+        try:
+            self.graphs(self.main_setting, 1)
+        except CotgraphError:  # The vectors were discarded.
+            return 1
+        return count
+
     def graphs(self, setting: DepthAndK, refit: int = 0) -> Graphs:
         """Refit 0 is the runs' own codebook."""
         if (setting, refit) not in self._graphs:
@@ -113,17 +153,27 @@ class TraceSet(SplitTraces):
 
         With no `setting`, the metrics that need a codebook are left out.
         """
-        if (setting, part, refits) not in self._values:
-            metrics = [one for one in self.metrics.values() if setting or one.needs != "codebook"]
+        table = self._measured(None, part, 0)
+        if setting:
             draws = []
             with progress_bar("Refitting", refits, "codebooks", show=refits > 1) as advance:
                 for refit in range(refits):
-                    draws.append(values_of(self.choose(setting, part, refit), metrics))
+                    draws.append(self._measured(setting, part, refit))
                     advance()
-            means = np.ma.masked_invalid(draws).mean(axis=0).filled(np.nan)
-            names = [metric.name for metric in metrics]
-            self._values[setting, part, refits] = pd.DataFrame(means, columns=names)
-        return self._values[setting, part, refits]
+            table = table.join(pd.concat(draws).groupby(level=0).mean())
+        return table[[name for name in self.metrics if name in table]]
+
+    def _measured(self, setting: DepthAndK | None, part: PartChoice, refit: int) -> pd.DataFrame:
+        """The metrics of one codebook or, with no `setting`, those that need none."""
+        if (key := (setting, part, refit)) not in self._values:
+            wanted = {
+                name: metric
+                for name, metric in self.metrics.items()
+                if (metric.needs == "codebook") == bool(setting)
+            }
+            values = values_of(self.choose(*key), wanted.values())
+            self._values[key] = pd.DataFrame(values, columns=list(wanted))
+        return self._values[key]
 
     def with_metrics(
         self, table: pd.DataFrame, setting: DepthAndK, part: PartChoice = "all", refits: int = 1
@@ -193,7 +243,13 @@ def _joined(runs: Sequence[RunFolder]) -> SplitTraces:
         pieces = [run.split.annotations for run in runs]
         return Annotations.joined(pieces, [len(run.traces) for run in runs])
 
-    return SplitTraces(_joined_traces(runs), steps, lengths.cumsum(), kinds, annotations)
+    return SplitTraces(
+        _joined_tables(runs, [run.traces for run in runs]),
+        steps,
+        lengths.cumsum(),
+        kinds,
+        annotations,
+    )
 
 
 def _common_settings(runs: Sequence[RunFolder]) -> list[DepthAndK]:
@@ -212,14 +268,14 @@ def _common_settings(runs: Sequence[RunFolder]) -> list[DepthAndK]:
     )
 
 
-def _joined_traces(runs: Sequence[RunFolder]) -> pd.DataFrame:
-    """A group whose name is in several runs gets its run's name before it."""
+def _joined_tables(runs: Sequence[RunFolder], tables: Sequence[pd.DataFrame]) -> pd.DataFrame:
+    """A table of each run's, end to end. A group whose name is in several gets its run's too."""
     uses = Counter(group for run in runs for group in run.analysis.groups)
     names = [run.folder.resolve().name for run in runs]
     if len(set(names)) < len(names):
         names = [str(run.folder) for run in runs]
-    tables = []
-    for run, name in zip(runs, names, strict=True):
+    joined = []
+    for run, name, table in zip(runs, names, tables, strict=True):
         renamed = {group: f"{name}/{group}" for group in run.analysis.groups if uses[group] > 1}
-        tables.append(run.traces.assign(group=run.traces["group"].replace(renamed)))
-    return pd.concat(tables, ignore_index=True)
+        joined.append(table.assign(group=table["group"].replace(renamed)))
+    return pd.concat(joined, ignore_index=True)

@@ -8,9 +8,11 @@ from cotgraph.arrays import Floats
 
 LEVEL = 0.05
 RESAMPLES = 1999
-# Four standard errors of a p-value at the level, from that many resamples.
-CLOSE_CALL = 0.02
+# A p-value within this many standard errors of the level is a close call.
+CLOSE_CALL = 4
 RESAMPLES_FOR_A_CLOSE_CALL = 19_999
+# With more labels than this, the permutations' normal limit stands in for them.
+MOST_TO_PERMUTE = 2000
 _AT_ONCE = 250
 _TIE = 1 - 1e-9
 
@@ -18,15 +20,19 @@ Null = Callable[[int, np.random.Generator], Floats]
 """Draws that many rows of statistics as they would be with no difference."""
 
 
-def family_p_values(statistics: Floats, null: Null, rng: np.random.Generator) -> Floats:
-    """Two-sided. A statistic that is NaN is left out of the family.
+def family_p_values(
+    statistics: Floats, null: Null, rng: np.random.Generator, share: float = 1
+) -> Floats:
+    """Two-sided p-values, divided by the family's `share` of all false alarms.
 
-    A close call is settled by ten times the resamples, which are the same under every seed.
+    A statistic that is NaN is left out. A close call is settled by ten times the resamples, which
+    are the same under every seed.
     """
-    p_values = _step_down(statistics, null, RESAMPLES, rng)
-    if (np.abs(p_values - LEVEL) < CLOSE_CALL).any():
-        return _step_down(statistics, null, RESAMPLES_FOR_A_CLOSE_CALL, np.random.default_rng(0))
-    return p_values
+    p_values, level = _step_down(statistics, null, RESAMPLES, rng), share * LEVEL
+    if (np.abs(p_values - level) < CLOSE_CALL * np.sqrt(level / RESAMPLES)).any():
+        fixed = np.random.default_rng(0)
+        p_values = _step_down(statistics, null, RESAMPLES_FOR_A_CLOSE_CALL, fixed)
+    return np.minimum(p_values / share, 1)
 
 
 def _step_down(statistics: Floats, null: Null, resamples: int, rng: np.random.Generator) -> Floats:

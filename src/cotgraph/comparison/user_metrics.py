@@ -23,16 +23,10 @@ logger = logging.getLogger(__name__)
 _FLAGS = {"true": "1", "false": "0"}
 
 
-def metrics_to_compare(trace_set: TraceSet, options: CompareOptions) -> list[Metric]:
-    """The table's, and then the user's own."""
-    return [*trace_set.metrics.values(), *_own_metrics(trace_set, options.own_metrics)]
-
-
-def _own_metrics(
-    trace_set: TraceSet, sources: dict[str, str | Callable[[str], Any]]
-) -> Iterator[Metric]:
-    for name, source in sources.items():
-        if name in trace_set.metrics:
+def user_metrics(trace_set: TraceSet, options: CompareOptions) -> Iterator[Metric]:
+    """A metric for each column or function that `--metric` names."""
+    for name, source in options.user_metrics.items():
+        if name in trace_set.metrics or name == "accuracy":
             if source == name and name not in trace_set.traces:
                 continue  # It is compared anyway.
             logger.warning(f"{name} is also one of cotgraph's metrics, so yours is own_{name}.")
@@ -41,7 +35,7 @@ def _own_metrics(
             yield Metric(name, name, "Your function.", "", partial(_of_texts, name, source))
         else:
             # A column describes the whole trace, so no cut can be taken of it.
-            compute = partial(_of_traces, _numbers(trace_set.traces, source))
+            compute = partial(_of_traces, _numbers(trace_set.with_column(source), source))
             yield Metric(name, name, "Your column.", "", compute, is_length=True)
 
 
