@@ -50,7 +50,9 @@ class Comparison:
     @property
     def part(self) -> PartChoice:
         """The one that leads: as asked, or else the thinking, where any trace marks it."""
-        return self.options.part or ("thinking" if self.trace_set.has_thinking else "all")
+        return self.options.given().get("part") or (
+            "thinking" if self.trace_set.has_thinking else "all"
+        )
 
     @property
     def parts(self) -> list[PartChoice]:
@@ -96,7 +98,8 @@ class Comparison:
     @cached_property
     def groups(self) -> pd.DataFrame:
         """A row for each group, as `group_facts` gives it."""
-        return group_facts(self.trace_set)
+        accuracy = means_over_questions(self.trace_set.attempts, ["accuracy"])
+        return group_facts(self.trace_set).join(accuracy, on="group")
 
     @property
     def notes(self) -> list[str]:
@@ -177,7 +180,7 @@ class Comparison:
         return pd.concat(tables, ignore_index=True)
 
     def curve(self, series: Series, metric: str) -> pd.DataFrame:
-        """A row for each point: its `place`, `label` and `traces`, and a `mean`, `low` and `high`."""
+        """A row for each point: its `place`, `label`, `traces`, and a `mean`, `low`, `high`."""
         series, values = self._along(series, metric)
         values = values.assign(place=series.places).dropna(subset="place")
         means = means_over_questions(values, [metric], "place")

@@ -181,9 +181,10 @@ class _Answer:
         trends = comparison.trends.query("series == @series.name").set_index("metric")
         ends = " to ".join(self._short(series.labels[end]) for end in (0, -1))
         basis = "paired on" if trends["paired"].iloc[-1] else "unpaired, on"
+        traces = counted((~np.isnan(series.places)).sum(), "trace")
         say(
             f"\nOver {len(series.points):,} {series.axis.removesuffix('s')}s, {ends}: {basis} "
-            f"{counted(trends['n'].iloc[-1], 'question')}, {(~np.isnan(series.places)).sum():,} traces",
+            f"{counted(trends['n'].iloc[-1], 'question')}, {traces}",
             "bold",
         )
         trends = trends[trends.index.isin(self.metrics)]
@@ -223,9 +224,8 @@ class _Answer:
         comparison = self.comparison
         key = ["> and < are clear differences, and ~ is not."] * has_contrasts
         if comparison.setting:
-            key += [
-                f"Graphs are at {comparison.setting}, over {counted(comparison.refits, 'codebook')}."
-            ]
+            codebooks = counted(comparison.refits, "codebook")
+            key += [f"Graphs are at {comparison.setting}, over {codebooks}."]
         say(" ".join([*key, "compare --json has every metric and p-value."]), "dim")
 
     def _findings(self, contrast: Contrast) -> dict[str, Finding]:

@@ -155,7 +155,7 @@ class TraceSet(SplitTraces):
         """
         table = self._measured(None, part, 0)
         if setting:
-            draws = []
+            draws, refits = [], refits or self.refits
             with progress_bar("Refitting", refits, "codebooks", show=refits > 1) as advance:
                 for refit in range(refits):
                     draws.append(self._measured(setting, part, refit))
