@@ -21,7 +21,8 @@ from cotgraph.comparison.phrases.words import (
 from cotgraph.metrics.split import SplitTraces
 from cotgraph.options import PartChoice
 
-LEVEL = 0.05
+# Under the usual 5%, since the permutations are only nearly exact where attempts are unequal.
+LEVEL = 0.03
 FEWEST_QUESTIONS = 5
 # With enough traces, a tenth more of "the" is clear. It must be said this many times as often.
 LEAST_RATIO = 1.5
