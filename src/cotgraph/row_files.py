@@ -1,130 +1,167 @@
-"""Writing rows of any shape to a file, a batch at a time and in flat memory."""
+"""The one writer of tables. Whatever rows go in come back equal, if the format can hold them."""
 
 import base64
 import csv
 import json
+import logging
 import pickle
 import re
 import tempfile
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from itertools import chain, compress
+from itertools import chain, islice
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from cotgraph.saving import replacing
+from cotgraph.saving import creating, replacing
 
-Rows = Sequence[dict[str, Any]]
-Types = dict[str, pa.DataType]
-Write = Callable[[Rows, Sequence[bool], Types], None]
-"""Takes some rows, which of them to write, and the columns' types where they are known.
+logger = logging.getLogger(__name__)
 
-The rows that are not written still lend a table their columns."""
+Row = dict[str, Any]
 
 ENDINGS = (".jsonl", ".json", ".parquet", ".csv", ".tsv")
+PREFIX = "cotgraph_"
+"""What an added column gets in front, where the rows have a field of its name."""
 
+_ROWS_IN_A_BATCH = 2000
+_ANY_SHAPE = pa.json_()
+_DOES_NOT_FIT = (pa.ArrowException, OverflowError, TypeError, ValueError)
 # Many readers take the first three for the end of a line, and half an emoji cannot be encoded.
 _TO_ESCAPE = re.compile("[\x85\u2028\u2029\ud800-\udfff]")
-_ANY_SHAPE = pa.json_()
+# Cells that already look escaped get another, so that reading can take one off. Numbers are safe.
+_FORMULA = re.compile(r"'*(?:[=@\t\r]|[+-](?!(?:\d[\d.,]*|\.\d+)(?:[eE][+-]?\d+)?%?\Z))")
+
+
+def write_table(table: pd.DataFrame, path: Path, *, replace: bool = False) -> None:
+    """Write a table in the format of the path's ending, to a new file unless `replace`."""
+    with (replacing if replace else creating)(path) as draft:
+        if path.suffix.lower() == ".parquet":
+            table.to_parquet(draft, index=False)
+            return
+        pieces = (
+            table[at : at + _ROWS_IN_A_BATCH] for at in range(0, len(table), _ROWS_IN_A_BATCH)
+        )
+        _write_text(chain.from_iterable(map(plain_rows, pieces)), list(table), draft, path)
+
+
+def write_rows(rows: Iterable[Row], path: Path, *, replace: bool = False) -> None:
+    """Write rows of any shape in the format of the path's ending."""
+    rows = iter(rows)
+    with row_file(path, replace=replace) as file:
+        while batch := list(islice(rows, _ROWS_IN_A_BATCH)):
+            file.add(batch, [{}] * len(batch))
+
+
+def plain_rows(table: pd.DataFrame) -> Iterator[Row]:
+    """The table's rows, in Python's own types, with None for what is missing."""
+
+    def plain(value: Any) -> Any:
+        value = value.tolist() if hasattr(value, "tolist") else value  # Parquet's lists are arrays.
+        if isinstance(value, list | tuple):
+            return list(map(plain, value))
+        if isinstance(value, dict):
+            return {str(key): plain(inner) for key, inner in value.items()}
+        return None if pd.isna(value) is True else value
+
+    names = [str(name) for name in table.columns]
+    for row in table.itertuples(index=False, name=None):
+        yield dict(zip(names, map(plain, row), strict=True))
+
+
+class RowFile:
+    """Users' rows, with columns added.
+
+    They wait in a spool, since only the last row settles the columns' names and types.
+    """
+
+    def __init__(self, spool: IO[bytes]) -> None:
+        self._spool, self._batches = spool, 0
+        self.types: dict[str, pa.DataType] = {}
+        """The types of the rows' own fields, where their source has any."""
+        self.added_types: dict[str, pa.DataType] = {}
+        self._fields: dict[str, None] = {}
+        self._added: dict[str, None] = {}
+
+    def add(self, rows: Sequence[Row], added: Sequence[Row], chosen: Sequence[bool] = ()) -> None:
+        """Add the rows, or those `chosen`. The others still lend a table their columns."""
+        self._fields |= dict.fromkeys(chain.from_iterable(rows))
+        self._added |= dict.fromkeys(chain.from_iterable(added))
+        pairs = list(zip(rows, added, strict=True))
+        if pairs := [pair for at, pair in enumerate(pairs) if not chosen or chosen[at]]:
+            pickle.dump(pairs, self._spool)
+            self._batches += 1
+
+    def write(self, draft: Path, path: Path) -> None:
+        names = {name: self._free_name(name) for name in self._added}
+        if taken := [f"{name} is {free}" for name, free in names.items() if name != free]:
+            logger.info(f"The rows keep their own fields, so in {path} our {', '.join(taken)}.")
+
+        def batches() -> Iterator[list[Row]]:
+            self._spool.seek(0)
+            for _ in range(self._batches):
+                pairs = pickle.load(self._spool)
+                yield [row | {names[name]: added[name] for name in added} for row, added in pairs]
+
+        columns = [*self._fields, *names.values()]
+        if path.suffix.lower() != ".parquet":
+            _write_text(chain.from_iterable(batches()), columns, draft, path)
+            return
+        known = self.types | {names[n]: one for n, one in self.added_types.items() if n in names}
+        types = {name: known.get(name, pa.null()) for name in columns}
+        for rows in batches():
+            types = {name: _widened(one, _column(rows, name)) for name, one in types.items()}
+        for rows in batches():  # A type that a later batch widened may not hold an earlier one.
+            types |= {
+                n: _ANY_SHAPE for n, one in types.items() if not _holds(one, _column(rows, n))
+            }
+        with pq.ParquetWriter(draft, schema := pa.schema(types)) as writer:
+            for rows in batches():
+                arrays = [_array(_column(rows, name), one) for name, one in types.items()]
+                writer.write_table(pa.table(arrays, schema=schema))
+
+    def _free_name(self, name: str) -> str:
+        return self._free_name(PREFIX + name) if name in self._fields else name
 
 
 @contextmanager
-def row_file(path: Path) -> Iterator[Write]:
-    """The file appears only if the block finishes."""
-    with replacing(path) as draft:
-        ending = path.suffix.lower()
-        opened = _json_file(draft, ending) if "json" in ending else _table_file(draft, ending)
-        with opened as write:
-            yield write
+def row_file(path: Path, *, replace: bool = False) -> Iterator[RowFile]:
+    """Yield a file to add rows to, in flat memory. It appears only if the block finishes."""
+    opened = (replacing if replace else creating)(path)
+    with opened as draft, tempfile.TemporaryFile(dir=draft.parent) as spool:
+        yield (file := RowFile(spool))
+        file.write(draft, path)
 
 
-@contextmanager
-def _json_file(draft: Path, ending: str) -> Iterator[Write]:
-    opening, between, closing = ("[\n", ",\n", "\n]\n") if ending == ".json" else ("", "\n", "\n")
-    with draft.open("w", encoding="utf-8", newline="") as file:
-        file.write(opening)
-        is_empty = True
-
-        def write(rows: Rows, chosen: Sequence[bool], _: Types) -> None:
-            nonlocal is_empty
-            if any(chosen):
-                file.write(between * (not is_empty))
-                file.write(between.join(map(_as_json, compress(rows, chosen))))
-                is_empty = False
-
-        yield write
-        file.write(closing if opening or not is_empty else "")
+def unescaped(cell: str) -> str:
+    """A cell of a CSV, less the apostrophe that kept it from being a formula."""
+    return cell[1:] if cell.startswith("'") and _FORMULA.match(cell) else cell
 
 
-@contextmanager
-def _table_file(draft: Path, ending: str) -> Iterator[Write]:
-    """A table's columns must be known before its first row, so the rows wait in a spool."""
-    columns: Types = {}
-    with tempfile.TemporaryFile(dir=draft.parent) as spool:
-
-        def write(rows: Rows, chosen: Sequence[bool], types: Types) -> None:
-            for name in dict.fromkeys(chain.from_iterable(rows)):
-                known = columns.setdefault(name, pa.null())
-                if ending == ".parquet":
-                    columns[name] = _widened(known, types.get(name) or _type_of(name, rows))
-            pickle.dump(list(compress(rows, chosen)), spool)
-
-        def batches() -> Iterator[Rows]:
-            spool.seek(0)
-            while spool.peek(1):
-                yield pickle.load(spool)
-
-        yield write
-        if ending == ".parquet":
-            _write_parquet(batches(), pa.schema(columns), draft)
+def _write_text(rows: Iterable[Row], names: list[Any], draft: Path, path: Path) -> None:
+    ending = path.suffix.lower()
+    encoding = "utf-8" if "json" in ending else "utf-8-sig"  # Excel needs the mark.
+    with draft.open("w", encoding=encoding, errors="replace", newline="") as file:
+        if ending == ".jsonl":
+            file.writelines(f"{_as_json(row)}\n" for row in rows)
+        elif ending == ".json":
+            file.write("[")
+            file.writelines(f"{',' * (at > 0)}\n{_as_json(row)}" for at, row in enumerate(rows))
+            file.write("\n]\n")
         else:
-            _write_csv(batches(), list(columns), draft, "," if ending == ".csv" else "\t")
-
-
-def _type_of(name: str, rows: Rows) -> pa.DataType:
-    try:
-        found = pa.array([row.get(name) for row in rows]).type
-    except (pa.ArrowException, OverflowError, UnicodeError):
-        return _ANY_SHAPE
-    return _ANY_SHAPE if "struct<>" in str(found) else found
-
-
-def _widened(*types: pa.DataType) -> pa.DataType:
-    try:
-        schemas = [pa.schema({"column": one}) for one in types]
-        return pa.unify_schemas(schemas, promote_options="permissive").types[0]
-    except pa.ArrowException:
-        return _ANY_SHAPE
-
-
-def _write_parquet(batches: Iterable[Rows], schema: pa.Schema, draft: Path) -> None:
-    def column(rows: Rows, field: pa.Field) -> pa.Array:
-        values = [row.get(field.name) for row in rows]
-        if field.type == _ANY_SHAPE:
-            values = [None if value is None else _as_json(value) for value in values]
-        return pa.array(values, field.type)
-
-    with pq.ParquetWriter(draft, schema) as writer:
-        for rows in filter(None, batches):
-            writer.write_table(pa.table([column(rows, field) for field in schema], schema=schema))
-
-
-def _write_csv(batches: Iterable[Rows], names: list[str], draft: Path, separator: str) -> None:
-    with draft.open("w", encoding="utf-8-sig", errors="replace", newline="") as file:
-        writer = csv.writer(file, delimiter=separator)
-        writer.writerow(map(escaped, names))
-        for row in chain.from_iterable(batches):
-            writer.writerow(_as_cell(row.get(name)) for name in names)
+            writer = csv.writer(file, delimiter="\t" if ending == ".tsv" else ",")
+            writer.writerow(map(_as_cell, names))
+            writer.writerows([_as_cell(row.get(str(name))) for name in names] for row in rows)
 
 
 def _as_cell(value: Any) -> object:
     if value is None or isinstance(value, int | float):
         return value
-    return escaped(_as_json(value) if isinstance(value, dict | list) else _as_text(value))
+    text = _as_json(value) if isinstance(value, dict | list) else _as_text(value)
+    return f"'{text}" if _FORMULA.match(text) else text
 
 
 def _as_json(value: Any) -> str:
@@ -136,20 +173,44 @@ def _as_text(value: Any) -> str:
     return base64.b64encode(value).decode() if isinstance(value, bytes) else str(value)
 
 
-# Cells that already look escaped get another, so that reading can take one off. Numbers are safe.
-_FORMULA = re.compile(r"'*(?:[=@\t\r]|[+-](?!\d+(?:\.\d+)?$))")
+def _column(rows: Sequence[Row], name: str) -> list[Any]:
+    return [row.get(name) for row in rows]
+
+
+def _widened(known: pa.DataType, values: list[Any]) -> pa.DataType:
+    """A type for these values and those before, which is JSON if no other will do."""
+    if _holds(known, values):
+        return known
+    try:
+        schemas = [pa.schema({"column": one}) for one in (known, pa.array(values).type)]
+        found = pa.unify_schemas(schemas, promote_options="permissive").types[0]
+    except _DOES_NOT_FIT:
+        return _ANY_SHAPE
+    return _ANY_SHAPE if "struct<>" in str(found) else found  # Parquet has no empty records.
+
+
+def _holds(arrow_type: pa.DataType, values: list[Any]) -> bool:
+    """Whether the values come back from it as they are. Arrow would round, and add null keys."""
+    try:
+        back = values if arrow_type == _ANY_SHAPE else pa.array(values, arrow_type).to_pylist()
+    except _DOES_NOT_FIT:
+        return False
+    return all(map(_same, values, back))
+
+
+def _same(given: Any, back: Any) -> bool:
+    if isinstance(given, bool) != isinstance(back, bool):
+        return False
+    return bool(given == back) or repr(given) == repr(back)  # NaN does not equal itself.
+
+
+def _array(values: list[Any], arrow_type: pa.DataType) -> pa.Array:
+    if arrow_type == _ANY_SHAPE:
+        values = [None if value is None else _as_json(value) for value in values]
+    return pa.array(values, arrow_type)
 
 
 def write_csv(table: pd.DataFrame, path: Path, separator: str = ",") -> None:
-    texts = table.select_dtypes(exclude=["number", "bool"])
-    inert = table.copy(deep=False)
-    inert[texts.columns] = texts.map(escaped)
-    inert.rename(columns=escaped).to_csv(path, index=False, sep=separator, encoding="utf-8-sig")
-
-
-def unescaped(cell: str) -> str:
-    return cell[1:] if cell.startswith("'") and _FORMULA.match(cell) else cell
-
-
-def escaped(cell: object) -> object:
-    return f"'{cell}" if isinstance(cell, str) and _FORMULA.match(cell) else cell
+    _write_text(
+        plain_rows(table), list(table), path, Path("t.tsv" if separator != "," else "t.csv")
+    )

@@ -4,17 +4,22 @@ import json
 import os
 import re
 import shutil
+import time
 import uuid
 from collections.abc import Collection, Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from filelock import FileLock, Timeout
 from safetensors import SafetensorError
 
 from cotgraph.errors import CotgraphError
+from cotgraph.hashing import digest
+
+FilePath = str | os.PathLike[str]
 
 DRAFT_ENDING = ".draft"
+_SECONDS_IN_A_DAY = 86_400
 
 
 @contextmanager
@@ -31,9 +36,9 @@ def writing(path: Path) -> Iterator[None]:
 
 
 @contextmanager
-def replacing(path: Path) -> Iterator[Path]:
+def replacing(path: Path, draft_name: str = "") -> Iterator[Path]:
     """Yield a draft to write, which takes the place of `path` only if the block finishes."""
-    draft = path.with_name(f".{uuid.uuid4().hex}{DRAFT_ENDING}")
+    draft = path.with_name(f".{draft_name or uuid.uuid4().hex}{DRAFT_ENDING}")
     with writing(path):
         try:
             yield draft
@@ -42,6 +47,36 @@ def replacing(path: Path) -> Iterator[Path]:
             draft.replace(path)
         finally:
             draft.unlink(missing_ok=True)
+
+
+@contextmanager
+def creating(path: Path) -> Iterator[Path]:
+    """Yield a draft of a new file. No other command can take its name while the block runs."""
+    name = digest(path.name)
+    lock_file = path.with_name(f".{name}.lock")
+    with writing(path):
+        _remove_stale_drafts(path.parent)
+    with exclusive(lock_file, path, reentrant=False):
+        try:
+            _require_new(path)
+            with replacing(path, name) as draft:
+                yield draft
+                _require_new(path)  # Other programs do not know of the lock.
+        finally:
+            with suppress(OSError):  # Windows removes no file that is open.
+                lock_file.unlink()
+
+
+def _remove_stale_drafts(folder: Path) -> None:
+    """Remove what killed commands left: drafts whose lock is free, and old ones with no lock."""
+    for draft in folder.glob(f".{'[0-9a-f]' * 16}*{DRAFT_ENDING}"):
+        with suppress(OSError):  # Such as Timeout, or another user's file.
+            if (lock_file := draft.with_suffix(".lock")).exists():
+                with FileLock(lock_file, timeout=0):
+                    draft.unlink()
+                    lock_file.unlink()
+            elif time.time() - draft.stat().st_mtime > _SECONDS_IN_A_DAY:
+                draft.unlink()
 
 
 def write_file(path: Path, content: bytes | str) -> None:
@@ -59,20 +94,18 @@ def write_json_lines(path: Path, rows: Iterable[object]) -> None:
 
 
 @contextmanager
-def exclusive(lock_file: Path, guarded: Path) -> Iterator[None]:
-    """One command at a time. The system frees the lock when its holder dies."""
+def exclusive(lock_file: Path, guarded: Path, *, reentrant: bool = True) -> Iterator[None]:
+    """One command at a time. The system frees the lock when its holder dies, if it has flock."""
     with writing(lock_file):
         try:
-            lock = FileLock(lock_file, timeout=0, is_singleton=True).acquire()
+            lock = FileLock(lock_file, timeout=0, is_singleton=reentrant).acquire()
         except Timeout:
             raise CotgraphError(
-                f"Another command is working on {guarded}. Wait for it, or choose another place."
+                f"Another command is working on {guarded}. Wait for it, or choose another place. "
+                f"If none is, one that was killed left its lock: remove {lock_file}."
             ) from None
     with lock:
         yield
-
-
-FilePath = str | os.PathLike[str]
 
 
 def natural_order(path: object) -> str:
@@ -89,13 +122,17 @@ def as_path(name: object, what: str) -> Path:
 
 
 def new_file(name: FilePath, endings: Sequence[str]) -> Path:
-    """Called before the work, so that none is wasted."""
+    """The path of a file to create, checked before the work so that none is wasted."""
     path = as_path(name, "out")
     if path.suffix.lower() not in endings:
         raise CotgraphError(f"{path}: the name must end in {' or '.join(endings)}.")
+    _require_new(path)
+    return path
+
+
+def _require_new(path: Path) -> None:
     if path.exists():
         raise CotgraphError(f"{path} exists already. Delete it, or choose another name.")
-    return path
 
 
 def require_empty(folder: Path, kind: str, apart_from: Collection[str] = ()) -> None:

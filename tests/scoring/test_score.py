@@ -112,7 +112,7 @@ def test_several_processes_give_the_same_rows_with_no_torch_and_no_main_guard(tm
     script = tmp_path / "script.py"
     script.write_text(
         "import sys, cotgraph\n"
-        "from cotgraph.workflows import score\n"
+        "from cotgraph.scoring import score\n"
         "score.CHARACTERS_IN_A_BATCH = 500\n"
         "cotgraph.score('rows.jsonl', out='two.jsonl', workers=2)\n"
         "assert 'torch' not in sys.modules and 'loky.backend.popen_loky_posix' in sys.modules"

@@ -8,7 +8,7 @@ import pytest
 from cotgraph import read_traces
 from cotgraph.text.steps import in_thinking, split_steps
 from cotgraph.traces.options import ReadOptions
-from cotgraph.traces.rows import stream_rows
+from cotgraph.traces.reading import stream_rows
 
 
 def turn(role, content, **more):

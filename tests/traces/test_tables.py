@@ -8,7 +8,7 @@ import pytest
 
 from cotgraph import CotgraphError, read_traces
 from cotgraph.traces.options import ReadOptions
-from cotgraph.traces.rows import stream_rows
+from cotgraph.traces.reading import stream_rows
 from tests.tiny import write_jsonl
 
 TYPED = {

@@ -36,7 +36,7 @@ def grade(
     """Grade traces against their gold answers.
 
     Args:
-        out: Write the graded traces to this new file.
+        out: Write your rows, with their grades, to this new file.
     """
     from cotgraph.answers.grades import grade_counts
 
@@ -60,15 +60,14 @@ def score(
             with their scores.
         rejected: Another, for the rows that do not.
     """
-    from cotgraph.scoring.score import stream_scores
+    from cotgraph.scoring.score import Totals, stream_scores
     from cotgraph.scoring.terminal import print_as_one_array, print_totals
-    from cotgraph.scoring.totals import Totals
 
     totals = Totals()
     tables = stream_scores(files, options, totals, run, out, rejected)
     if as_json:
         print_as_one_array(tables)
-        for condition, count in totals.conditions()["removed"].items():
+        for condition, count in totals.conditions["removed"].items():
             notice(f"Removed by `{condition}`: {count:,}")
     else:
         deque(tables, maxlen=0)

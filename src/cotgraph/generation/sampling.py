@@ -24,8 +24,8 @@ from cotgraph.progress import Advance, progress_bar
 from cotgraph.text.parts import ends_in_opener, join_reasoning
 from cotgraph.traces.cutoffs import never_left_thinking
 from cotgraph.traces.options import ReadOptions
+from cotgraph.traces.reading import stream_rows
 from cotgraph.traces.replies import Reply, is_truncated
-from cotgraph.traces.rows import stream_rows
 
 logger = logging.getLogger(__name__)
 

@@ -1,26 +1,43 @@
 """Grading the traces in users' files."""
 
+from contextlib import nullcontext
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from cotgraph.answers.grades import grade_traces
 from cotgraph.options import takes
+from cotgraph.row_files import ENDINGS, row_file
 from cotgraph.saving import FilePath, new_file
-from cotgraph.traces.cutoffs import never_left_thinking
+from cotgraph.scoring.returned import per_row, set_types, with_index_of
 from cotgraph.traces.options import ReadOptions
-from cotgraph.traces.reading import read_sources
+from cotgraph.traces.reading import TraceStream, trace_table, traces_in
 from cotgraph.traces.sources import Inputs
-from cotgraph.traces.writing import ENDINGS, write_traces
+
+GRADES = ["correct", "grade", "final_answer"]
 
 
 @takes(ReadOptions)
 def grade(*sources: Inputs, out: FilePath | None = None, **keywords: Any) -> pd.DataFrame:
-    """Return the traces with `correct`, `grade` and `final_answer`, and write them to `out`."""
+    """Return the traces with `correct`, `grade` and `final_answer`.
+
+    `out` gets the sources' own rows, with those columns and the group beside them.
+    """
     options = ReadOptions.check(keywords)
-    path = new_file(out, ENDINGS) if out else None
-    traces = read_sources(sources, options).traces
-    graded = grade_traces(traces, never_left_thinking(traces))
-    if path:
-        write_traces(graded, path)
-    return graded
+    with row_file(new_file(out, ENDINGS)) if out else nullcontext() as file:
+        stream = TraceStream(sources, options)
+        rows = list(stream.rows(at_once=True, with_fields=file is not None))
+        traces = traces_in(rows)
+        all_thinking = np.array([trace["never_left_thinking"] for trace in traces], bool)
+        given = trace_table(traces).rename(columns={name: f"given_{name}" for name in GRADES[1:]})
+        graded = grade_traces(given, all_thinking)
+        if file:
+            as_lists = any(len(row.traces) > 1 for row in rows)
+            added = per_row(rows, graded[GRADES], as_lists=as_lists)
+            for row, columns in zip(rows, added, strict=True):
+                if row.traces and row.fields.get("group") != row.traces[0]["group"]:
+                    columns["group"] = row.traces[0]["group"]
+            set_types(file, stream.readers, graded[GRADES], as_lists)
+            file.add([row.fields for row in rows], added)
+    return with_index_of(graded, sources, [row.number for row in rows for _ in row.traces])

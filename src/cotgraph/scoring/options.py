@@ -2,12 +2,7 @@
 
 from pydantic import PositiveInt
 
-from cotgraph.options import (
-    CodebookOptions,
-    KindOptions,
-    LoadOptions,
-    PartOptions,
-)
+from cotgraph.options import CodebookOptions, KindOptions, LoadOptions, PartOptions, PhraseOptions
 from cotgraph.selection.options import FilterOptions
 from cotgraph.traces.options import ReadOptions
 
@@ -16,6 +11,6 @@ class ScorerOptions(PartOptions, KindOptions, CodebookOptions, LoadOptions):
     """Nothing beyond what it shares."""
 
 
-class ScoreOptions(FilterOptions, ScorerOptions, ReadOptions):
+class ScoreOptions(FilterOptions, PhraseOptions, ScorerOptions, ReadOptions):
     workers: PositiveInt | None = None
     """How many processes compute text metrics. By default, one for each core."""

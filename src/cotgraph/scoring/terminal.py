@@ -1,10 +1,10 @@
-"""What `score` and `select` found."""
+"""What `score` found."""
 
 from collections.abc import Iterable
 
 import pandas as pd
 
-from cotgraph.scoring.totals import Totals
+from cotgraph.scoring.score import Totals
 from cotgraph.terminal import cell, print_frame, print_table, say
 
 GROUPS_SIDE_BY_SIDE = 4
@@ -21,7 +21,7 @@ def print_totals(totals: Totals) -> None:
         table = means[MAIN_METRICS].reset_index(names="group")
         table.insert(1, "traces", list(totals.traces.values()))
         print_frame(table)
-    if len(conditions := totals.conditions()):
+    if len(conditions := totals.conditions):
         say(f"\n{totals.passing:,} of {totals.traces.total():,} traces pass.", "bold")
         print_frame(conditions.reset_index(names="condition"))
 

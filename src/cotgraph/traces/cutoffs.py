@@ -1,7 +1,7 @@
-"""Telling which traces were cut off, from the others in their group."""
+"""Telling which traces were cut off, where no field says so."""
 
 import logging
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from typing import Any
 
@@ -9,9 +9,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from cotgraph.text.parts import ends_mid_sentence, has_markers, thinking_roles
-from cotgraph.traces.groups import a_few
-from cotgraph.traces.records import Fields
+from cotgraph.text.parts import ends_mid_sentence, thinking_roles
+from cotgraph.traces.records import Fields, a_few
 
 logger = logging.getLogger(__name__)
 
@@ -20,31 +19,67 @@ class CutOffs:
     """Counts, by group, how the traces so far have ended."""
 
     def __init__(self) -> None:
-        self._closed: Counter[str] = Counter()
-        self._unclosed: Counter[str] = Counter()
-        self._finished_unclosed: Counter[str] = Counter()
+        self._endings: dict[str, Counter[str]] = defaultdict(Counter)
+        self._likely: list[tuple[str, str]] = []
 
     def settle(self, traces: Sequence[Fields]) -> list[bool]:
         """Fill in each `truncated` that is None, and return which never left their thinking.
 
-        A trace was cut off if it ends inside its thinking, or has no closer where most of its
-        group have one.
+        A trace was cut off if it ends inside its thinking, or has no marker in a group whose
+        prompts open the thinking.
         """
         roles = [thinking_roles(trace["text"]) for trace in traces]
-        for trace, own in zip(traces, roles, strict=True):
-            if trace["text"].strip():
-                (self._closed if "closes" in own else self._unclosed)[trace["group"]] += 1
-        for trace, own in zip(traces, roles, strict=True):
-            group = trace["group"]
+        for trace, marked in zip(traces, roles, strict=True):
+            endings = self._endings[trace["group"]]
+            if "closes" in marked:
+                endings.update(closed=1, opened_by_prompt=marked[0] == "closes")
+            elif trace["text"].strip():
+                breaks_off = not marked and ends_mid_sentence(trace["text"])
+                endings.update(unclosed=1, unmarked=not marked, broken_off=breaks_off)
+        doubtful = []
+        for trace, marked in zip(traces, roles, strict=True):
             if trace["truncated"] is None:
-                most_close = self._closed[group] > self._unclosed[group]
-                trace["truncated"] = own[-1] == "opens" if own else most_close
-            self._finished_unclosed[group] += "closes" not in own and not trace["truncated"]
-        return [
-            trace["truncated"]
-            and not own
-            and self._closed[trace["group"]] > self._finished_unclosed[trace["group"]]
-            for trace, own in zip(traces, roles, strict=True)
+                trace["truncated"] = marked[-1] == "opens" if marked else self._is_thinking(trace)
+                doubtful += [] if marked or trace["truncated"] else [trace]
+            finished = "closes" not in marked and not trace["truncated"] and trace["text"].strip()
+            self._endings[trace["group"]].update(finished_unclosed=bool(finished))
+        self._note_likely_ones(traces, doubtful)
+        thinks = {group: n["closed"] > n["finished_unclosed"] for group, n in self._endings.items()}
+        pairs = zip(traces, roles, strict=True)
+        return [t["truncated"] and not marked and thinks[t["group"]] for t, marked in pairs]
+
+    def warn_of_likely_ones(self) -> None:
+        """Warn of traces that count as finished, though they look as if a limit ended them."""
+        if self._likely:
+            groups, ends = zip(*self._likely, strict=True)
+            end, look = ("end", "look") if len(ends) > 1 else ("ends", "looks")
+            logger.warning(
+                f"{len(ends):,} of the longest traces in {a_few(groups)} {end} in mid-sentence, "
+                f"and so {look} cut off (…{ends[0]!r}). With no finish reason they count as "
+                "finished. Add a finish_reason or truncated field."
+            )
+
+    def _is_thinking(self, trace: Fields) -> bool:
+        """Whether a trace with no marker broke off in its thinking, by the others of its group.
+
+        Most of them close theirs, or some show that the prompt opens it and the rest break off.
+        """
+        n = self._endings[trace["group"]]
+        rest_break_off = 2 * n["opened_by_prompt"] > n["closed"] and (
+            3 * n["broken_off"] >= 2 * n["unmarked"]
+        )
+        return bool(trace["text"].strip()) and (n["closed"] > n["unclosed"] or rest_break_off)
+
+    def _note_likely_ones(self, traces: Sequence[Fields], doubtful: Sequence[Fields]) -> None:
+        lengths = defaultdict(list)
+        for trace in traces:
+            lengths[trace["group"]].append(len(trace["text"]))
+        # At one token limit, lengths in characters still differ by half.
+        long = {g: max(np.median(n), 0.6 * np.quantile(n, 0.99)) for g, n in lengths.items()}
+        self._likely += [
+            (trace["group"], trace["text"].rstrip()[-30:])
+            for trace in doubtful
+            if len(trace["text"]) > long[trace["group"]] and ends_mid_sentence(trace["text"])
         ]
 
 
@@ -56,26 +91,8 @@ def never_left_thinking(traces: pd.DataFrame) -> NDArray[np.bool_]:
     """
     unmarked = np.zeros(len(traces), bool)
     # Only groups with a trace that was cut off need reading.
-    own = traces["group"].isin(traces["group"][traces["truncated"].to_numpy(bool)]).to_numpy()
-    rows: list[Any] = traces.loc[own, ["group", "text", "truncated"]].to_dict("records")
-    unmarked[own] = CutOffs().settle(rows)
+    for group in traces["group"][traces["truncated"].to_numpy(bool)].unique():
+        members = (traces["group"] == group).to_numpy(bool)
+        rows: list[Any] = traces.loc[members, ["group", "text", "truncated"]].to_dict("records")
+        unmarked[members] = CutOffs().settle(rows)
     return unmarked
-
-
-def warn_of_likely_cut_offs(traces: pd.DataFrame, unstated: NDArray[np.bool_]) -> None:
-    """Warn of traces that count as finished, though they look as if a token limit ended them."""
-    lengths = traces["text"].str.len()
-    by_group = lengths.groupby(traces["group"])
-    # At one token limit, lengths in characters still differ by half.
-    near_limit = lengths >= 0.6 * by_group.transform("quantile", 0.99)
-    longest = near_limit & (lengths > by_group.transform("median"))
-    doubtful = traces[longest & unstated & ~traces["truncated"]]
-    texts = doubtful["text"]
-    broken = doubtful.loc[[ends_mid_sentence(text) and not has_markers(text) for text in texts]]
-    if len(broken):
-        ends, looks = ("end", "look") if len(broken) > 1 else ("ends", "looks")
-        logger.warning(
-            f"{len(broken):,} of the longest traces in {a_few(broken['group'])} {ends} in "
-            f"mid-sentence, and so {looks} cut off (…{broken['text'].iloc[0].rstrip()[-30:]!r}). "
-            "With no finish reason they count as finished. Add a finish_reason or truncated field."
-        )

@@ -1,30 +1,168 @@
-"""Naming groups after their sources, so that two models never share one."""
+"""Each trace's group: from a field, or named after its source so that no two models share one."""
 
+import logging
 import re
+import shlex
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from itertools import count
+from itertools import count, groupby
 from pathlib import Path
 
-from cotgraph.traces.records import Fields
+import pandas as pd
+
+from cotgraph.saving import natural_order
+from cotgraph.traces.layouts import COLUMNS
+from cotgraph.traces.options import ReadOptions
+from cotgraph.traces.records import Fields, a_few, as_text, words_of
+from cotgraph.traces.rows import Row, RowReader
 from cotgraph.traces.sources import Source
+
+logger = logging.getLogger(__name__)
 
 Traces = Sequence[Fields]
 
 _LOGGED_STEP = re.compile(r"completions_\d+")
+# Not `epoch`, which in a harness is the attempt, nor `steps`, which is a count.
+_PLAIN_GROUPING = re.compile(
+    r"((global|train|training|rl|policy|base|model|checkpoint|ckpt) )?"
+    r"(?P<word>step|checkpoint|ckpt|iteration|iter|model)( (name|id|path|number|num|name or path))?"
+)
+_LIKELY_GROUPING = {"condition", "variant", "arm", "treatment", "setting", "method", "mode", "run"}
+_LIKELY_GROUPING |= {
+    "experiment",
+    "strategy",
+    "temperature",
+    "effort",
+    "model",
+    "step",
+    "checkpoint",
+}
+_MOST_GROUPS_SUGGESTED = 30
 
 
-def group_names(sources: Sequence[Source], stored: Mapping[str, str]) -> dict[str, str]:
+class Groups:
+    """Names the groups. Those of the run `into`, and its `stored` names for files, are kept."""
+
+    def __init__(
+        self,
+        readers: Sequence[RowReader],
+        options: ReadOptions,
+        stored: Mapping[str, str],
+        into: Path | None,
+    ) -> None:
+        self._stored, self._into = stored, into
+        files = [reader.source for reader in readers if not reader.source.run]
+        self._names = _file_names(files, stored)
+        self._field, self._prefix = "", ""
+        self.by_source: dict[str, str] = {}
+        """By source key, the group that is named after it."""
+        is_alone = len(readers) == len(files) == 1 and files[0].key not in stored
+        if is_alone and not options.group_field and not readers[0].mapping.seen["group"]:
+            self._find_field(readers[0])
+
+    def _find_field(self, reader: RowReader) -> None:
+        """Take the field that plainly names a step, checkpoint or model, if just one varies."""
+        found = {}
+        for key in reader.first_keys:
+            if plain := _PLAIN_GROUPING.fullmatch(" ".join(words_of(key))):
+                sizes = reader.values_of(key)
+                if 1 < len(sizes) <= sizes.total() / 2:
+                    found[key] = plain["word"], sorted(sizes.values())
+        # A checkpoint's name and its step part the traces alike.
+        if found and len({tuple(sizes) for _, sizes in found.values()}) == 1:
+            self._field = min(found, key=lambda key: found[key][0] != "step")
+            self._prefix = f"{found[self._field][0]}-"
+            reader.summary.fields["group"] = self._field
+
+    def assign(self, found: Mapping[RowReader, Traces]) -> None:
+        """Give every trace its group.
+
+        Another run's group, or a file, joins a group of the run only if it is the same: the file
+        that the group came from, or mostly the same traces.
+        """
+        held: dict[str, list[Fields]] = {}
+
+        def join(
+            traces: Traces, names: Iterable[str], fits: Callable[[Traces, Traces], bool]
+        ) -> str:
+            name = next(name for name in names if name not in held or fits(held[name], traces))
+            held.setdefault(name, []).extend(traces)
+            for trace in traces:
+                trace["group"] = name
+            return name
+
+        sources = [(reader.source, traces) for reader, traces in found.items()]
+        runs = [(one.was_dropped, one.run, traces) for one, traces in sources if one.run]
+        for was_dropped, folder, traces in sorted(runs, key=lambda r: (r[0], r[1] != self._into)):
+            for group, members in _by_group(traces).items():
+                longer = _longer_names(group, (*folder.parts[1:], group))
+                join(members, longer, _not_from_other_files if was_dropped else _mostly_the_same)
+
+        claims = Counter(self._stored.values())
+        for source, traces in (pair for pair in sources if not pair[0].run):
+            for trace in traces if self._field else ():
+                value = (as_text(trace.get(self._field)) or "").strip()
+                trace["group"] = self._prefix + value if value.isdecimal() else value
+            # A DataFrame's key is only its position, and so does not say that it is the same.
+            is_known = source.origin and claims[self._stored.get(source.key, "")] == 1
+            others = {name for key, name in self._names.items() if key != source.key}
+            longer = _longer_names(self._names[source.key], source.name_parts)
+            if unnamed := [trace for trace in traces if not trace["group"]]:
+                free = (name for name in longer if name not in others)
+                name = join(unnamed, free, _always if is_known else _mostly_the_same)
+                self._names[source.key] = name
+                self.by_source |= {} if self._field else {source.key: name}
+
+
+def in_numeric_order(rows: Sequence[Row]) -> list[Row]:
+    """The rows, with a file's groups in order where their names differ only in a step's number."""
+    ordered: list[Row] = []
+    for reader, some in groupby((row for row in rows if row.traces), lambda row: row.reader):
+        of_file = list(some)
+        shapes = {re.sub(r"\d+$", "#", row.traces[0]["group"]) for row in of_file}
+        if len(shapes) == 1 and not reader.source.run:
+            of_file.sort(key=lambda row: natural_order(row.traces[0]["group"]))
+        ordered += of_file
+    return ordered
+
+
+def suggest_grouping(traces: pd.DataFrame) -> None:
+    """Name the columns that look like a grouping, where all the traces are in one group."""
+
+    def looks_like_one(name: str) -> bool:
+        sizes = traces[name].value_counts()
+        if not 1 < len(sizes) <= min(_MOST_GROUPS_SUGGESTED, len(traces) / 2):
+            return False
+        if _LIKELY_GROUPING.intersection(words_of(name)[-1:] + words_of(name)[:1]):
+            return True
+        # Words that part the traces evenly, and are no property of the question.
+        is_even = traces[name].dtype == "str" and sizes.min() >= 0.9 * sizes.max()
+        return is_even and traces.groupby("question_id")[name].nunique().mean() > 1.5
+
+    extras = [
+        name for name in traces if name not in COLUMNS and not str(name).startswith("origin_")
+    ]
+    if traces["group"].nunique() == 1 and (names := list(filter(looks_like_one, map(str, extras)))):
+        values = a_few(map(str, traces[names[0]].dropna().unique()))
+        logger.warning(
+            f"All the traces are in one group, but {names[0]} looks like a grouping ({values}). "
+            f"To compare by it, add --group-field {shlex.quote(names[0])}."
+            + f" So might {a_few(names[1:])}."
+            * (len(names) > 1)
+        )
+
+
+def _file_names(sources: Sequence[Source], stored: Mapping[str, str]) -> dict[str, str]:
     """By source key: the stem, with as many parent folders as it takes to tell two apart."""
     names: dict[str, str] = {}
     for source in sources:
         if source.key in stored and stored[source.key] not in names.values():
             names[source.key] = stored[source.key]
     for depth in range(1, max((len(source.name_parts) for source in sources), default=0) + 1):
-        tried = {own: "/".join(own.name_parts[-depth:]) for own in sources if own.key not in names}
+        tried = {one: "/".join(one.name_parts[-depth:]) for one in sources if one.key not in names}
         uses = Counter([*tried.values(), *names.values()])
-        unclear = {_series(own) for own, name in tried.items() if uses[name] > 1}
-        names |= {own.key: name for own, name in tried.items() if _series(own) not in unclear}
+        unclear = {_series(one) for one, name in tried.items() if uses[name] > 1}
+        names |= {one.key: name for one, name in tried.items() if _series(one) not in unclear}
     # What is left differs only in its ending.
     return {source.key: names.get(source.key, Path(source.name).name) for source in sources}
 
@@ -33,42 +171,6 @@ def _series(source: Source) -> object:
     """What the steps that TRL logs in one folder share. Named alike, they make one curve."""
     *folder, stem = source.name_parts
     return tuple(folder) if _LOGGED_STEP.fullmatch(stem) else source.key
-
-
-def assign_groups(
-    found: Sequence[tuple[Source, Traces]], stored: Mapping[str, str], own_run: Path | None
-) -> dict[str, str]:
-    """Give every trace its group, and return, by source key, the group named after each file.
-
-    The groups of `own_run` keep their names. Another run's group, or a file, joins one only if it
-    is the same: the file that the group came from, or mostly the same traces.
-    """
-    held: dict[str, list[Fields]] = {}
-
-    def join(traces: Traces, names: Iterable[str], fits: Callable[[Traces, Traces], bool]) -> str:
-        name = next(name for name in names if name not in held or fits(held[name], traces))
-        held.setdefault(name, []).extend(traces)
-        for trace in traces:
-            trace["group"] = name
-        return name
-
-    runs = [(source.was_dropped, source.run, traces) for source, traces in found if source.run]
-    for was_dropped, folder, traces in sorted(runs, key=lambda run: (run[0], run[1] != own_run)):
-        for group, own in _by_group(traces).items():
-            longer = _longer_names(group, (*folder.parts[1:], group))
-            join(own, longer, _not_from_other_files if was_dropped else _mostly_the_same)
-
-    files = [(source, traces) for source, traces in found if not source.run]
-    names = group_names([source for source, _ in files], stored)
-    claims = Counter(stored.values())
-    for source, traces in files:
-        # A DataFrame's key is only its position, and so does not say that it is the same.
-        is_known = source.origin and claims[stored.get(source.key, "")] == 1
-        others = {name for key, name in names.items() if key != source.key}
-        free = (n for n in _longer_names(names[source.key], source.name_parts) if n not in others)
-        if unnamed := [trace for trace in traces if not trace["group"]]:
-            names[source.key] = join(unnamed, free, _always if is_known else _mostly_the_same)
-    return names
 
 
 def _by_group(traces: Traces) -> dict[str, list[Fields]]:
@@ -97,9 +199,3 @@ def _longer_names(name: str, folders_and_stem: Sequence[str]) -> Iterator[str]:
     for depth in range(2, len(folders_and_stem) + 1):
         yield "/".join(folders_and_stem[-depth:])
     yield from (f"{name}-{number}" for number in count(2))
-
-
-def a_few(groups: Iterable[str], most: int = 3) -> str:
-    """Their names, for a notice. A folder of logs may have a group for each of many steps."""
-    names = list(dict.fromkeys(groups))
-    return ", ".join(names[:most]) + f" and {len(names) - most:,} more" * (len(names) > most)

@@ -20,7 +20,11 @@ class ReadOptions(QuestionOptions):
     correct_field: str | None = None
     """The field that says whether the answer is right."""
     group_field: str | None = None
-    """The field that names the group. By default `group`, else the file's name."""
+    """The field that names the group, or `none`. By default `group`, a single file's step,
+    checkpoint or model, or else the file's name."""
+    id_field: str | None = None
+    """The field that pairs traces whose prompts differ, or `none`. By default the prompts pair
+    them, or else a field such as `id`."""
     limit: PositiveInt | None = None
     """Take only the first N traces of each file."""
     skip_bad_rows: bool = False

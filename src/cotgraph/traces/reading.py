@@ -1,9 +1,11 @@
-"""Sources to one table of traces, with an account of how each was understood."""
+"""The one path from sources to traces, as a stream of rows or gathered into a table."""
 
 import logging
-from collections.abc import Callable, Mapping, Sequence
+import math
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from functools import partial
+from itertools import chain, groupby
 from pathlib import Path
 from typing import Any
 
@@ -11,22 +13,35 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from cotgraph import limits
-from cotgraph.errors import CotgraphError
+from cotgraph.hashing import digest
 from cotgraph.options import takes
+from cotgraph.row_files import ENDINGS, write_table
+from cotgraph.saving import FilePath, new_file
 from cotgraph.text.steps import split_steps
-from cotgraph.traces.columns import ORIGIN_COLUMNS, content_hash, trace_table, type_cells
-from cotgraph.traces.containers.files import is_spreadsheet
-from cotgraph.traces.cutoffs import CutOffs, warn_of_likely_cut_offs
-from cotgraph.traces.groups import a_few, assign_groups
+from cotgraph.traces.containers.cells import typed_column
+from cotgraph.traces.cutoffs import CutOffs
+from cotgraph.traces.fields.mapping import OPTIONAL_COLUMNS
+from cotgraph.traces.groups import Groups, in_numeric_order, suggest_grouping
+from cotgraph.traces.layouts import COLUMNS
 from cotgraph.traces.options import ReadOptions, StepOptions
-from cotgraph.traces.records import Fields
-from cotgraph.traces.rows import RowReader, SourceSummary
-from cotgraph.traces.sources import Inputs, Source, find_sources
+from cotgraph.traces.pairing import assign_question_ids, pair_by_id
+from cotgraph.traces.records import Fields, a_few, as_text
+from cotgraph.traces.rows import Row, RowReader, SourceSummary, open_readers
+from cotgraph.traces.sources import Inputs, find_sources
 
 logger = logging.getLogger(__name__)
 
 Spans = NDArray[np.int32]
+
+ORIGIN_COLUMNS = ("origin_file", "origin_row")
+"""Where a trace was read: its file, with no absolute path, and its row there, from 1."""
+# A longer value is a document, not something to split a comparison by.
+LONGEST_EXTRA_TEXT = 500
+# How far a stream reads ahead, in characters. A row counts for more than its traces' text.
+AHEAD, _ROW_SIZE = 8_000_000, 2000
+_ROWS_IN_A_PIECE = 5000
+_TYPES = dict.fromkeys(COLUMNS + OPTIONAL_COLUMNS, "str")
+_TYPES |= {"correct": "boolean", "truncated": "bool"}
 
 
 @dataclass(frozen=True)
@@ -34,37 +49,95 @@ class Reading:
     traces: pd.DataFrame
     spans: list[Spans]
     """Each trace's steps."""
+    empty: pd.DataFrame
+    """The traces that have no step. They have no metrics, and count as wrong in an accuracy."""
     summaries: list[SourceSummary]
     source_groups: dict[str, str]
     """By source key, the group named after it."""
 
 
-@dataclass
-class _Found:
-    """One source's traces, and the steps of each."""
-
-    source: Source
-    summary: SourceSummary
-    traces: list[Fields]
-    spans: list[Spans]
-
-    def summarise(self) -> SourceSummary:
-        summary = self.summary
-        summary.traces, summary.steps = len(self.traces), sum(map(len, self.spans))
-        summary.truncated = sum(trace["truncated"] for trace in self.traces)
-        summary.groups = list(dict.fromkeys(trace["group"] for trace in self.traces))
-        for trace in self.traces[:1]:
-            summary.first_trace = {
-                key: trace[key] for key in ("question", "text", "gold", "correct")
-            }
-        return summary
-
-
 @takes(ReadOptions)
 def read_traces(*sources: Inputs, **keywords: Any) -> pd.DataFrame:
     """Read files, folders, hub data sets or DataFrames into one table, a row a trace."""
-    traces = read_sources(sources, ReadOptions.check(keywords)).traces
-    return traces.drop(columns="earlier_turns", errors="ignore")
+    return read_sources(sources, ReadOptions.check(keywords), in_file_order=True).traces
+
+
+@takes(StepOptions)
+def read(*sources: Inputs, out: FilePath | None = None, **keywords: Any) -> pd.DataFrame:
+    """A row for each source: its layout, its fields and its counts. `out` gets the plain traces.
+
+    For the traces themselves, use `read_traces`.
+    """
+    options = StepOptions.check(keywords)
+    path = new_file(out, ENDINGS) if out else None
+    reading = read_sources(sources, options, in_file_order=True)
+    if path:
+        write_table(pd.concat([reading.traces, reading.empty]), path)
+    return pd.DataFrame(map(vars, reading.summaries))
+
+
+class TraceStream:
+    """The sources' rows, whose traces have their group, question id and cut-off.
+
+    `into` is the run that they are for, whose groups keep their names. `stored_groups` are its
+    names for its sources.
+    """
+
+    def __init__(
+        self,
+        inputs: Sequence[Inputs],
+        options: ReadOptions,
+        stored_groups: Mapping[str, str] | None = None,
+        into: Path | None = None,
+    ) -> None:
+        self._options = options
+        self.readers = open_readers(find_sources(*inputs), options)
+        self.groups = Groups(self.readers, options, stored_groups or {}, into and into.resolve())
+        self._cut_offs = CutOffs()
+        _say_which_fields(self.readers)
+
+    def rows(self, *, at_once: bool = False, with_fields: bool = True) -> Iterator[Row]:
+        """Every row in order, in flat memory unless `at_once`.
+
+        What is told from other traces, such as a cut-off that no field states, is told from those
+        that have been read: a few thousand ahead, or with `at_once` all.
+        """
+        # Which group of a run is which of another shows only in all their traces.
+        has_runs = any(reader.source.run for reader in self.readers)
+        ahead = math.inf if at_once or has_runs else AHEAD
+        block: list[Row] = []
+        size, is_everything = 0, True
+        for row in chain.from_iterable(reader.rows() for reader in self.readers):
+            if size > ahead:
+                yield from self._settled(block, is_everything=False)
+                block, size, is_everything = [], 0, False
+            row.fields = row.fields if with_fields else {}
+            size += _ROW_SIZE + sum(len(trace["text"]) for trace in row.traces)
+            block.append(row)
+        block = self._settled(block, is_everything)
+        self._cut_offs.warn_of_likely_ones()
+        for summary in (reader.summary for reader in self.readers if reader.summary.skipped):
+            logger.warning(f"{summary.source}: {summary.skipped:,} rows were skipped.")
+        yield from block
+
+    def _settled(self, rows: list[Row], is_everything: bool) -> list[Row]:
+        by_reader = {reader: list(some) for reader, some in groupby(rows, lambda row: row.reader)}
+        for reader, some in by_reader.items():
+            if reader.is_spreadsheet:
+                _type_cells(traces_in(some))
+        self.groups.assign({reader: traces_in(some) for reader, some in by_reader.items()})
+        rows = _without_repeats_in_runs(rows)
+        given_ids = assign_question_ids(rows, self._options.id_field)
+        if is_everything and not self._options.id_field:
+            pair_by_id(rows, given_ids)
+        traces = traces_in(rows)
+        for trace, unmarked in zip(traces, self._cut_offs.settle(traces), strict=True):
+            trace["never_left_thinking"] = unmarked
+        return rows
+
+
+def stream_rows(inputs: Sequence[Inputs], options: ReadOptions) -> Iterator[Row]:
+    return TraceStream(inputs, options).rows()
 
 
 def read_sources(
@@ -74,77 +147,147 @@ def read_sources(
     *,
     by_part: bool = True,
     into: Path | None = None,
+    in_file_order: bool = False,
 ) -> Reading:
-    """Read and split the sources' traces.
+    """The sources' traces as one table, with their steps. A file's checkpoints come in order.
 
-    `into` is the run that they are for. With it, the table also says where each trace came from,
-    and that run's groups keep their names. `stored_groups` are its names for its sources.
+    With `into`, as in `TraceStream`, the table also says where each trace came from.
     """
-    split = options.split if isinstance(options, StepOptions) else "lines"
-    splitter = partial(split_steps, split=split, by_part=by_part)
-    readers = [RowReader(source, options) for source in find_sources(*inputs)]
-    found = [own for reader in readers if (own := _read(reader, splitter, into is not None))]
-    if not found:
-        raise CotgraphError("None of these files holds traces. Name the field with --text-field.")
-    groups = assign_groups(
-        [(own.source, own.traces) for own in found], stored_groups or {}, into and into.resolve()
-    )
-    _drop_repeats_in_runs(found)
-    rows = [trace for own in found for trace in own.traces]
-    spans = [steps for own in found for steps in own.spans]
-    unstated = np.array([trace["truncated"] is None for trace in rows])
-    CutOffs().settle(rows)
-    traces = trace_table(rows)
-    warn_of_likely_cut_offs(traces, unstated)
-    if isinstance(options, StepOptions) and split != "sentences":
-        _warn_of_unsplit_groups(traces, spans)
-    return Reading(traces, spans, [own.summarise() for own in found], groups)
-
-
-def _read(reader: RowReader, split: Callable[[str], Spans], with_origins: bool) -> _Found | None:
-    """The source's traces that are not empty. None for a file of settings."""
-    source, summary = reader.source, reader.summary
-    found = _Found(source, summary, [], [])
-    for row in reader.rows():
-        spans = [split(trace["text"]) for trace in row.traces]
-        if (most := max(map(len, spans), default=0)) > limits.STEPS_PER_TRACE:
-            limit = limits.STEPS_PER_TRACE
-            reader.refuse(row.place, f"its {most:,} steps are past the limit of {limit:,}")
-            continue
-        for trace, steps in zip(row.traces, spans, strict=True):
-            if not len(steps):
-                summary.empty += 1
-                continue
-            if not with_origins:
+    stream = TraceStream(inputs, options, stored_groups, into)
+    rows = list(stream.rows(at_once=True, with_fields=False))
+    for row in rows:
+        for trace in row.traces:
+            if not into:
                 for name in ORIGIN_COLUMNS:
                     trace.pop(name, None)
-            elif not source.run and "origin_row" not in trace:
-                trace.update(origin_file=source.origin, origin_row=row.number)
-            found.traces.append(trace)
-            found.spans.append(steps)
-    if reader.is_settings:
-        return None
-    if not found.traces:
-        raise CotgraphError(
-            f"{source.name} holds no traces ({summary.empty:,} empty, {summary.skipped:,} rows "
-            "skipped). Check the file, or name another --text-field."
-        )
-    if source.path and is_spreadsheet(source.path):
-        type_cells(found.traces)
-    return found
+            elif not row.reader.source.run and "origin_row" not in trace:
+                trace.update(origin_file=row.reader.source.origin, origin_row=row.number)
+    rows = rows if in_file_order else in_numeric_order(rows)
+    split = options.split if isinstance(options, StepOptions) else "lines"
+    spans = [split_steps(trace["text"], split, by_part=by_part) for trace in traces_in(rows)]
+    _summarise(stream.readers, rows, spans)
+    table = trace_table(traces_in(rows))
+    is_empty = np.array([not len(steps) for steps in spans], bool)
+    traces, empty = table, table[is_empty].reset_index(drop=True)
+    if len(empty):
+        traces = table[~is_empty].reset_index(drop=True)
+        spans = [steps for steps in spans if len(steps)]
+        _count_as_wrong(empty, table)
+    if isinstance(options, StepOptions):
+        if not options.group_field:
+            suggest_grouping(traces)
+        if split != "sentences":
+            _warn_of_unsplit_groups(traces, spans)
+    summaries = [reader.summary for reader in stream.readers]
+    return Reading(traces, spans, empty, summaries, stream.groups.by_source)
 
 
-def _drop_repeats_in_runs(found: Sequence[_Found]) -> None:
+def traces_in(rows: Iterable[Row]) -> list[Fields]:
+    return [trace for row in rows for trace in row.traces]
+
+
+def trace_table(traces: Sequence[Fields]) -> pd.DataFrame:
+    """A row for each trace. Their texts move into it, so that none is held twice."""
+    occurrences: Counter[str] = Counter()
+    for trace in traces:
+        content = _content_hash(trace)
+        trace["trace_id"] = digest(content, occurrences[content])
+        occurrences[content] += 1
+    columns = {}
+    for name, dtype in _TYPES.items():
+        if name not in OPTIONAL_COLUMNS or any(trace[name] is not None for trace in traces):
+            starts = range(0, len(traces) or 1, _ROWS_IN_A_PIECE)
+            pieces = (traces[start : start + _ROWS_IN_A_PIECE] for start in starts)
+            take = dict.pop if name == "text" else dict.get
+            series = [pd.Series([take(t, name) for t in piece], dtype=dtype) for piece in pieces]
+            columns[name] = pd.concat(series, ignore_index=True)
+    for name in _extra_columns(traces):
+        values = [trace.get(name) for trace in traces]
+        column = pd.Series(values, dtype=object).convert_dtypes()
+        if column.dtype.kind not in "biuf":
+            column = pd.Series([as_text(value) for value in values], dtype="str")
+            if column.str.len().max() > LONGEST_EXTRA_TEXT:
+                continue
+        columns[name] = column
+    return pd.DataFrame(columns)
+
+
+def _content_hash(trace: Fields) -> str:
+    return digest(trace["group"], trace["question"], trace["text"])
+
+
+def _extra_columns(traces: Sequence[Fields]) -> list[str]:
+    names = dict.fromkeys(chain.from_iterable(traces))
+    return [name for name in names if name not in _TYPES and name != "never_left_thinking"]
+
+
+def _type_cells(traces: Sequence[Fields]) -> None:
+    """Give a spreadsheet's extra columns their numbers and booleans."""
+    for name in _extra_columns(traces):
+        having = [trace for trace in traces if name in trace]
+        if values := typed_column(name, [trace[name] for trace in having]):
+            for trace, value in zip(having, values, strict=True):
+                trace[name] = value
+
+
+def _without_repeats_in_runs(rows: list[Row]) -> list[Row]:
     """A run gives only what no file and no run before it does, so that nothing is added twice."""
-    if not any(own.source.run for own in found):
-        return
-    given = {content_hash(trace) for own in found if not own.source.run for trace in own.traces}
-    for own in found:
-        if own.source.run:
-            hashes = list(map(content_hash, own.traces))
-            kept = [at for at, content in enumerate(hashes) if content not in given]
-            own.traces, own.spans = [own.traces[at] for at in kept], [own.spans[at] for at in kept]
-            given.update(hashes)
+    givers = {row.reader: row.reader.source.run for row in rows}
+    if not any(givers.values()):
+        return rows
+    first_giver: dict[str, RowReader] = {}
+    for row in sorted(rows, key=lambda row: bool(givers[row.reader])):
+        for trace in row.traces:
+            first_giver.setdefault(_content_hash(trace), row.reader)
+    return [
+        row
+        for row in rows
+        if not givers[row.reader]
+        or all(first_giver[_content_hash(trace)] is row.reader for trace in row.traces)
+    ]
+
+
+def _say_which_fields(readers: Sequence[RowReader]) -> None:
+    """One line for all the sources that are read alike, and one for each notice."""
+    lines: dict[tuple[int, str], list[str]] = defaultdict(list)
+    for reader in (reader for reader in readers if not reader.source.run):
+        summary = reader.summary
+        fields = (r if r == path else f"{r} from {path}" for r, path in summary.fields.items())
+        lines[logging.INFO, f"read {', '.join(fields)} ({summary.layout})."].append(summary.source)
+        for notice in reader.notices:
+            lines[logging.WARNING, notice].append(summary.source)
+    for (level, line), names in lines.items():
+        logger.log(level, f"{a_few(names)}: {line}")
+
+
+def _summarise(readers: Sequence[RowReader], rows: Sequence[Row], spans: list[Spans]) -> None:
+    counts = map(len, spans)
+    for row in rows:
+        summary = row.reader.summary
+        for trace, steps in zip(row.traces, counts, strict=False):
+            if not steps:
+                summary.empty += 1
+                continue
+            if not summary.traces:
+                summary.first_trace = {k: trace[k] for k in ("question", "text", "gold", "correct")}
+            summary.traces += 1
+            summary.steps += steps
+            summary.truncated += trace["truncated"]
+            if trace["group"] not in summary.groups[-1:]:
+                summary.groups.append(trace["group"])
+    for reader in readers:
+        reader.summary.groups = list(dict.fromkeys(reader.summary.groups))
+        if not reader.summary.traces and not reader.source.run:
+            raise reader.no_traces()
+
+
+def _count_as_wrong(empty: pd.DataFrame, table: pd.DataFrame) -> None:
+    is_labelled = empty["group"].isin(table["group"][table["correct"].notna()])
+    empty.loc[is_labelled | empty["gold"].notna(), "correct"] = False
+    logger.warning(
+        f"Empty traces in {a_few(empty['group'])}: {len(empty):,} of {len(table):,}. They have no "
+        "metrics, and count as wrong in an accuracy."
+    )
 
 
 def _warn_of_unsplit_groups(traces: pd.DataFrame, spans: list[Spans]) -> None:

@@ -3,7 +3,7 @@
 import json
 import math
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import Any
@@ -36,6 +36,14 @@ class Record:
 def canonical(name: str) -> str:
     """One spelling for `Generated Text`, `generated-text` and `generatedText`."""
     return re.sub(r"[\s_-]+", "", name).lower()
+
+
+@lru_cache(maxsize=4096)
+def words_of(name: str) -> tuple[str, ...]:
+    """The words of a field's name: `gold_answer2`, `GoldAnswer 2` and `gold.answer.2` alike."""
+    return tuple(
+        word.lower() for word in re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[^\W\d_A-Z]+|\d+", name)
+    )
 
 
 def find(value: Any, path: str) -> Any:
@@ -145,3 +153,9 @@ def as_flag(value: Any, name: str) -> bool | None:
     if word in _TRUE or word in _FALSE:
         return word in _TRUE
     raise BadRowError(f"{name} is {word[:40]!r}, which is neither true nor false")
+
+
+def a_few(names: Iterable[str], most: int = 3) -> str:
+    """The first few, for a notice. A folder of logs may have a group for each of many steps."""
+    names = list(dict.fromkeys(names))
+    return ", ".join(names[:most]) + f" and {len(names) - most:,} more" * (len(names) > most)

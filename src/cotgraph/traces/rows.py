@@ -1,49 +1,52 @@
-"""A source's rows, each with the traces in it, in flat memory."""
+"""One source's rows, each with the traces in it."""
 
 import logging
+import re
 import sys
-from collections.abc import Iterator, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
-from itertools import chain, islice
+from itertools import islice
+from pathlib import Path
 from typing import Any
 
+from cotgraph import limits
 from cotgraph.errors import CotgraphError
 from cotgraph.hashing import digest
-from cotgraph.traces.columns import type_cells
+from cotgraph.text.steps import split_steps
 from cotgraph.traces.containers.files import is_spreadsheet
-from cotgraph.traces.cutoffs import CutOffs
 from cotgraph.traces.fields.detection import (
     ROWS_TO_CHOOSE_FROM,
     NoTraceFieldError,
     choose_mapping,
     expected_names,
 )
-from cotgraph.traces.fields.mapping import FieldMapping
 from cotgraph.traces.fields.nesting import inner_rows
 from cotgraph.traces.fields.notices import notices
-from cotgraph.traces.groups import group_names
 from cotgraph.traces.options import ReadOptions
-from cotgraph.traces.records import BadRowError, Fields, Record, find
-from cotgraph.traces.sources import Inputs, Source, find_sources
+from cotgraph.traces.records import BadRowError, Fields, Record, as_text, find
+from cotgraph.traces.sources import Source, folder_source
 
 logger = logging.getLogger(__name__)
 
 BAD_ROWS_NAMED = 3
-ROWS_AHEAD = 1000
+_FILES_PROBED = 4
+_TOTALS = re.compile(r"\W*(grand |sub)?(totals?|sum|summary|average|avg|mean|overall|all)\W*", re.I)
+_LINE_BREAK = re.compile(r"\r\n?")
 
 Numbered = Iterator[tuple[int, Record]]
 
 
-@dataclass(frozen=True)
+@dataclass
 class Row:
-    source: Source
+    reader: "RowReader"
     number: int
     """Among the source's rows, from 1."""
-    place: str
     fields: Fields
     """The row as it is in the source."""
     traces: list[Fields]
-    """The columns of each trace in it. Its text may be empty."""
+    """The columns of each trace in it. Its text may be empty, and a row of totals has none."""
 
 
 @dataclass
@@ -63,53 +66,119 @@ class SourceSummary:
         faults = {"empty": self.empty, "cut off": self.truncated, "rows skipped": self.skipped}
         counts = [f"{self.traces:,} trace{'s' * (self.traces != 1)}", f"{self.steps:,} steps"]
         counts += [f"{count:,} {fault}" for fault, count in faults.items() if count]
-        # A field that is named for its role needs no mention.
-        fields = [f"{role} from {path}" for role, path in self.fields.items() if path != role]
-        return f"{self.source}: {', '.join(counts)} ({'; '.join([self.layout, *fields])})."
-
-
-def stream_rows(inputs: Sequence[Inputs], options: ReadOptions) -> Iterator[Row]:
-    """Every row of the sources, in order. Nothing is split into steps.
-
-    Each trace has its `group`, `truncated`, and `never_left_thinking`. Where the last two are told
-    from the trace's group, that is as far as it has been read: up to `ROWS_AHEAD` rows ahead.
-    """
-    sources = find_sources(*inputs)
-    groups, cut_offs = group_names(sources, {}), CutOffs()
-    for source in sources:
-        reader = RowReader(source, options)
-        rows = reader.rows()
-        while block := list(islice(rows, ROWS_AHEAD)):
-            traces = [trace for row in block for trace in row.traces]
-            if source.path and is_spreadsheet(source.path):
-                type_cells(traces)
-            for trace in traces:
-                trace["group"] = trace["group"] or groups[source.key]
-            for trace, unmarked in zip(traces, cut_offs.settle(traces), strict=True):
-                trace["never_left_thinking"] = unmarked
-            yield from block
-        if skipped := reader.summary.skipped:
-            logger.warning(f"{source.name}: {skipped:,} rows were skipped.")
+        return f"{self.source}: {', '.join(counts)}."
 
 
 class RowReader:
-    """Reads one source, and keeps its summary."""
+    """Chooses a source's fields from its first rows, and then reads them all."""
 
     def __init__(self, source: Source, options: ReadOptions) -> None:
         self.source, self.options = source, options
         self.summary = SourceSummary(source.name)
-        self.is_settings = False
+        self.is_spreadsheet = bool(source.path and is_spreadsheet(source.path))
+        self._place: str | None = None
+        opening = self._opening()
+        if not opening:
+            raise self.no_traces()
+        self._is_one_record = len(opening) == 1
+        self.mapping, self._place = choose_mapping(opening, options, source.name)
+        if self._place is not None:
+            opening = self._opening()
+        self.summary.layout = self.mapping.layout.name + f", below {self._place}" * bool(
+            self._place
+        )
+        self.summary.fields = self.mapping.describe()
+        self.notices = list(notices(self.mapping, opening))
+        self.first_keys = list(dict.fromkeys(key for row in opening for key in row))
 
     def rows(self) -> Iterator[Row]:
-        """The rows, as far as `limit` traces. A trace's group and cut-off are None if unstated."""
+        """The rows, as far as `limit` traces. What a row leaves unstated is None in its traces."""
         left = self.options.limit or sys.maxsize
-        for row in self._rows():
-            del row.traces[left:]
-            yield row
-            if not (left := left - len(row.traces)):
+        same_row, written = self.mapping.layout.same_row, set()
+        for number, record in self._records(self._refuse):
+            identity = same_row and digest(*(find(record.fields, path) for path in same_row))
+            try:
+                traces = [] if identity in written else self._traces(record)[:left]
+            except BadRowError as fault:
+                self._refuse(record.place, fault)
+                continue
+            written |= {identity} if identity else set()
+            yield Row(self, number, record.fields, traces)
+            if not (left := left - len(traces)):
                 return
 
-    def refuse(self, place: str, fault: object) -> None:
+    def values_of(self, key: str) -> Counter[str]:
+        """How many rows have each value of a field."""
+        records = islice(self._records(self._refuse_later), self.options.limit)
+        return Counter(filter(None, (as_text(record.fields.get(key)) for _, record in records)))
+
+    def no_traces(self) -> CotgraphError:
+        counts = f"{self.summary.empty:,} empty, {self.summary.skipped:,} rows skipped"
+        return CotgraphError(
+            f"{self.source.name} holds no traces ({counts}). Check the file, or name another "
+            "--text-field."
+        )
+
+    def _traces(self, record: Record) -> list[Fields]:
+        fields = self._tidy(record.fields)
+        if self.source.is_folder and not self.mapping.has_trace_field(fields):
+            logger.warning(f"Passing over {record.place} of {self.source.name}: it has no trace.")
+            return []
+        traces = [] if self._is_totals(fields) else self.mapping.traces(fields)
+        for text in (trace["text"] for trace in traces):
+            if len(text) > (most := limits.STEPS_PER_TRACE) < (steps := self._steps(text)):
+                raise BadRowError(f"its {steps:,} steps are past the limit of {most:,}")
+        return traces
+
+    def _steps(self, text: str) -> int:
+        return len(split_steps(text, getattr(self.options, "split", "lines")))
+
+    def _is_totals(self, fields: Fields) -> bool:
+        """Whether a row is blank, or sums up the others. It is then not even an empty trace."""
+        text, question = (self.mapping.value(fields, role) for role in ("text", "question"))
+        if isinstance(text, str) and len(text) > 20:
+            return False
+        labels = (value for value in fields.values() if isinstance(value, str))
+        if not text and not self.mapping.value(fields, "reasoning"):
+            is_blank = all(value is None for value in fields.values())
+            unasked = not question or bool(_TOTALS.fullmatch(str(question)))
+            is_sum = unasked and any(map(_TOTALS.fullmatch, labels))
+            return is_sum or (is_blank and bool(self.mapping.seen["question"]))
+        return not question and self.is_spreadsheet and bool(_TOTALS.fullmatch(str(text)))
+
+    def _tidy(self, fields: Fields) -> Fields:
+        """A spreadsheet's row, whatever its line endings, with None for a cell of spaces."""
+        if not self.is_spreadsheet:
+            return fields
+        texts = {key: cell for key, cell in fields.items() if isinstance(cell, str)}
+        return fields | {
+            k: _LINE_BREAK.sub("\n", c) if c.strip() else None for k, c in texts.items()
+        }
+
+    def _opening(self) -> list[Fields]:
+        """The first rows. One that is past the limit is never looked at."""
+        count = min(ROWS_TO_CHOOSE_FROM, self.options.limit or sys.maxsize)
+        records = islice(self._records(self._refuse_later), count)
+        return [self._tidy(record.fields) for _, record in records]
+
+    def _records(self, refuse: Callable[[str, object], None]) -> Numbered:
+        for number, record in enumerate(self.source.records(expected_names(self.options)), 1):
+            if record.fault:
+                refuse(record.place, record.fault)
+            elif self._place is None:
+                yield number, record
+            else:
+                inner = inner_rows(record.fields, self._place) or [record.fields]
+                for at, fields in enumerate(inner, 1):
+                    place = f"{record.place}, item {at}"
+                    yield at if self._is_one_record else number, Record(place, fields)
+
+    def _refuse_later(self, place: str, fault: object) -> None:
+        """For a look ahead. A row that may be skipped is counted once, when it is really read."""
+        if not self.options.skip_bad_rows:
+            self._refuse(place, fault)
+
+    def _refuse(self, place: str, fault: object) -> None:
         message = f"{self.source.name}, {place}: {fault}."
         if not self.options.skip_bad_rows:
             raise CotgraphError(f"{message} Mend the row, or add --skip-bad-rows.")
@@ -117,62 +186,49 @@ class RowReader:
         if self.summary.skipped <= BAD_ROWS_NAMED:
             logger.warning(f"Skipping {message}")
 
-    def _rows(self) -> Iterator[Row]:
-        records = self._sound(self.source.records(expected_names(self.options)))
-        opening, records = self._peek(records)
-        if not opening:
-            return
+
+def open_readers(sources: Sequence[Source], options: ReadOptions) -> list[RowReader]:
+    """A reader for each source that holds traces. A folder with a reply in each file has one."""
+    readers = []
+    for source in _with_folders_joined(sources, options):
         try:
-            mapping, place = choose_mapping(opening, self.options, self.source.name)
+            readers.append(RowReader(source, options))
         except NoTraceFieldError:
-            if not self.source.may_be_settings:
+            if not (source.is_in_folder and source.name.endswith(".json")):
                 raise
-            logger.warning(f"Passing over {self.source.name}: no field in it looks like a trace.")
-            self.is_settings = True
-            return
-        if place is not None:
-            opening, records = self._peek(_inside(records, place, is_one=len(opening) == 1))
-        self.summary.layout = mapping.layout.name + (f", below {place}" if place else "")
-        self.summary.fields = mapping.describe()
-        for notice in notices(mapping, opening):
-            logger.warning(f"{self.source.name}: {notice}")
-        yield from self._mapped(records, mapping)
-
-    def _mapped(self, records: Numbered, mapping: FieldMapping) -> Iterator[Row]:
-        written = set()
-        for count, (number, record) in enumerate(records, 1):
-            if mapping.layout.same_row:
-                identity = digest(*(find(record.fields, path) for path in mapping.layout.same_row))
-                if identity in written:
-                    continue
-                written.add(identity)
-            try:
-                traces = mapping.traces(record.fields)
-            except BadRowError as fault:
-                self.refuse(record.place, fault)
-                continue
-            for trace in traces:
-                words = " ".join(trace["question"].split())
-                own_id = trace["question_id"] or f"row-{count}"
-                trace["question_id"] = digest(words) if words else own_id
-            yield Row(self.source, number, record.place, record.fields, traces)
-
-    def _peek(self, records: Numbered) -> tuple[list[Fields], Numbered]:
-        """The first rows, and all the records still. A row past the limit is never looked at."""
-        opening = list(islice(records, min(ROWS_TO_CHOOSE_FROM, self.options.limit or sys.maxsize)))
-        return [record.fields for _, record in opening], chain(opening, records)
-
-    def _sound(self, records: Iterator[Record]) -> Numbered:
-        """The records that are neither faulty nor blank, with their numbers."""
-        for number, record in enumerate(records, 1):
-            if record.fault:
-                self.refuse(record.place, record.fault)
-            elif any(value not in (None, "") for value in record.fields.values()):
-                yield number, record
+            logger.warning(f"Passing over {source.name}: no field in it looks like a trace.")
+    if not readers:
+        raise CotgraphError("None of these files holds traces. Name the field with --text-field.")
+    return readers
 
 
-def _inside(records: Numbered, place: str, *, is_one: bool) -> Numbered:
-    """The rows inside the records. If one record holds them all, they are numbered themselves."""
-    for number, record in records:
-        for at, fields in enumerate(inner_rows(record.fields, place) or [record.fields], 1):
-            yield at if is_one else number, Record(f"{record.place}, item {at}", fields)
+def _with_folders_joined(sources: Sequence[Source], options: ReadOptions) -> list[Source]:
+    files = {source.key: source.path for source in sources if source.path and not source.run}
+    neighbours = Counter(path.parent for path in files.values())
+    folders: dict[Path, list[Source]] = defaultdict(list)
+    for source in sources:
+        if path := files.get(source.key):  # An agent's log may have a folder to itself.
+            folders[path.parent if neighbours[path.parent] > 1 else path.parent.parent].append(
+                source
+            )
+    joined: dict[str, Source] = {}
+    for folder, some in folders.items():
+        # A few files that the user names one by one are meant as groups, however small.
+        if len(some) >= (2 if some[0].is_in_folder else _FILES_PROBED + 1):
+            probed = some[:: -(-len(some) // _FILES_PROBED)]
+            counts = [n for source in probed if (n := _questions_in(source, options))]
+            if len(counts) > 1 and max(counts) == 1:
+                joined |= dict.fromkeys(
+                    (source.key for source in some), folder_source(folder, some)
+                )
+    return list(dict.fromkeys(joined.get(source.key, source) for source in sources))
+
+
+def _questions_in(source: Source, options: ReadOptions) -> int:
+    """0 for a file of settings, 1 for one row, and 2 for more."""
+    if len(list(islice(source.records(expected_names(options)), 2))) == 2:
+        return 2
+    with suppress(CotgraphError):
+        rows = RowReader(source, options.model_copy(update={"limit": None})).rows()
+        return len(list(islice(rows, 2)))
+    return 0

@@ -5,6 +5,7 @@ import re
 from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import groupby
 from pathlib import Path
 
 import pandas as pd
@@ -22,7 +23,7 @@ from cotgraph.traces.containers.files import (
 from cotgraph.traces.containers.tables import read_frame, read_hub
 from cotgraph.traces.records import Record
 
-Input = FilePath | pd.DataFrame
+Input = FilePath | pd.DataFrame | pd.Series
 Inputs = Input | Sequence[Input]
 
 _HUB_ID = re.compile(r"[\w.-]+/[\w.-]+(:[\w.-]*){0,2}")
@@ -30,7 +31,12 @@ _LONGEST_FILE_NAME = 255
 # HELM writes many files about a run. This one has the traces.
 _HELM_TRACES = "scenario_state.json"
 _NOT_TRACES = (".", "~$", "dataset_dict.json")
-_RUN_TRACES, _RUN_DROPPED = "traces.parquet", "dropped"
+_RUN_TRACES, RUN_EMPTY, _RUN_DROPPED = "traces.parquet", "empty.parquet", "dropped"
+_CHECKPOINT = re.compile(
+    r"(?:(?<![a-z])(?:steps?|checkpoint|ckpt|iter|iteration|epoch|completions)[-_=]?|^|/)"
+    r"\d+(?=$|[/._-])",
+    re.IGNORECASE,
+)
 
 
 @dataclass(frozen=True)
@@ -50,15 +56,18 @@ class Source:
     """The file, or the folder of a saved data set. None for a DataFrame and the hub."""
     origin: str | None = None
     """Its name for a table that may be shared, with no absolute path in it."""
-    may_be_settings: bool = False
-    """Whether it is JSON that was found in a folder, where tools also write settings and totals."""
+    is_in_folder: bool = False
+    """Whether it was found beside others in a folder, where tools also write settings."""
+    is_folder: bool = False
+    """Whether each record is a file, of which some may hold settings."""
 
 
 def find_sources(*arguments: Inputs) -> list[Source]:
-    inputs: list[Input] = spread(arguments)
+    """The sources that these names and tables stand for, each once."""
+    inputs = _in_training_order(spread(arguments))
     sources: dict[str, Source] = {}  # By key, so that a file named twice is read once.
     for position, given in enumerate(inputs, 1):
-        if isinstance(given, pd.DataFrame):
+        if isinstance(given, pd.DataFrame | pd.Series):
             found = [_frame_source(given, position if len(inputs) > 1 else None)]
         elif isinstance(given, str | os.PathLike):
             found = _named_sources(os.fspath(given))
@@ -73,6 +82,38 @@ def find_sources(*arguments: Inputs) -> list[Source]:
     return list(sources.values())
 
 
+def _in_training_order(inputs: list[Input]) -> list[Input]:
+    """The inputs, with checkpoint 50 before checkpoint 100 where a shell's glob put it after."""
+
+    def series(given: Input) -> object:
+        is_name = isinstance(given, str | os.PathLike)
+        return _CHECKPOINT.sub("#", Path(given).as_posix()) if is_name else id(given)  # type: ignore[arg-type]
+
+    ordered: list[Input] = []
+    for _, alike in groupby(inputs, series):
+        some = list(alike)
+        names = [str(given) for given in some] if len(some) > 1 else []
+        # In most locales a shell sorts as if there were no punctuation.
+        spellings = (names, [re.sub(r"[\W_]", "", name) for name in names])
+        is_glob = names and any(spelled == sorted(spelled) for spelled in spellings)
+        ordered += sorted(some, key=natural_order) if is_glob else some
+    return ordered
+
+
+def folder_source(folder: Path, files: Sequence[Source]) -> Source:
+    """Files that hold one reply each, as one source."""
+
+    def records(expected: Collection[str]) -> Iterator[Record]:
+        for file in files:
+            name = os.path.relpath(file.name, folder)
+            for record in file.records(expected):
+                yield replace(record, place=f"{name}, {record.place}")
+
+    absolute = _absolute(folder)
+    key, origin = digest(str(absolute)), _origin(absolute)
+    return Source(str(folder), key, absolute.parts[1:], records, origin=origin, is_folder=True)
+
+
 def hub_source(name: str) -> Source:
     """From owner/name, or owner/name:configuration:split."""
     repository, configuration, split = [*name.split(":"), "", ""][:3]
@@ -85,7 +126,8 @@ def hub_source(name: str) -> Source:
     )
 
 
-def _frame_source(frame: pd.DataFrame, position: int | None) -> Source:
+def _frame_source(given: pd.DataFrame | pd.Series, position: int | None) -> Source:
+    frame = given.to_frame("text") if isinstance(given, pd.Series) else given
     group = f"traces-{position}" if position else "traces"
     name = f"DataFrame {position}" if position else "The DataFrame"
     return Source(name, group, (group,), lambda expected: read_frame(frame))
@@ -109,10 +151,7 @@ def _named_sources(name: str) -> list[Source]:
     files = sorted(_files_in(path), key=natural_order)
     if not files:
         raise CotgraphError(f"{path} holds no trace files ({ENDINGS_IN_WORDS}).")
-    return [
-        replace(_file_source(file), may_be_settings=len(files) > 1 and file.suffix == ".json")
-        for file in files
-    ]
+    return [replace(_file_source(file), is_in_folder=len(files) > 1) for file in files]
 
 
 def _missing(name: str) -> str:
@@ -149,8 +188,7 @@ def _file_source(path: Path) -> Source:
         raise CotgraphError(
             f"{path}: unknown kind of file. Its name must end in {ENDINGS_IN_WORDS}."
         )
-    # Links are not followed: in a download cache they lead to files named by their hash.
-    absolute = Path(os.path.normpath(path.absolute()))
+    absolute = _absolute(path)
     name_parts = (*absolute.parts[1:-1], absolute.name[: len(absolute.name) - len(ending)])
     source = Source(
         str(path), digest(str(absolute)), name_parts, partial(read_file, path), path=path
@@ -158,10 +196,20 @@ def _file_source(path: Path) -> Source:
     folder = path.resolve().parent
     if path.resolve().name == _RUN_TRACES and _is_run(folder):
         table = locate(folder, _RUN_TRACES)
-        return replace(source, records=partial(read_file, table), path=table, run=folder)
+        return replace(source, records=partial(_run_records, folder), path=table, run=folder)
     if folder.name == _RUN_DROPPED and _is_run(folder.parent):
         return replace(source, run=folder.parent, was_dropped=True)
     return replace(source, origin=_origin(absolute))
+
+
+def _run_records(folder: Path, expected: Collection[str]) -> Iterator[Record]:
+    for table in (locate(folder, _RUN_TRACES), locate(folder, RUN_EMPTY)):
+        yield from read_file(table, expected) if table.exists() else ()
+
+
+def _absolute(path: Path) -> Path:
+    """Links are not followed: in a download cache they lead to files named by their hash."""
+    return Path(os.path.normpath(path.absolute()))
 
 
 def _origin(file: Path) -> str:

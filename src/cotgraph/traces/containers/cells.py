@@ -11,8 +11,10 @@ _STAYS_TEXT = re.compile(
     r"(?<![a-z])(?i:u?u?id|gt|pred)s?$|(?<=[a-z])I[dD]s?$"
     r"|(?i:answer|gold|target|solution|truth|prediction|label|version)s?$"
 )
-# With a leading zero, or more digits than a float holds, it is an id too.
-_NUMBER = re.compile(r"[+-]?(?:(?:0|[1-9]\d{0,14})(?:\.\d*)?|\.\d+)(?:e[+-]?\d{1,3})?|[+-]?inf")
+# With a leading zero, or more digits than a float holds or a telephone number, it is an id too.
+_NUMBER = re.compile(
+    r"(?!\+\d{7})[+-]?(?:(?:0|[1-9]\d{0,14})(?:\.\d*)?|\.\d+)(?:e[+-]?\d{1,3})?|[+-]?inf"
+)
 _GROUPED = re.compile(r"[+-]?[1-9]\d{0,2}([,.\s])\d{3}(?:\1\d{3})*(?:(?!\1)[,.]\d+)?")
 _WHOLE = re.compile(r"[+-]?\d+")
 

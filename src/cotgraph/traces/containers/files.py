@@ -70,7 +70,7 @@ def read_file(path: Path, expected: Collection[str]) -> Iterator[Record]:
         else:
             with _open_text(path) as file:
                 opening = file.read(_OPENING)
-            with _open_text(path) as file:
+            with _open_text(path, None if ending.startswith(_JSON) else "") as file:
                 if ending.startswith(_JSON):
                     yield from read_json(file, str(path), opening)
                 else:
@@ -97,10 +97,12 @@ def _samples(log: zipfile.ZipFile) -> Iterator[Record]:
             yield parse_record(name, stream.read(member.file_size))
 
 
-def _open_text(path: Path) -> TextIO:
+def _open_text(path: Path, newline: str | None = None) -> TextIO:
     if not path.name.lower().endswith(_PACKED):
-        return path.open(encoding="utf-8-sig")
-    return io.TextIOWrapper(io.BufferedReader(_Unpacked(path), _OPENING), encoding="utf-8-sig")
+        return path.open(encoding="utf-8-sig", newline=newline)
+    return io.TextIOWrapper(
+        io.BufferedReader(_Unpacked(path), _OPENING), "utf-8-sig", None, newline
+    )
 
 
 class _Unpacked(io.RawIOBase):

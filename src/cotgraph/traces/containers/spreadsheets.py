@@ -17,6 +17,7 @@ from cotgraph.traces.records import Record, canonical
 
 SEPARATORS = ",;\t|"
 ROWS_ABOVE_HEADER = 30
+_EMPTY = (None, "")
 
 Row = Sequence[Any]
 
@@ -100,6 +101,7 @@ def _under_header(
     if twice := [column for column in uses if column in expected and uses[column] > 1]:
         raise CotgraphError(f"{name}: two columns are called {twice[0]}. Rename or delete one.")
     width = max(at for at, column in enumerate(header, 1) if column)
+    keys = _distinct(header)
 
     for row in chain(top[start + 1 :], rows):
         if isinstance(row, Record):
@@ -111,12 +113,16 @@ def _under_header(
         if not all(map(_is_blank, cells[len(header) :])) or (whole_rows and len(cells) < width):
             yield Record(place, fault=f"it has {len(cells)} cells, but the header has {width}")
             continue
-        padded = chain(cells, [None] * width)
-        yield Record(
-            place,
-            {
-                column: None if _is_blank(cell) else cell
-                for column, cell in zip(header, padded, strict=False)
-                if column
-            },
-        )
+        fields = dict.fromkeys(filter(None, header))
+        fields |= {key: cell for key, cell in zip(keys, cells, strict=False) if cell not in _EMPTY}
+        yield Record(place, {key: fields[key] for key in keys if key in fields})
+
+
+def _distinct(header: list[str]) -> list[str]:
+    """A name that comes again gets a number, as in pandas, so that no column is lost."""
+    uses: Counter[str] = Counter()
+    keys = []
+    for name in header:
+        keys.append(f"{name}.{uses[name]}" if uses[name] else name)
+        uses[name] += 1
+    return keys

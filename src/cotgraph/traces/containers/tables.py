@@ -11,6 +11,7 @@ import pyarrow.parquet as pq
 
 from cotgraph.errors import CotgraphError
 from cotgraph.extras import require_extra
+from cotgraph.row_files import plain_rows
 from cotgraph.traces.records import Fields, Record
 
 
@@ -35,17 +36,7 @@ def read_arrow(*paths: Path) -> Iterator[Record]:
 
 
 def read_frame(frame: pd.DataFrame) -> Iterator[Record]:
-    def plain(value: Any) -> Any:
-        value = value.tolist() if hasattr(value, "tolist") else value  # Parquet's lists are arrays.
-        if isinstance(value, list | tuple):
-            return list(map(plain, value))
-        if isinstance(value, dict):
-            return {str(key): plain(inner) for key, inner in value.items()}
-        return None if value is pd.NA or value is pd.NaT else value
-
-    columns = [str(column) for column in frame.columns]
-    rows = frame.itertuples(index=False, name=None)
-    return _numbered(dict(zip(columns, map(plain, row), strict=True)) for row in rows)
+    return _numbered(plain_rows(frame))
 
 
 def read_hub(repository: str, configuration: str, split: str) -> Iterator[Record]:

@@ -63,7 +63,7 @@ def choose_mapping(
 
 
 def _chosen(options: ReadOptions) -> Chosen:
-    roles = ("text", "reasoning", "question", "gold", "correct", "group")
+    roles = ("text", "reasoning", "question", "gold", "correct", "group", "id")
     return {role: path for role in roles if (path := getattr(options, f"{role}_field"))}
 
 
@@ -90,7 +90,7 @@ def _inner_mapping(
 
 def _mapping(rows: list[Fields], chosen: Chosen, name: str) -> FieldMapping:
     for role, path in chosen.items():
-        if (role, path) != ("reasoning", "none") and not _has(rows, (path,)):
+        if path != "none" and not _has(rows, (path,)):
             raise NoTraceFieldError(
                 f"{name} has no field {path} (--{role}-field). {_listing(rows)}"
             )

@@ -59,20 +59,21 @@ class FieldMapping:
     seen: dict[str, FieldPaths]
     """Those of them that the first rows have."""
     question_is_chosen: bool = False
+    id_is_chosen: bool = False
     is_episode: bool = False
     """Whether the user's later turns answer the model's moves, and do not ask anew."""
     echoes_question: bool = False
     _plans: dict[tuple[str, ...], _Plan] = field(default_factory=dict, init=False, repr=False)
 
     def describe(self) -> dict[str, str]:
-        shown = (*_CONSUMED, "group")
+        shown = (*_CONSUMED, "group", *["id"] * self.id_is_chosen)
         return {role: " or ".join(self.seen[role]) for role in shown if self.seen[role]}
 
     def traces(self, row: Fields) -> list[Fields]:
         """The row's traces, one for each attempt. `truncated` is None unless the row tells."""
         fields = self.layout.completed(row)
         plan = self._plan(fields)
-        if self.seen["text"] and "text" not in plan.roles and "reasoning" not in plan.roles:
+        if not self.has_trace_field(fields):
             raise BadRowError(f"it has no field {self.seen['text'][0]}")
         columns = {
             as_text(name) or "": as_text(value) if isinstance(value, str) else value
@@ -80,6 +81,13 @@ class FieldMapping:
             if isinstance(value := row.get(name), str | int | float)
         }
         return [self._trace(values) | columns for values in attempts(fields, plan.roles)]
+
+    def has_trace_field(self, row: Fields) -> bool:
+        roles = self._plan(row).roles
+        return not self.seen["text"] or "text" in roles or "reasoning" in roles
+
+    def value(self, row: Fields, role: str) -> Any:
+        return first_value(row, self.seen[role])
 
     def sample(self, rows: list[Fields]) -> list[Fields]:
         """The traces that can be read and are not empty. Faults are left for the real reading."""
@@ -102,7 +110,9 @@ class FieldMapping:
         names = set(
             map(canonical, (*dropped, *COLUMNS, *OPTIONAL_COLUMNS, *self.layout.bookkeeping))
         )
-        kept = [k for k in keys if canonical(k) not in names and not _SECRET.search(canonical(k))]
+        kept = [
+            k for k in keys if k and canonical(k) not in names and not _SECRET.search(canonical(k))
+        ]
         plan = _Plan({role: paths for role, paths in roles.items() if paths}, kept)
         if len(self._plans) < _MOST_PLANS:
             self._plans[keys] = plan
@@ -123,7 +133,7 @@ class FieldMapping:
         messages = json.dumps(as_messages(earlier), ensure_ascii=False) if earlier else None
         return {
             "group": (as_text(values.get("group")) or "").strip() or None,
-            "question_id": as_text(values.get("id")),
+            "question_id": (as_text(values.get("id")) or "").strip() or None,
             "question": question,
             "text": text,
             "gold": (as_text(gold) or "").strip() or None,

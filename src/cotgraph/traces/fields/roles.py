@@ -108,6 +108,7 @@ def _mapping(rows: list[Fields], layout: Layout, chosen: dict[str, str]) -> Fiel
         roles | fixed,
         seen | fixed | {"text": seen["text"][:1]},
         question_is_chosen="question" in chosen,
+        id_is_chosen="id" in chosen,
         is_episode=is_game or not is_chat,
     )
 
@@ -128,13 +129,13 @@ def _paths(
     # A question that is a benchmark's whole record has its gold inside.
     questions = [f"{path}." for path in present(rows, roles["question"])[:1]]
     roles["gold"] += present(rows, _below(questions, COMMON["gold"]))
-    taken = set(map(canonical, (*chosen.values(), *texts)))
+    taken = set(map(canonical, (*chosen.values(), *texts))) - {canonical(chosen.get("id", ""))}
     roles = {
         role: tuple(path for path in paths if canonical(path) not in taken)
         for role, paths in roles.items()
     }
     roles |= {"text": layout.roles["text"]} | {role: (path,) for role, path in chosen.items()}
-    return roles | {"reasoning": ()} if chosen.get("reasoning") == "none" else roles
+    return roles | {role: () for role, path in chosen.items() if path == "none"}
 
 
 def _scopes(paths: FieldPaths) -> list[str]:
