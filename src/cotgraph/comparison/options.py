@@ -41,7 +41,7 @@ class CompareOptions(PhraseOptions, KindOptions, StepOptions):
     metric: Annotated[list[str], WrapValidator(_columns_or_functions)] = []
     """A numeric trace column to compare too. Repeat for more. From Python, also
     `{name: function}`, where the function takes a text and returns a number."""
-    refits: Annotated[int, Field(ge=1, le=limits.REFITS)] = 0
+    refits: Annotated[int, Field(ge=0, le=limits.REFITS)] = 0
     """Average graph metrics over this many codebooks: the run's, and others fitted from its
     vectors. By default up to ten, as fit in a tenth of the observer's time."""
     seed: Seed | None = None
