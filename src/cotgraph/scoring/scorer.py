@@ -1,5 +1,6 @@
 """Metrics for texts in memory, as a filter or a training loop needs them."""
 
+import threading
 from collections.abc import Collection, Iterable, Sequence
 from functools import cached_property
 from typing import Any
@@ -13,16 +14,22 @@ from cotgraph.metrics.measuring import FrozenCodebook, measure_traces
 from cotgraph.metrics.phrases import phrase_metrics
 from cotgraph.metrics.split import SplitTraces
 from cotgraph.metrics.table import Metric, find_metric, metrics_for
+from cotgraph.models.templates import Tokenizer
 from cotgraph.options import takes
 from cotgraph.runs.codebooks import chosen_codebook
 from cotgraph.runs.kinds import own_classifier
 from cotgraph.runs.stored import open_lender
 from cotgraph.saving import FilePath
+from cotgraph.scoring.completions import Completion
 from cotgraph.scoring.options import ScorerOptions
-from cotgraph.scoring.rewards import Reward
+from cotgraph.scoring.rewards import REWARDS, Reward
 from cotgraph.text.kinds import shipped_classifier
 from cotgraph.text.steps import split_steps
 from cotgraph.traces.records import as_text
+
+ALWAYS_LOGGED = ("words", "has_loop", "repeated_share", "after_answer_share")
+# verl and TRL's AsyncGRPO call rewards from several threads.
+_ONE_BATCH_AT_A_TIME = threading.Lock()
 
 
 class Scorer:
@@ -39,6 +46,8 @@ class Scorer:
     ) -> None:
         self._options = options = ScorerOptions.check(keywords)
         self._phrases = phrase_metrics(_listed(phrases, "phrases"))
+        self._logged = {*ALWAYS_LOGGED, *self._phrases}
+        self._last: tuple[object, pd.DataFrame] | None = None
         lender = None if run is None else open_lender(run)
         self._classifier = own_classifier(options.kinds, lender) or shipped_classifier()
         self._analysis = lender.analysis if lender else None
@@ -68,16 +77,58 @@ class Scorer:
         table = measure_traces(traces, chosen, self._codebook_for(chosen), self._options.part)
         return table.set_axis(texts.index) if isinstance(texts, pd.Series) else table
 
-    def reward(self, metric: str, weight: float = 1.0, *, missing: float | None = None) -> Reward:
-        """A reward function for TRL's trainers: `weight` times the metric, for each completion.
+    def reward(
+        self,
+        metric: str,
+        weight: float = 1.0,
+        *,
+        trainer: str = "trl",
+        missing: float | None = None,
+        worst: float | None = None,
+        tokenizer: Tokenizer | None = None,
+    ) -> Reward:
+        """A reward function that gives `weight` times a metric, or a count of one of the phrases.
 
-        Where the metric is undefined, it counts as `missing`. By default that is the worst that a
-        share can be, and 0 for anything else. The function is logged as `<metric>_reward`, and can
-        be pickled.
+        It has the form that `trainer` calls: trl, verl, verifiers or openrlhf. It is logged as
+        `<metric>_reward`, and can be pickled.
+
+        A completion that is cut off, empty or still thinking counts as the `worst` value, and none
+        counts as worse. By default that is 0 under a positive weight. Under a negative one it is 1
+        for a share, and for a count one more than the highest of the batch, or a high ceiling where
+        completions come alone. A metric that is undefined counts as `missing`, or as the worst too.
+
+        `tokenizer` shows cut-offs and special tokens where TRL passes no `log_metric`.
         """
-        part = "" if self._options.part == "all" else f"{self._options.part}_"
+        if trainer not in REWARDS:
+            raise CotgraphError(f"trainer cannot be {trainer!r}. There are: {', '.join(REWARDS)}.")
         chosen = self._metric(metric)
-        return Reward(self.score, chosen, f"{part}{chosen.name}_reward", weight, missing)
+        self._logged.add(chosen.name)
+        prefix = "" if self._options.part == "all" else f"{self._options.part}_"
+        form = REWARDS[trainer]
+        return form(self._measure_batch, chosen, prefix, weight, missing, worst, tokenizer)
+
+    def score_completions(
+        self, completions: Sequence[Completion], metrics: Iterable[str] | None = None
+    ) -> pd.DataFrame:
+        """As `score`, with a column for those that were `truncated`, and for the `unfinished`."""
+        given = pd.DataFrame(completions, columns=Completion._fields, dtype=object)
+        table = self.score(
+            given["text"],
+            given["question"],
+            metrics=metrics,
+            all_thinking=given["all_thinking"].tolist(),
+        )
+        return table.assign(
+            truncated=given["truncated"].astype(bool), unfinished=~given["finished"].astype(bool)
+        )
+
+    def _measure_batch(self, completions: Sequence[Completion]) -> pd.DataFrame:
+        """What all of this scorer's rewards need and log, measured once for each batch."""
+        with _ONE_BATCH_AT_A_TIME:
+            batch = (list(completions), sorted(self._logged))
+            if self._last is None or self._last[0] != batch:
+                self._last = (batch, self.score_completions(*batch))
+            return self._last[1]
 
     @property
     def metrics(self) -> dict[str, Metric]:
@@ -133,8 +184,9 @@ class Scorer:
         return CodebookInMemory(observer, self._layer, self._centroids)
 
     def __getstate__(self) -> dict[str, Any]:
-        """Without the observer, which each process loads for itself."""
-        return {name: value for name, value in vars(self).items() if name != "_codebook"}
+        """Without the last batch, or the observer, which each process loads for itself."""
+        state = vars(self) | {"_last": None}
+        return {name: value for name, value in state.items() if name != "_codebook"}
 
 
 def _listed(values: Iterable[Any], name: str) -> list[str]:
