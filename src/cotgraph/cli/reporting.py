@@ -4,19 +4,19 @@ from pathlib import Path
 from typing import Annotated
 
 import cotgraph
-from cotgraph.cli.parameters import FLAGS, RunFolders
+from cotgraph.cli.parameters import FLAGS, TraceFiles
 from cotgraph.comparison.options import CompareOptions
 from cotgraph.terminal import say
 
 
 def report(
-    *runs: RunFolders,
+    *sources: TraceFiles,
     out: Path | None = None,
     options: Annotated[CompareOptions, FLAGS] = CompareOptions(),
 ) -> None:
-    """Write a run's report again, or one report over several runs.
+    """Write the report of trace files, with no model, or of one or more runs.
 
     Args:
-        out: The HTML file. By default report.html, in the run or, for several, in this folder.
+        out: The HTML file. By default report.html, in the run if there is one, or else here.
     """
-    say(f"Report: {cotgraph.report(*runs, out=out, **options.given())}")
+    say(f"Report: {cotgraph.report(*sources, out=out, **options.given())}")

@@ -1,4 +1,4 @@
-"""What each node is about, with no model call: its distinctive words and most central steps."""
+"""What each node is about, with no model call: its words, its central steps, or one question."""
 
 import re
 from dataclasses import dataclass
@@ -6,6 +6,7 @@ from functools import cached_property
 from itertools import pairwise
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 from sklearn.feature_extraction.text import CountVectorizer
@@ -26,6 +27,8 @@ LONGEST_NAME = 60
 LONGEST_EXAMPLE = 240
 # Central steps often repeat each other, so this many times more are looked at than are kept.
 SPARE_EXAMPLES = 4
+SHARE_FROM_ONE_QUESTION = 0.9
+SHARE_OF_NODES_WORTH_A_NOTE = 1 / 3
 
 # Far fewer than the usual stop words: "wait", "so" and "but" are what reasoning is made of.
 _GLUE = (
@@ -33,6 +36,14 @@ _GLUE = (
     "they this to was we will with"
 )
 _TEX_COMMAND = re.compile(r"\\(?:(?:begin|end)\{\w+|(?!boxed)[a-zA-Z]+)")
+_SIGNS = {"times": "×", "cdot": "·", "div": "÷", "leq": "≤", "geq": "≥", "neq": "≠", "approx": "≈"}
+_SIGNS |= {"sqrt": "√", "pi": "π", "pm": "±", "equiv": "≡", "implies": "⇒", "circ": "°"}
+_LAYOUT_COMMAND = re.compile(r"text|math|boxed|left|right|q?quad|display|[dt]?frac|[bB]ig")
+# A fraction's two parts, a command's name, or a sign of TeX or Markdown.
+_MARKUP = re.compile(
+    r"\\[dt]?frac\{([^{}]*)\}\{([^{}]*)\}|\\(?:(?:begin|end)\{\w+|([a-zA-Z]+))"
+    r"|\\[][(),;!\\]?|[{}`&]|\*\*|^#+ |\$\$|(?<!\\)\$(?!\d)|(?<!\\)\$(?=\d[^$]*\S\$(?!\d))"
+)
 
 
 @dataclass(frozen=True)
@@ -46,7 +57,7 @@ class NodeDescriber:
 
     def __init__(self, trace_set: TraceSet) -> None:
         self.trace_set = trace_set
-        steps = sum(len(run.steps) for run in trace_set.runs)
+        steps = len(trace_set.steps)
         self.rows = np.sort(np.random.default_rng(0).permutation(steps)[:STEPS_FOR_WORDS])
 
     @cached_property
@@ -71,7 +82,7 @@ class NodeDescriber:
         central = self._central_steps(nodes, distances, count, examples)
         names = self._distinctive_words(nodes[self.rows], count)
         described = [
-            Node(words or (f"“{shorten(texts[0], LONGEST_NAME)}”" if texts else "unused"), texts)
+            Node(words or (_quoted(texts[0]) if texts else "unused"), texts)
             for words, texts in zip(names, central, strict=True)
         ]
         return [described[first : first + setting.k] for first in range(0, count, setting.k)]
@@ -102,6 +113,45 @@ class NodeDescriber:
         for node, text in zip(nodes[rows], self.trace_set.step_texts(rows), strict=True):
             found[node][shorten(text, LONGEST_EXAMPLE)] = None
         return [list(texts)[:examples] for texts in found]
+
+
+def topic_note(trace_set: TraceSet, setting: DepthAndK | None = None) -> str | None:
+    """A warning, if many nodes stand for single questions and not for ways of reasoning.
+
+    A run that borrowed its codebook may use few of a node's questions, so it gets none.
+    """
+    if any(run.analysis.settings.borrows_codebook for run in trace_set.runs):
+        return None
+    setting = setting or trace_set.main_setting
+    graphs = trace_set.graphs(setting)
+    questions, distinct = pd.factorize(trace_set.traces["question_id"])
+    owners = graphs.paths.owners
+    nodes = graphs.centroid_sets[owners] * setting.k + graphs.paths.nodes
+    pairs, steps = np.unique(nodes * len(distinct) + questions[owners], return_counts=True)
+    by_node = pd.Series(steps).groupby(pairs // len(distinct))
+    topical = by_node.max() >= SHARE_FROM_ONE_QUESTION * by_node.sum()
+    if len(distinct) == 1 or topical.mean() < SHARE_OF_NODES_WORTH_A_NOTE:
+        return None
+    return (
+        f"{topical.sum():,} of {len(topical):,} nodes take nearly all their steps from one "
+        "question. They stand for topics, so a revisit or a stall there may only mean staying on "
+        "the subject. More questions, a lower --k or a causal observer gives broader nodes."
+    )
+
+
+def _quoted(step: str) -> str:
+    """A step as a name: plain text, since it goes into tables, tooltips and figures."""
+    return f"“{shorten(_without_markup(TAG.sub(' ', step)).strip() or step, LONGEST_NAME)}”"
+
+
+def _without_markup(text: str) -> str:
+    def plain(markup: re.Match[str]) -> str:
+        above, below, command = markup.groups()
+        if above is not None:
+            return _without_markup(f"{above}/{below}")
+        return "" if not command or _LAYOUT_COMMAND.match(command) else _SIGNS.get(command, command)
+
+    return _MARKUP.sub(plain, text)
 
 
 def shorten(text: str, length: int) -> str:

@@ -14,7 +14,7 @@ from cotgraph.reporting.encoding import Content, inert, numbers
 
 Form = Literal["line", "bar", "scatter"]
 
-_DASHES = ("solid", "dash", "dot", "dashdot")
+_DASHES = ("solid", "dash", "dot", "dashdot", "longdash", "longdashdot")
 _SYMBOLS = ("circle", "square", "diamond", "triangle-up", "cross")
 
 
@@ -28,6 +28,9 @@ class Series:
     high: list[float | None] | None = None
     dash: int = 0
     labels: list[str] | None = None
+    """For each point, such as how many traces it rests on."""
+    links: list[Content] | None = None
+    """For each point, the filter of the list of traces that it opens."""
 
     @classmethod
     def of_means(
@@ -54,7 +57,7 @@ class Chart:
     """The axes that show shares, such as "xy"."""
     palette: Sequence[str] = colours.DISTINCT
     only: dict[str, Any] = field(default_factory=dict)
-    """Shown only while the page's `setting`, `part` or `metric` has this value."""
+    """Shown only while the page's `setting`, `part`, `metric` or `within` has this value."""
 
     def content(self) -> Content:
         """For the page, which adds its theme to the `series` and the `layout`."""
@@ -62,9 +65,9 @@ class Chart:
         series = [self._plotted(one) for one in self.series]
         return words | {"only": self.only, "series": series, "layout": self._layout()}
 
-    def figure(self, scope: str) -> go.Figure:
-        """It stands alone. `scope` says which part and codebook it is of."""
-        words = " ".join(filter(None, [self.meaning, scope, self.note]))
+    def figure(self, subject: str) -> go.Figure:
+        """A figure that stands alone. `subject` says which part and codebook it is of."""
+        words = " ".join(filter(None, [self.meaning, subject, self.note]))
         caption = "<br>".join(map(inert, textwrap.wrap(words, 110)))
         title = {"text": inert(self.title), "subtitle": {"text": caption}}
         layout = self._layout() | {"title": title, "template": "plotly_white", "showlegend": True}
@@ -80,10 +83,12 @@ class Chart:
         }
         if series.labels:
             plotted["hovertext"] = list(map(inert, series.labels))
+        if series.links:
+            plotted["customdata"] = series.links
         if series.low and series.high:
             y, low, high = np.array([series.y, series.low, series.high], float)
-            reach = {"array": numbers(high - y), "arrayminus": numbers(y - low)}
-            ink = "#7d8590" if self.form == "bar" else colour
+            reach = {"array": numbers(high - y, 4), "arrayminus": numbers(y - low, 4)}
+            ink = colours.GREY if self.form == "bar" else colour
             plotted["error_y"] = reach | {"thickness": 1, "width": 3, "color": ink}
         if self.form == "bar":
             return plotted | {"type": "bar"}

@@ -10,6 +10,8 @@ DISTINCT = (
     *("#e69f00", "#1f83c4", "#009e73", "#cc79a7", "#d55e00", "#56b4e9", "#8b8f99", "#b8ad1c"),
     *("#8c62d9", "#a9714b", "#e0457b", "#6fbf4a"),
 )
+GREY = "#7d8590"
+OF_OUTCOMES = {"right": "#1f83c4", "wrong": "#d55e00"}
 _IN_ORDER = ("#2f7fe0", "#9460dc", "#dd4f8b", "#f0762f", "#ddb000")
 # From Paul Tol's light palette, so that dark text can stand on them. Most sentences are work, so
 # that is the quietest.

@@ -1,54 +1,49 @@
-"""What a notebook shows of a run: its headlines, and any of the page's figures."""
+"""What a notebook shows of a run: its answer, and any of the page's figures."""
 
-from collections.abc import Iterator
 from pathlib import Path
 from typing import Literal, get_args
 
 import jinja2
-import pandas as pd
 import plotly.graph_objects as go
-from markupsafe import Markup
 
-from cotgraph.comparison import verdicts, wording
-from cotgraph.comparison.headlines import Headlines
+from cotgraph.comparison.options import CompareOptions
+from cotgraph.comparison.result import Comparison
+from cotgraph.comparison.sentences import PART_TITLES
 from cotgraph.errors import CotgraphError
 from cotgraph.metrics.table import find_metric
 from cotgraph.options import PartChoice
 from cotgraph.reporting.figures import Figures
-from cotgraph.reporting.scope import Scope
+from cotgraph.reporting.findings import curve_chart
+from cotgraph.reporting.sides import AllSides
 from cotgraph.runs.codebooks import DepthAndK
-from cotgraph.runs.trace_set import TraceSet
+from cotgraph.runs.trace_set import TraceSet, open_trace_set
 
 TEMPLATE = Path(__file__).with_name("assets") / "notebook.html"
 
 Against = Literal["group", "length", "accuracy", "training"]
 
 
-def summary_html(about: str, report: Path, headlines: Headlines) -> str:
+def summary_html(about: str, report: Path, comparison: object) -> str:
+    """The groups, and each contrast's sentences and leading phrases."""
+    if not isinstance(comparison, Comparison):
+        comparison = Comparison(open_trace_set([report.parent]))
     template: jinja2.Template = jinja2.Template(TEMPLATE.read_text("utf-8"), autoescape=True)
     return template.render(
-        about=about,
-        report=report,
-        setting=headlines.setting,
-        means=Markup(
-            headlines.means.to_html(index=False, float_format="{:.2f}".format, na_rep="undefined")
-        ),
-        contrasts=[(wording.title(rows), list(_sentences(rows))) for rows in headlines.contrasts],
+        about=about, report=report, comparison=comparison, part=PART_TITLES[comparison.part]
     )
 
 
-def _sentences(rows: pd.DataFrame) -> Iterator[str]:
-    (part, leading), *_ = verdicts.by_part(rows).items()
-    where = "" if part == "all" else f"In the {part}: "
-    yield from (where + sentence for sentence in wording.sentences(leading).values())
-    yield from filter(None, [wording.disagreement(rows), wording.pooling_note(rows)])
-
-
 def figure_of(
-    trace_set: TraceSet, metric: str, against: Against | None, setting: DepthAndK, part: PartChoice
+    trace_set: TraceSet,
+    metric: str,
+    against: Against | None,
+    setting: DepthAndK,
+    part: PartChoice | None,
 ) -> go.Figure:
+    """With no `part`, it is of the one that the report leads with."""
     of_graph = find_metric(metric, trace_set.metrics).needs == "codebook"
-    figures = Figures(Scope(trace_set), part)
+    comparison = Comparison(trace_set, CompareOptions.check({"part": part} if part else {}))
+    figures = Figures(comparison, AllSides(comparison), comparison.part)
     match against:
         case None:
             chart = figures.distribution(setting, metric)
@@ -60,12 +55,12 @@ def figure_of(
             chart = figures.against_accuracy(setting, metric)
         case "accuracy":
             raise CotgraphError("No trace of this run is graded. Give it gold answers or grades.")
-        case "training" if figures.trend:
-            chart = figures.along(figures.trend, setting, metric)
+        case "training" if comparison.series:
+            chart = curve_chart(comparison, comparison.series, metric, setting)
         case "training":
             raise CotgraphError("This run's groups are not named after training steps.")
         case _:
             choices = ", ".join(get_args(Against))
             raise CotgraphError(f"against cannot be {against!r}. It can be {choices}, or None.")
     codebook = f", {setting}" if of_graph else ""
-    return chart.figure(f"{wording.PART_TITLES[part].capitalize()}{codebook}.")
+    return chart.figure(f"{PART_TITLES[comparison.part].capitalize()}{codebook}.")

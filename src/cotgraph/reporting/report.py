@@ -1,28 +1,36 @@
-"""The report of one run or several."""
+"""The report of some files or runs: one HTML file that needs no network."""
 
+import base64
 import logging
 import os
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-import pandas as pd
+import jinja2
+from markupsafe import Markup
+from plotly.offline import get_plotlyjs
 
-from cotgraph.comparison.contrasts import why_not_comparable
-from cotgraph.comparison.differences import compare_parts
-from cotgraph.comparison.kept import is_outdated, kept_comparison, kept_note, options_behind
+from cotgraph.comparison.compare import open_comparison
 from cotgraph.comparison.options import CompareOptions
-from cotgraph.comparison.wording import pooling_note
+from cotgraph.comparison.result import Comparison
 from cotgraph.errors import CotgraphError
 from cotgraph.options import takes
-from cotgraph.reporting.page import is_report, write_report
-from cotgraph.reporting.scope import Scope
-from cotgraph.runs.folder import COMPARISON, REPORT, THINKING_COMPARISON, locked
-from cotgraph.runs.stored import RunFolder, Runs
-from cotgraph.runs.trace_set import TraceSet, open_trace_set
+from cotgraph.reporting.charts import Chart
+from cotgraph.reporting.content import content_of
+from cotgraph.reporting.encoding import to_json
+from cotgraph.runs.folder import REPORT, locked
+from cotgraph.runs.stored import RunFolder
+from cotgraph.runs.trace_set import TraceSet
 from cotgraph.saving import FilePath, as_path, write_file
+from cotgraph.traces.sources import Inputs
+from cotgraph.version import __version__
 
 logger = logging.getLogger(__name__)
 
+ASSETS = Path(__file__).with_name("assets")
+GENERATOR = b'<meta name="generator" content="cotgraph'
+GROUPS_IN_A_TITLE = 3
 # A report under one of these names would open in a program that cannot show it.
 OTHER_FORMATS = (
     *(".svg", ".png", ".jpg", ".jpeg", ".pdf", ".md", ".txt", ".tex", ".docx", ".pptx", ".xlsx"),
@@ -31,35 +39,48 @@ OTHER_FORMATS = (
 
 
 @takes(CompareOptions)
-def report(*runs: Runs, out: FilePath | None = None, **keywords: Any) -> Path:
-    """Write the report, and return where it is.
+def report(*sources: Inputs, out: FilePath | None = None, **keywords: Any) -> Path:
+    """Write the report of some files or runs, and return where it is.
 
-    That is the run's own report.html or, for several runs or one that is read-only, one in the
-    working folder, unless `out` names a file.
+    Unless `out` names a file, that is report.html: in the run or, for files, several runs or one
+    that is read-only, in the working folder. Files need no model, and their report has no graphs.
     """
     options = CompareOptions.check(keywords)
-    trace_set = open_trace_set(runs)
-    run, its_own = trace_set.runs[0], out is None and len(trace_set.runs) == 1
-    if its_own and os.access(run.folder, os.W_OK):
-        with locked(run.folder):
-            return refresh_report(run, options if keywords else None)
-    path = _free_path(REPORT if out is None else out)
-    if its_own:
-        logger.warning(f"{run.folder} is read-only, so the report goes to {path.resolve()}.")
-    write_report(
-        _as_kept(trace_set) if its_own and not keywords else _compared(trace_set, options), path
+    path = None if out is None else _free_path(out)
+    comparison = open_comparison(sources, options)
+    if path is None and len(runs := comparison.trace_set.runs) == 1:
+        if os.access(runs[0].folder, os.W_OK):
+            with locked(runs[0].folder):
+                return write_report(comparison, runs[0].destination(REPORT))
+        logger.warning(
+            f"{runs[0].folder} is read-only, so the report goes to {Path.cwd() / REPORT}."
+        )
+    return write_report(comparison, path or _free_path(REPORT))
+
+
+def refresh_report(run: RunFolder) -> Path:
+    """Write a run's usual report again, and return where it is. The caller holds its lock."""
+    comparison = Comparison(TraceSet.of_runs([run]))
+    comparison.save(run)
+    return write_report(comparison, run.destination(REPORT))
+
+
+def write_report(
+    comparison: Comparison, path: Path, charts: Sequence[Chart] = (), title: str | None = None
+) -> Path:
+    """Write a comparison's report, with any further `charts`, and return `path`."""
+    page = jinja2.Template(_read("page.html"), autoescape=True).render(
+        title=title or _title(comparison.trace_set),
+        version=__version__,
+        style=Markup(_style()),
+        import_map=Markup(to_json({"imports": _modules()})),
+        data=Markup(to_json(content_of(comparison, charts))),
+        plotly=Markup(get_plotlyjs()),
+        temml=Markup(_read("temml/temml.min.js")),
+        temml_licence=_read("temml/LICENSE"),
     )
+    write_file(path, page)
     return path
-
-
-def refresh_report(run: RunFolder, options: CompareOptions | None = None) -> Path:
-    """Write the run's own report, with its lock held. With no options, its comparison is kept."""
-    trace_set = TraceSet.of_runs([run])
-    scope = _compared(trace_set, options) if options else _as_kept(trace_set)
-    if scope.comparison is not None:
-        _keep(run, scope.comparison)
-    write_report(scope, run.destination(REPORT))
-    return run.destination(REPORT)
 
 
 def _free_path(out: FilePath) -> Path:
@@ -69,43 +90,43 @@ def _free_path(out: FilePath) -> Path:
             f"{path}: a report is an HTML file, so end its name in .html. For one figure, use "
             "Save SVG in the report, or run.figure() from Python."
         )
-    if path.exists() and not is_report(path):
+    if path.exists() and not _is_report(path):
         raise CotgraphError(
             f"{path} exists and is not a cotgraph report. Name another file in --out."
         )
     return path
 
 
-def _compared(trace_set: TraceSet, options: CompareOptions) -> Scope:
-    """A report needs no comparison: with one group, or too many, it has its other views."""
-    asked_for = options.by != "group" or options.within or options.baseline or options.metric
-    if why_not_comparable(trace_set) and not asked_for:
-        return Scope(trace_set, None, options)
-    comparison = compare_parts(trace_set, options)
-    return Scope(trace_set, comparison, options, _announced(pooling_note(comparison)))
+def _is_report(path: Path) -> bool:
+    if not path.is_file():
+        return False
+    with path.open("rb") as file:
+        return GENERATOR in file.read(1000)
 
 
-def _as_kept(trace_set: TraceSet) -> Scope:
-    if (kept := kept_comparison(trace_set.runs[0])) is None:
-        return _compared(trace_set, CompareOptions())
-    options = CompareOptions(**options_behind(kept, trace_set))
-    if is_outdated(kept):
-        kept = compare_parts(trace_set, options)
-    return Scope(
-        trace_set, kept, options, _announced(kept_note(kept, trace_set), pooling_note(kept))
-    )
+def _title(trace_set: TraceSet) -> str:
+    names = [run.folder.resolve().name for run in trace_set.runs] or trace_set.groups
+    return ", ".join(names) if len(names) <= GROUPS_IN_A_TITLE else f"{names[0]} to {names[-1]}"
 
 
-def _announced(*notes: str | None) -> list[str]:
-    for note in filter(None, notes):
-        logger.warning(note)
-    return list(filter(None, notes))
+def _style() -> str:
+    font = _data_url(ASSETS / "temml/Temml.woff2", "font/woff2")
+    for_formulas = _read("temml/Temml-Local.css").replace("'Temml.woff2'", f"'{font}'")
+    return for_formulas + _read("style/page.css") + _read("style/reading.css")
 
 
-def _keep(run: RunFolder, comparison: pd.DataFrame) -> None:
-    whole = comparison["part"] == "all"
-    # First, so that no crash leaves two different comparisons side by side.
-    run.destination(THINKING_COMPARISON).unlink(missing_ok=True)
-    for name, rows in ((COMPARISON, comparison[whole]), (THINKING_COMPARISON, comparison[~whole])):
-        if len(rows):
-            write_file(run.destination(name), rows.to_parquet(index=False))
+def _modules() -> dict[str, str]:
+    """An import map of data URLs lets the script stay as plain modules, with no build step."""
+    folder = ASSETS / "script"
+    return {
+        f"cotgraph/{module.relative_to(folder).as_posix()}": _data_url(module, "text/javascript")
+        for module in sorted(folder.rglob("*.js"))
+    }
+
+
+def _data_url(path: Path, media_type: str) -> str:
+    return f"data:{media_type};base64,{base64.b64encode(path.read_bytes()).decode()}"
+
+
+def _read(name: str) -> str:
+    return (ASSETS / name).read_text("utf-8")

@@ -1,32 +1,65 @@
 // The tabs, the page's own controls, and drawing whichever view the address names.
 
+import { contrastNumber, shownSides } from "cotgraph/page/contrast.js";
 import { html, menu, note, replace } from "cotgraph/page/dom.js";
 import { counted } from "cotgraph/page/format.js";
 import { PART_NAMES, settingName } from "cotgraph/page/labels.js";
+import { abridged } from "cotgraph/page/names.js";
 import { changeEntry, keep } from "cotgraph/page/places.js";
 import { freePlots } from "cotgraph/page/plot.js";
-import { data, get, go, link, part, setting } from "cotgraph/page/state.js";
+import { data, get, go, hasGraphs, link, part, setting } from "cotgraph/page/state.js";
 import { explainTerms } from "cotgraph/page/terms.js";
 import { answerView } from "cotgraph/views/answer.js";
 import { figuresView } from "cotgraph/views/figures.js";
 import { kindsView } from "cotgraph/views/kinds.js";
 import { loopsView } from "cotgraph/views/loops.js";
 import { mapView } from "cotgraph/views/map.js";
+import { metricsView } from "cotgraph/views/metrics.js";
 import { neighboursView } from "cotgraph/views/neighbours.js";
 import { nodesView } from "cotgraph/views/nodes.js";
+import { paperView } from "cotgraph/views/paper.js";
+import { phrasesView } from "cotgraph/views/phrases.js";
+import { questionView } from "cotgraph/views/question.js";
+import { questionsView } from "cotgraph/views/questions.js";
 import { tracesView } from "cotgraph/views/traces.js";
+import { trendsView } from "cotgraph/views/trends.js";
 
-const VIEWS = [
-  { name: "answer", label: "Answer", draw: answerView, byPart: true },
-  { name: "traces", label: "Traces", draw: tracesView, byPart: true },
-  { name: "loops", label: "Loops", draw: loopsView },
-  { name: "kinds", label: "Kinds", draw: kindsView, byPart: true },
-  { name: "figures", label: "Figures", draw: figuresView, byPart: true },
-  { name: "nodes", label: "Nodes", draw: nodesView, byPart: true, needsAtlas: true },
-  { name: "map", label: "Map", draw: mapView, needsAtlas: true },
-  data.embedding && { name: "neighbours", label: "Neighbours", draw: neighboursView, byPart: true },
-].filter(Boolean);
-const FORMER_NAMES = new Map([["likeness", "neighbours"]]);
+const hasPhrases = data.contrasts.some(({ phrases }) => phrases?.length);
+const hasKinds = data.traces.some(({ kinds }) => kinds.some((kind) => kind >= 0));
+const hasChanges = data.sidesAreGroups && data.questions?.changes.length > 1;
+
+/** `heeds` names the page's controls that change the view. One with no `label` has no tab. */
+const view = (name, label, draw, heeds = "") => ({ name, label, draw, heeds });
+
+// A view that would be empty is left out.
+const SECTIONS = [
+  [
+    "What changed?",
+    view("answer", "Answer", answerView, "contrast part codebook"),
+    hasPhrases && view("phrases", "Phrases", phrasesView, "contrast"),
+    data.trends.length > 0 && view("trends", "Trends", trendsView),
+    view("metrics", "Metrics", metricsView, "contrast part codebook"),
+    view("figures", "Figures", figuresView, "within part codebook"),
+    hasKinds && view("kinds", "Kinds", kindsView, "contrast side part codebook"),
+    hasGraphs && view("nodes", "Nodes", withAtlas(nodesView), "contrast side part codebook"),
+    hasGraphs && view("paper", "The paper's figures", paperView, "within part codebook"),
+  ],
+  data.questions && [
+    "On which questions?",
+    view("questions", "Questions", questionsView, hasChanges ? "contrast" : ""),
+    view("question", null, questionView),
+  ],
+  [
+    "Show me",
+    view("traces", "Traces", tracesView, "part codebook"),
+    view("loops", "Loops", loopsView, "codebook"),
+    hasGraphs && view("map", "Map", withAtlas(mapView), "codebook"),
+    data.embedding && view("neighbours", "Neighbours", neighboursView, "part codebook"),
+  ],
+]
+  .filter(Boolean)
+  .map(([label, ...views]) => ({ label, views: views.filter(Boolean) }));
+const VIEWS = SECTIONS.flatMap(({ views }) => views);
 const THEMES = [
   ["", "System"],
   ["light", "Light"],
@@ -35,58 +68,74 @@ const THEMES = [
 
 const byId = (id) => document.getElementById(id);
 
-function tab(view, isCurrent) {
-  const attributes = { id: `tab-${view.name}`, "aria-current": isCurrent && "page" };
-  return link({ view: view.name }, attributes, view.label);
+function tab(label, { name }, prefix, isCurrent) {
+  const attributes = { id: `${prefix}-${name}`, "aria-current": isCurrent && "page" };
+  return link({ view: name }, attributes, label);
+}
+
+function drawTabs(current) {
+  const { views } = SECTIONS.find((section) => section.views.includes(current));
+  const named = views.filter(({ label }) => label);
+  replace(
+    byId("sections"),
+    SECTIONS.map((one) => tab(one.label, one.views[0], "section", one.views === views)),
+  );
+  replace(
+    byId("tabs"),
+    named.length > 1 && named.map((one) => tab(one.label, one, "tab", one === current)),
+  );
 }
 
 function about() {
   const size = `${counted(data.total, "trace")} · ${counted(data.steps, "step")}`;
-  const { k } = data.settings[setting()];
-  return [
-    `${size} · observer `,
-    html("span", {}, data.observers),
-    ` · a codebook of ${counted(k, "node")}`,
-  ];
+  if (!hasGraphs) return `${size} · from the text alone`;
+  const codebook = ` · a codebook of ${counted(data.settings[setting()].k, "node")}`;
+  return [`${size} · observer `, html("span", {}, data.observers), codebook];
 }
 
-function pageControls(view) {
+function viewControls({ heeds }) {
+  const choice = (name, label, choices, current, more) =>
+    choices.length > 1 && menu(label, choices, current, (value) => go({ [name]: value, ...more }));
+  const named = (things) => things.map(({ name }, at) => [at, abridged(name)]);
+  const byContrast =
+    heeds.includes("contrast") || (heeds.includes("within") && data.contrasts[0]?.within);
   const parts = data.parts.map((name) => [name, PART_NAMES[name]]);
   const settings = data.settings.map((one, at) => [at, settingName(one)]);
   return [
-    view.byPart && parts.length > 1 && menu("Part", parts, part(), (part) => go({ part })),
+    byContrast && choice("contrast", "Contrast", named(data.contrasts), contrastNumber()),
+    heeds.includes("side") &&
+      !data.contrasts.length &&
+      choice("side", "Group", named(data.sides), shownSides()[0]),
+    heeds.includes("part") && choice("part", "Part", parts, part()),
     // A node's number means nothing under another codebook. A step's does.
-    settings.length > 1 &&
-      menu("Codebook", settings, setting(), (at) => go({ setting: at, node: null })),
-    menu("Theme", THEMES, get("theme") ?? "", (theme) => go({ theme })),
+    heeds.includes("codebook") &&
+      choice("setting", "Codebook", settings, setting(), { node: null }),
   ];
 }
 
-function unmappedView() {
-  return note(
-    "This report has so many nodes that only its main codebook's are in the page. ",
-    link({ setting: null }, {}, "Switch to it"),
-  );
+function withAtlas(draw) {
+  const why = "This report has so many nodes that only its main codebook's are in the page. ";
+  return () =>
+    data.atlases[setting()] ? draw() : note(why, link({ setting: null }, {}, "Switch to it"));
 }
 
 function render() {
-  const wanted = FORMER_NAMES.get(get("view")) ?? get("view");
-  const view = VIEWS.find(({ name }) => name === wanted) ?? VIEWS[0];
+  const current = VIEWS.find(({ name }) => name === get("view")) ?? VIEWS[0];
   const [container, focused] = [byId("view"), document.activeElement?.id];
-  changeEntry(container.dataset.view === view.name);
+  changeEntry(container.dataset.view === current.name);
   const top = keep("window", () => window.scrollY) ?? 0;
   document.documentElement.dataset.theme = get("theme") ?? "";
-  container.dataset.view = view.name;
+  container.dataset.view = current.name;
   freePlots(container);
   replace(byId("about"), about());
-  replace(byId("page-controls"), pageControls(view));
-  replace(
-    byId("tabs"),
-    VIEWS.map((one) => tab(one, one === view)),
-  );
-  replace(container, view.needsAtlas && !data.atlases[setting()] ? unmappedView() : view.draw());
+  const chooseTheme = (theme) => go({ theme });
+  replace(byId("theme"), menu("Theme", THEMES, get("theme") ?? "", chooseTheme));
+  drawTabs(current);
+  replace(byId("view-controls"), viewControls(current));
+  replace(container, current.draw());
   explainTerms();
-  byId("skip").textContent = view.name === "traces" ? "Skip to the steps" : "Skip to the content";
+  byId("skip").textContent =
+    current.name === "traces" ? "Skip to the steps" : "Skip to the content";
   window.scrollTo(0, top);
   if (focused) byId(focused)?.focus({ preventScroll: true });
 }

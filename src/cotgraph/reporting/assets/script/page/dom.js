@@ -64,8 +64,10 @@ export function card(title, ...children) {
 export const prose = (...children) => html("p.quiet.prose", {}, children);
 export const note = (...children) => html("p.note", {}, children);
 
+/** `rows` may be a `tbody` that is filled later. */
 export function table(label, header, rows) {
-  const body = [html("thead", {}, html("tr", {}, header)), html("tbody", {}, rows)];
+  const lines = rows instanceof Element ? rows : html("tbody", {}, rows);
+  const body = [html("thead", {}, html("tr", {}, header)), lines];
   const region = { role: "group", "aria-label": label, tabindex: 0 };
   return html("div.scroll", region, html("table", {}, body));
 }
@@ -82,6 +84,16 @@ export function oneTabStop(list, items, current = items[0]) {
     next.focus();
   };
   return list;
+}
+
+/** Opens a popover at a point of the window, moved as far as it takes to show it whole. */
+export function showNear(popover, x, y, ...children) {
+  replace(popover, children);
+  popover.showPopover();
+  const { clientWidth, clientHeight } = document.documentElement;
+  const left = Math.max(8, Math.min(x, clientWidth - popover.offsetWidth - 8));
+  const top = y + popover.offsetHeight > clientHeight ? y - popover.offsetHeight - 32 : y;
+  popover.style.translate = `${left}px ${top + window.scrollY}px`;
 }
 
 /** Runs a library that the page holds as text, the first time that it is needed. */

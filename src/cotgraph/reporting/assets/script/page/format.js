@@ -1,20 +1,27 @@
 // Numbers and text, as the page writes them.
 
-export function number(value) {
-  if (value == null) return "–";
-  const digits =
-    Math.abs(value) >= 100 ? { maximumFractionDigits: 0 } : { maximumSignificantDigits: 3 };
-  return value.toLocaleString("en", digits).replace("-", "−");
+/** Rounded once and exactly as Python rounds, so that a cell agrees with the sentence about it. */
+export function fixed(value, digits, signDisplay = "negative") {
+  const style = { minimumFractionDigits: digits, maximumFractionDigits: digits, signDisplay };
+  const writer = new Intl.NumberFormat("en", { ...style, roundingMode: "halfEven" });
+  return writer.format(value.toFixed(digits + 30)).replace("-", "−");
 }
 
-export function percent(share, digits = 1) {
-  return share == null ? "–" : `${(100 * share).toFixed(digits)}%`;
+/** A whole number as it is, and any other to three figures. */
+export function number(value) {
+  if (value == null) return "–";
+  const magnitude = Math.floor(Math.log10(Math.abs(value)));
+  return fixed(value, Number.isInteger(value) ? 0 : Math.min(6, Math.max(0, 2 - magnitude)));
 }
+
+export const percent = (share, digits = 1) =>
+  share == null ? "–" : `${fixed(100 * share, digits)}%`;
 
 export function counted(count, noun, plural = `${noun}s`) {
   return `${number(count)} ${count === 1 ? noun : plural}`;
 }
 
+export const chance = (p) => (p == null ? "" : p < 0.001 ? "p < 0.001" : `p = ${fixed(p, 3)}`);
 export const metricValue = (metric, value) => (metric.isShare ? percent(value) : number(value));
 export const shorten = (text, most) => (text.length > most ? `${text.slice(0, most - 1)}…` : text);
 export const sum = (values) => values.reduce((total, value) => total + value, 0);

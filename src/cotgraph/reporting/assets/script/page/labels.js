@@ -1,9 +1,9 @@
 // Colours, and the small labels that every view shares.
 
-import { html, menu, note } from "cotgraph/page/dom.js";
+import { html, note } from "cotgraph/page/dom.js";
 import { counted, number } from "cotgraph/page/format.js";
-import { groupNames } from "cotgraph/page/names.js";
-import { data, get, go, index, traceIn } from "cotgraph/page/state.js";
+import { abridged, groupNames } from "cotgraph/page/names.js";
+import { data, get, traceIn } from "cotgraph/page/state.js";
 
 export const PART_NAMES = { thinking: "Thinking", reply: "Reply", all: "Whole trace" };
 export const IN_PART = {
@@ -11,7 +11,8 @@ export const IN_PART = {
   reply: "in the reply",
   all: "in whole traces",
 };
-export const NO_KIND = "#c9ced6";
+export const OUTCOME_COLOURS = { right: "#1f83c4", wrong: "#d55e00", "not graded": "#8b8f99" };
+const NO_KIND = "#c9ced6";
 
 export const groupColour = (group) => data.groups[group].colour;
 export const kindColour = (kind) => data.kinds[kind]?.colour ?? NO_KIND;
@@ -26,10 +27,14 @@ export function themeColour(name) {
   return color;
 }
 
-export function groupLabel(group, name = groupNames[group]) {
-  const dot = html("span.dot", { style: `background: ${groupColour(group)}` });
-  return html("span.name", { title: data.groups[group].name }, dot, name);
+function dotted({ name, colour }, shown) {
+  const dot = html("span.dot", { style: `background: ${colour}` });
+  return html("span.name", { title: name }, dot, shown);
 }
+
+export const groupLabel = (group, shown = groupNames[group]) => dotted(data.groups[group], shown);
+export const sideName = (side) => abridged(data.sides[side].name);
+export const sideLabel = (side) => dotted(data.sides[side], sideName(side));
 
 export function swatch({ name, meaning, colour }) {
   const square = html("span.swatch", { style: `background: ${colour}` });
@@ -38,21 +43,6 @@ export function swatch({ name, meaning, colour }) {
 
 export function bar(share, colour) {
   return html("div.bar", { style: `width: ${100 * share}%; background: ${colour}` });
-}
-
-/** Which one or two of these groups to show side by side, and the menus that choose them. */
-export function groupPair(groups) {
-  if (groups.length === 1) return { sides: [0], menus: [] };
-  const last = data.trend ? groups.length - 1 : 1;
-  const [one, other] = [index("one", groups.length, last), index("other", groups.length, 0)];
-  // A group is never held against itself.
-  const sides = [one, other === one ? (one + 1) % groups.length : other];
-  const names = groups.map((group, at) => [at, groupNames[group]]);
-  const menus = [
-    menu("Group", names, sides[0], (at) => go({ one: at })),
-    menu("Against", names.toSpliced(one, 1), sides[1], (at) => go({ other: at })),
-  ];
-  return { sides, menus: groups.length > 2 ? menus : [] };
 }
 
 export function outcomesOf({ correct, loops, truncated }) {
@@ -72,7 +62,7 @@ export function sampleNote() {
     : "as many of the extremes as fit, so some are missing,";
   return note(
     `This page holds the text of ${number(data.traces.length)} of the ${counted(data.total, "trace")}: `,
-    `${extremes} and then whole questions, mostly at random. Statistics and figures cover all of them.`,
+    `${extremes} and then whole questions: those that changed, and the rest at random. Statistics and figures cover all of them.`,
   );
 }
 

@@ -26,6 +26,7 @@ export const groupNames = shortNames(names);
 
 /** A text with each group's name made short. */
 export function abridged(text) {
-  const shortened = (own, name, at) => own.replaceAll(name, () => groupNames[at]);
-  return names.reduce(shortened, text);
+  const isChanged = names.some((name, at) => name !== groupNames[at]);
+  const shortened = (line, name, at) => line.replaceAll(name, () => groupNames[at]);
+  return isChanged ? names.reduce(shortened, text) : text;
 }

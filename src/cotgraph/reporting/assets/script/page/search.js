@@ -1,6 +1,6 @@
 // Searching for all of several words, in any order. Quotation marks make a phrase.
 
-import { get } from "cotgraph/page/state.js";
+import { data, get, index } from "cotgraph/page/state.js";
 
 const lowered = new WeakMap();
 
@@ -15,6 +15,21 @@ export const searchWords = () => wordsOf(get("search"));
 export function hasAll(words, thing, textOf) {
   if (words.length && !lowered.has(thing)) lowered.set(thing, textOf(thing).toLowerCase());
   return words.every((word) => lowered.get(thing).includes(word));
+}
+
+/** Only what a reader can see, and so find marked. */
+export const searchedText = (trace) => `${trace.question}\n${trace.text}`;
+
+export const chosenPhrase = () => index("phrase", data.phraseTexts.length, null);
+
+/** Where a trace says a phrase, as spans to mark. */
+export const sayingsIn = (trace, phrase) =>
+  (trace.phrases[phrase] ?? []).map(([start, end]) => ({ start, end, selector: "mark" }));
+
+/** The hits of the search and of the chosen phrase, in order. */
+export function hitsOf(trace) {
+  const hits = [...hitsIn(trace.text, searchWords()), ...sayingsIn(trace, chosenPhrase())];
+  return hits.sort((one, other) => one.start - other.start);
 }
 
 /** Where the words are in a text, as spans to mark. */

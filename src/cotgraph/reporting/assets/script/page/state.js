@@ -4,11 +4,16 @@ import { html } from "cotgraph/page/dom.js";
 
 export const data = JSON.parse(document.getElementById("data").textContent);
 
+/** Files alone have no graphs. */
+export const hasGraphs = data.settings.length > 0;
+
+const tracesByQuestion = Map.groupBy(data.traces, ({ questionId }) => questionId);
 const tracesById = new Map(data.traces.map((trace) => [trace.id, trace]));
 const parameters = () => new URLSearchParams(location.hash.slice(1));
 
 export const get = (name) => parameters().get(name);
 export const traceWith = (id) => tracesById.get(id);
+export const attemptsAt = (questionId) => tracesByQuestion.get(questionId) ?? [];
 export const traceIn = (name) => traceWith(get(name));
 
 /** A parameter that picks one of `count` things. */
@@ -36,32 +41,36 @@ export function remember(changes) {
   history.replaceState(history.state, "", address(changes));
 }
 
-/** A link that makes these changes to whatever the address is by the time that it is used. */
+/**
+ * A link that makes these changes to whatever the address is by the time that it is used. They may
+ * be given as a function.
+ */
 export function link(changes, attributes, ...children) {
-  const refresh = (event) => event.currentTarget.setAttribute("href", address(changes));
+  const href = () => address(typeof changes === "function" ? changes() : changes);
+  const refresh = (event) => event.currentTarget.setAttribute("href", href());
   const handlers = { onclick: refresh, onpointerenter: refresh };
-  return html("a", { href: address(changes), ...handlers, ...attributes }, children);
+  return html("a", { href: href(), ...handlers, ...attributes }, children);
 }
 
-const NO_TRACE = { trace: null, step: null, node: null, beside: null, beside_step: null };
-const NO_FILTER = {
-  search: null,
-  group: null,
-  outcome: null,
-  least: null,
-  most: null,
-  order: null,
-};
+const without = (...names) => Object.fromEntries(names.map((name) => [name, null]));
+const NO_PLACE = without("trace", "step", "at", "beside", "beside_step");
+const NO_FILTER = without(
+  ...["search", "group", "outcome", "sort", "order", "least", "most"],
+  ...["side", "point", "phrase", "question", "node", "near"],
+);
 
-/** The changes that open one trace, and those that open a list of traces. */
-export const toTrace = (trace, more) => ({ view: "traces", ...NO_TRACE, trace: trace.id, ...more });
-export const toList = (filter) => ({
-  view: "traces",
-  ...NO_TRACE,
-  ...NO_FILTER,
-  sort: null,
-  ...filter,
-});
+/** The changes that open a list of traces, with these filters and no others. */
+export const toList = (filter) => ({ view: "traces", ...NO_PLACE, ...NO_FILTER, ...filter });
+
+/** The changes that open one trace, beside the list that `more` names or else its question's. */
+export function toTrace(trace, more) {
+  const hasList = Object.keys(more ?? {}).some((name) => name in NO_FILTER);
+  return toList({ trace: trace.id, question: hasList ? null : trace.questionId, ...more });
+}
+
+/** The changes that open another trace of the present list. */
+export const toListed = (trace) => ({ ...NO_PLACE, trace: trace.id });
+export const toQuestion = (question) => ({ view: "question", question, via: null });
 
 export const setting = () => index("setting", data.settings.length, data.mainSetting);
 export const part = () => (data.parts.includes(get("part")) ? get("part") : data.parts[0]);
@@ -78,8 +87,8 @@ export function measure(name, ofPart = part()) {
 }
 
 /** Highest first, and those with no value last. */
-export function ranked(traces, read, ascending = false) {
-  const key = (trace) =>
-    read(trace) == null ? -Number.MAX_VALUE : read(trace) * (ascending ? -1 : 1);
-  return traces.toSorted((one, other) => key(other) - key(one));
+export function ranked(things, read, ascending = false) {
+  const key = (thing) =>
+    read(thing) == null ? -Number.MAX_VALUE : read(thing) * (ascending ? -1 : 1);
+  return things.toSorted((one, other) => key(other) - key(one));
 }

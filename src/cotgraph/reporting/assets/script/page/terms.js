@@ -1,11 +1,18 @@
 // The project's own words, each explained where a view first uses it.
 
-import { html } from "cotgraph/page/dom.js";
-import { data } from "cotgraph/page/state.js";
+import { html, showNear } from "cotgraph/page/dom.js";
 
 export const TERMS = [
   ["Trace", /\btraces?\b/i, "One response to one question."],
-  ["Step", /\bsteps?\b(?!-\d)/i, "One line of a trace, unless the run was split in another way."],
+  ["Attempts", /\battempts?\b/i, "The traces of one question."],
+  ["Step", /\bsteps?\b(?![- ]\d)/i, "One line of a trace, unless it was split in another way."],
+  [
+    "Phrase",
+    /\bphrases?\b/i,
+    "A few words in a row that one group says clearly more often than another.",
+  ],
+  ["Fork", /\bforks?\b/i, "The step at which a wrong attempt leaves the right ones."],
+  ["Paired", /\bpaired\b/i, "Each question's traces are held only against each other."],
   [
     "Thinking",
     /\bthinking\b/i,
@@ -13,7 +20,7 @@ export const TERMS = [
   ],
   ["Reply", /\brepl(?:y|ies)\b/i, "The rest of a trace, outside its thinking."],
   ["Observer", /\bobserver\b/i, "The model whose hidden states describe the steps."],
-  ["Node", /\bnodes?\b/i, "A cluster of steps that look alike to the observer."],
+  ["Node", /\bnodes?\b/i, "A cluster of steps that look alike."],
   [
     "Codebook",
     /\bcodebooks?\b/i,
@@ -48,7 +55,7 @@ export const TERMS = [
   [
     "No more than length",
     /\bno more than length\b/,
-    `Some cut brings the whole interval within ${100 * data.margin}% of the raw difference from zero.`,
+    "Every one of the four cuts removes most of the raw difference.",
   ],
   ["Unclear", /\bunclear\b/, "The data do not settle it. There may still be a difference."],
   [
@@ -61,12 +68,11 @@ export const TERMS = [
 ];
 
 function explain(button, name, meaning) {
-  const popover = document.getElementById("definition");
-  popover.replaceChildren(html("b", {}, `${name}. `), meaning);
-  popover.showPopover();
-  const { left, bottom } = button.getBoundingClientRect();
-  const furthest = document.documentElement.clientWidth - popover.offsetWidth - 8;
-  popover.style.translate = `${Math.min(left, furthest)}px ${bottom + window.scrollY + 4}px`;
+  const [popover, { left, bottom }] = [
+    document.getElementById("definition"),
+    button.getBoundingClientRect(),
+  ];
+  showNear(popover, left, bottom + 4, html("b", {}, `${name}. `), meaning);
 }
 
 function textsOfProse() {

@@ -1,43 +1,47 @@
 // Where in a trace to look, to see why it has its value of a metric.
 
 import { data } from "cotgraph/page/state.js";
-import {
-  commonest,
-  pathOf,
-  stepAt,
-  stepsOfKind,
-  visitsTo,
-  walkOf,
-} from "cotgraph/reading/trace.js";
+import { commonest, isInPart, pathOf, stepAt, visitsTo, walkOf } from "cotgraph/reading/trace.js";
 
-function firstReturn(trace) {
-  const path = pathOf(trace);
-  return visitsTo(path, commonest(walkOf(path)))[1];
+/** The path, with no node for the steps outside the part in which the metric was measured. */
+const pathIn = (trace, part) =>
+  pathOf(trace).map((node, step) => (isInPart(trace, step, part) ? node : null));
+
+export const firstVisit = (trace, node) => trace.steps[pathIn(trace).indexOf(node)];
+
+function firstReturn(trace, part) {
+  const path = pathIn(trace, part);
+  const node = commonest(walkOf(path).filter((one) => one != null));
+  return trace.steps[visitsTo(path, node)[1]];
 }
 
-function longestStall(trace) {
-  const path = pathOf(trace);
+function longestStall(trace, part) {
+  const path = pathIn(trace, part);
   let [start, longest] = [0, { start: 0, length: 0 }];
   path.forEach((node, step) => {
-    if (node !== path[start]) start = step;
+    if (node == null || node !== path[start]) start = step;
     if (step - start > longest.length) longest = { start, length: step - start };
   });
-  return longest.start;
+  return trace.steps[longest.start];
 }
 
 export const longestLoop = (trace) =>
   trace.loops.toSorted((one, other) => other.end - other.start - (one.end - one.start))[0];
 
-const loopStart = (trace) => (trace.loops.length ? stepAt(trace, longestLoop(trace).start) : null);
-const firstAnswer = (trace) => (trace.answerAt == null ? null : stepAt(trace, trace.answerAt));
+const firstOfKind = (kind) => (trace, part) =>
+  trace.sentences.find(
+    (start, at) => trace.kinds[at] === kind && isInPart(trace, stepAt(trace, start), part),
+  );
 
 const FINDERS = new Map([
   ["cycle_count", firstReturn],
   ["longest_stall", longestStall],
-  ["repeated_share", loopStart],
-  ["after_answer_share", firstAnswer],
-  ...data.kinds.map(({ metric }, kind) => [metric, (trace) => stepsOfKind(trace, kind)[0]]),
+  ["repeated_share", (trace) => longestLoop(trace)?.start],
+  ["loop_start", (trace) => trace.loops[0]?.start],
+  ["after_answer_share", (trace) => trace.firstAnswer?.start],
+  ["answer_start", (trace) => trace.firstAnswer?.start],
+  ...data.kinds.map(({ metric }, kind) => [metric, firstOfKind(kind)]),
 ]);
 
-/** A step, or nothing for a metric that is about the whole trace. */
-export const evidenceOf = (trace, metric) => FINDERS.get(metric)?.(trace);
+/** An offset, or nothing for a metric that is about the whole trace. */
+export const evidenceOf = (trace, metric, part) => FINDERS.get(metric)?.(trace, part);

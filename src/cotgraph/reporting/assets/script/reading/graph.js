@@ -3,7 +3,8 @@
 import { checkbox, html, replace, svg } from "cotgraph/page/dom.js";
 import { counted } from "cotgraph/page/format.js";
 import { kindColour } from "cotgraph/page/labels.js";
-import { place } from "cotgraph/reading/layout.js";
+import { keep } from "cotgraph/page/places.js";
+import { place, separate } from "cotgraph/reading/layout.js";
 import {
   commonest,
   describeNode,
@@ -17,6 +18,8 @@ import {
 
 const [WIDTH, HEIGHT, MARGIN] = [380, 340, 38];
 const SMALLEST_LABELLED = 7;
+// The room that a node keeps free around it for the label of the path's start or end.
+const LABEL_ROOM = 18;
 const MOST_NODES_SHOWN_WHOLE = 20;
 const NEIGHBOURHOOD = { nodes: 12, steps: 30 };
 
@@ -41,7 +44,7 @@ export class Graph {
       ({ start }) => this.path[stepAt(trace, start)],
     );
     const isLarge = new Set(this.path).size > MOST_NODES_SHOWN_WHOLE;
-    this.whole = !isLarge;
+    this.whole = !isLarge || (keep(`whole graph ${trace.id}`, () => this.whole) ?? false);
     const showWhole = (whole) => {
       Object.assign(this, { whole, range: null });
       this.mark(this.step, this.node);
@@ -49,7 +52,7 @@ export class Graph {
     this.title = html("h3.prose");
     this.drawing = html("div");
     this.caption = html("figcaption.quiet", { "aria-live": "polite" });
-    const toggle = isLarge && checkbox("Whole graph", false, showWhole);
+    const toggle = isLarge && checkbox("Whole graph", this.whole, showWhole);
     const heading = html("div.controls.spread", {}, this.title, toggle);
     this.element = html("figure.stack.tight", {}, heading, this.drawing, this.caption);
     this.mark();
@@ -76,6 +79,7 @@ export class Graph {
     const path = this.path.slice(first, last + 1);
     const [walk, steps] = [walkOf(path), tally(path)];
     const unit = Math.min(13, 62 / Math.sqrt(steps.size));
+    const [start, end] = [walk[0], walk.at(-1)];
     const discs = new Map(
       [...place(walk)].map(([node, [x, y]]) => [
         node,
@@ -83,9 +87,11 @@ export class Graph {
           x: MARGIN + x * (WIDTH - 2 * MARGIN),
           y: MARGIN + y * (HEIGHT - 2 * MARGIN),
           r: unit * Math.min(1.6, steps.get(node) ** 0.2),
+          room: node === start || node === end ? LABEL_ROOM : 1.5,
         },
       ]),
     );
+    separate([...discs.values()], WIDTH, HEIGHT);
     const moves = tally(walk.slice(1).map((to, at) => `${walk[at]} ${to}`));
     const edges = [...moves].map(([ends, count]) =>
       svg("path.edge", {
@@ -101,7 +107,6 @@ export class Graph {
       .map(([node, disc]) => this.#node(node, disc, first));
     // Each label goes on the outer side of its node, where there are fewest edges.
     const outward = (node) => (discs.get(node).y < HEIGHT / 2 ? -1 : 1);
-    const [start, end] = [walk[0], walk.at(-1)];
     const ends = [
       [start, first ? `step ${first}` : "start", outward(start) * (start === end ? -1 : 1)],
       [end, last < this.path.length - 1 ? `step ${last}` : "end", outward(end)],
@@ -118,7 +123,10 @@ export class Graph {
     const kind = commonest((this.sentences.get(node) ?? []).map(({ kind }) => kind));
     return svg(
       "g.node",
-      { "data-nodes": node, onclick: () => this.onSelect(this.path.indexOf(node, first)) },
+      {
+        "data-nodes": node,
+        onclick: () => this.onSelect(this.trace.steps[this.path.indexOf(node, first)]),
+      },
       svg("title", {}, describeNode(this.trace, node)),
       svg("circle", { cx: x, cy: y, r, fill: kindColour(kind) }),
       r >= SMALLEST_LABELLED &&

@@ -1,16 +1,21 @@
-// Going to the next or previous return, sentence of one kind, or hit of the search.
+// Going to the next or previous return, sentence of one kind, or hit of the search or phrase.
+// A stop is a pane and an offset into its text.
 
 import { html, iconButton, menu } from "cotgraph/page/dom.js";
 import { number } from "cotgraph/page/format.js";
-import { data, get, remember } from "cotgraph/page/state.js";
-import { pathOf, revisitsOf, stepsAt, stepsOfKind, visitsTo } from "cotgraph/reading/trace.js";
+import { data, get, hasGraphs, remember } from "cotgraph/page/state.js";
+import { pathOf, revisitsOf, stepAt, visitsTo } from "cotgraph/reading/trace.js";
 
-/** The visits to the selected node or, if the trace never comes back to it, every revisit. */
-function returns({ trace, list }, step) {
-  const path = pathOf(trace);
-  const visits = visitsTo(path, path[step]);
-  const steps = visits.length > 1 ? visits : revisitsOf(path).map((one) => one.step);
-  return steps.filter((one) => !list.isFolded(one));
+/** The visits to the selected node or, if the trace never comes back to it, every return. */
+function returns({ pane, offset }) {
+  const path = pathOf(pane.trace);
+  const node = offset == null ? null : path[stepAt(pane.trace, offset)];
+  const visits = visitsTo(path, node);
+  const steps = visits.length > 1 ? visits : revisitsOf(path).map(({ step }) => step);
+  return {
+    label: visits.length > 1 ? `Visit to node ${node}` : "Return to any node",
+    stops: steps.map((step) => ({ pane, offset: pane.trace.steps[step] })),
+  };
 }
 
 function chosenKind() {
@@ -18,56 +23,62 @@ function chosenKind() {
   return [named(get("kind")), named("doubt"), 0].find((kind) => kind >= 0);
 }
 
-function ofChosenKind({ trace, list }) {
-  return stepsOfKind(trace, chosenKind()).filter((step) => !list.isFolded(step));
+function ofChosenKind({ pane }) {
+  const kind = chosenKind();
+  const starts = pane.trace.sentences.filter((_, at) => pane.trace.kinds[at] === kind);
+  return { stops: starts.map((offset) => ({ pane, offset })) };
 }
 
-function hits({ trace, hits }) {
-  const starts = hits.map(({ start }) => start);
-  return stepsAt(trace, starts);
-}
+/** `selected()` gives the stop that is selected, and `select` changes it. */
+export function jumps(panes, selected, select) {
+  const after = (one, other) =>
+    panes.indexOf(one.pane) - panes.indexOf(other.pane) || one.offset - (other.offset ?? -1);
+  const isFolded = ({ pane, offset }) => pane.list.isFolded(offset);
 
-/** The stop after or before a step. Past the last comes the first. */
-export function nextStop(stops, step, forward) {
-  if (step == null) return stops.at(forward ? 0 : -1);
-  if (forward) return stops.find((stop) => stop > step) ?? stops[0];
-  return stops.findLast((stop) => stop < step) ?? stops.at(-1);
-}
-
-/** `selected()` gives the pane and step that are selected, and `select` changes them. */
-export function jumps(selected, select, isSearching) {
-  const jump = (noun, key, stopsOf, label) => {
-    const count = html("span.count");
+  const jump = (noun, key, find, control) => {
+    const [label, count] = [html("span"), html("span.count")];
+    // Past the last comes the first. A loop's later copies are passed over while they are folded.
     const move = (forward) => {
-      const { pane, step } = selected();
-      const stop = nextStop(stopsOf(pane, step), step, forward);
-      if (stop != null) select(pane, stop);
+      const { stops } = find(selected());
+      const open = stops.every(isFolded) ? stops : stops.filter((stop) => !isFolded(stop));
+      const stop = forward
+        ? (open.find((one) => after(one, selected()) > 0) ?? open[0])
+        : (open.findLast((one) => after(one, selected()) < 0) ?? open.at(-1));
+      if (stop) select(stop);
     };
     const buttons = [
       iconButton(`Previous ${noun} (Shift+${key.toUpperCase()})`, "‹", () => move(false)),
       iconButton(`Next ${noun} (${key.toUpperCase()})`, "›", () => move(true)),
     ];
     const refresh = () => {
-      const { pane, step } = selected();
-      const stops = stopsOf(pane, step);
-      const at = stops.indexOf(step) + 1;
-      count.textContent = `${at ? `${number(at)} of ` : ""}${number(stops.length)}`;
+      const { stops, label: name } = find(selected());
+      const at = stops.findLastIndex((one) => after(one, selected()) <= 0);
+      const isOn = at >= 0 && stops[at].pane.list.isSelected(stops[at].offset);
+      const folded = stops.filter(isFolded).length;
+      label.textContent = name ?? "";
+      count.textContent = [
+        isOn ? `${number(at + 1)} of ` : "",
+        number(stops.length),
+        folded ? `, ${number(folded)} folded` : "",
+      ].join("");
       for (const button of buttons) button.disabled = stops.length === 0;
     };
-    const element = html("div.jump", {}, label, html("div.buttons", {}, buttons), count);
-    return { key, move, refresh, element };
+    const parts = [html("div.buttons", {}, buttons), control ?? label, count];
+    return { key, move, refresh, element: html("div.jump", { "data-key": key }, parts) };
   };
+
   const choose = (kind) => {
     remember({ kind });
     byKind.refresh();
   };
   const names = data.kinds.map(({ name }) => [name, name]);
   const byKind =
-    names.length > 0 &&
+    panes.some(({ trace }) => trace.kinds.some((kind) => kind >= 0)) &&
     jump("of this kind", "d", ofChosenKind, menu("Kind", names, names[chosenKind()][0], choose));
+  const hits = panes.flatMap((pane) => pane.hits.map(({ start }) => ({ pane, offset: start })));
   return [
-    jump("return", "r", returns, "Return"),
+    hits.length > 0 && jump("hit", "n", () => ({ label: "Hit", stops: hits })),
     byKind,
-    isSearching && jump("hit", "n", hits, "Hit"),
+    hasGraphs && jump("return", "r", returns),
   ].filter(Boolean);
 }

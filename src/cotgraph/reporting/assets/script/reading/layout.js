@@ -47,6 +47,28 @@ export function place(walk) {
   );
 }
 
+/** Pushes discs {x, y, r, room} apart, within a box, until each has its room around it. */
+export function separate(discs, width, height) {
+  const within = (value, reach, size) => Math.max(reach, Math.min(value, size - reach));
+  let isCrowded = true;
+  for (let round = 0; isCrowded && round < WORK / 20 / discs.length ** 2; round++) {
+    isCrowded = false;
+    discs.forEach((one, at) => {
+      for (const other of discs.slice(0, at)) {
+        const [dx, dy] = [one.x - other.x || 0.1, one.y - other.y || 0.1];
+        const lacking = one.r + one.room + other.r + other.room - Math.hypot(dx, dy);
+        if (lacking < 0.5) continue;
+        isCrowded = true;
+        const push = lacking / Math.hypot(dx, dy) / 2;
+        [one.x, one.y] = [one.x + dx * push, one.y + dy * push];
+        [other.x, other.y] = [other.x - dx * push, other.y - dy * push];
+      }
+      one.x = within(one.x, one.r + one.room, width);
+      one.y = within(one.y, one.r + one.room, height);
+    });
+  }
+}
+
 function settled(at, points, wanted) {
   let [x, y, total] = [0, 0, 0];
   for (let other = 0; other < points.length; other++) {

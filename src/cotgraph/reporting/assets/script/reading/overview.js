@@ -1,29 +1,36 @@
 // The open traces' timelines, one above the other and to one scale, with their key and their zoom.
 
 import { html, iconButton } from "cotgraph/page/dom.js";
-import { counted, percent } from "cotgraph/page/format.js";
-import { groupLabel, swatch, traceTags } from "cotgraph/page/labels.js";
+import { counted, number, percent } from "cotgraph/page/format.js";
+import { groupLabel, PART_NAMES, swatch, traceTags } from "cotgraph/page/labels.js";
 import { keep } from "cotgraph/page/places.js";
-import { data, measure } from "cotgraph/page/state.js";
-import { pathOf, revisitsOf } from "cotgraph/reading/trace.js";
+import { data, hasGraphs, measure, part } from "cotgraph/page/state.js";
 
 const MOST_PIXELS_A_CHARACTER = 1;
 
+/** Its figures are the metrics by which the list beside it sorts. */
 function heading(trace) {
-  const afterAnswer = measure("after_answer_share", "all")(trace);
+  const [steps, words, nodes, revisits, afterAnswer] = [
+    "steps",
+    "words",
+    "nodes",
+    "cycle_count",
+    "after_answer_share",
+  ].map((name) => measure(name)(trace));
   const facts = [
-    counted(trace.steps.length, "step"),
-    counted(measure("words", "all")(trace), "word"),
-    counted(new Set(pathOf(trace)).size, "node"),
-    counted(revisitsOf(pathOf(trace)).length, "revisit"),
-    afterAnswer > 0 && `${percent(afterAnswer, 0)} of the thinking after the answer`,
+    counted(steps, "step"),
+    counted(words, "word"),
+    nodes != null && counted(nodes, "node"),
+    revisits != null && `revisits: ${number(revisits)}`,
+    afterAnswer > 0 && `${percent(afterAnswer)} of the thinking after the answer`,
   ];
+  const where = data.parts.length > 1 ? `${PART_NAMES[part()]}: ` : "";
   return html(
     "div.controls.heading",
     {},
     html("h2", {}, groupLabel(trace.group)),
     traceTags(trace),
-    html("span.quiet.prose", {}, facts.filter(Boolean).join(" · ")),
+    html("span.quiet.prose", {}, where + facts.filter(Boolean).join(" · ")),
   );
 }
 
@@ -81,7 +88,7 @@ export function overview(timelines) {
     "div.controls.key",
     {},
     hasKinds && data.kinds.map(swatch),
-    html("span.kind", {}, html("span.arc"), "revisit"),
+    hasGraphs && html("span.kind", {}, html("span.arc"), "return to a node"),
   );
   const buttons = html(
     "div.buttons",

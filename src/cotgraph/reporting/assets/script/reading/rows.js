@@ -12,7 +12,8 @@ function withIndentation(text, start) {
   return at === 0 || text[at - 1] === "\n" ? at : start;
 }
 
-export function rowsOf(trace, verbatim) {
+/** `landmarks` are offsets that must be near the top of a row, however long their step is. */
+export function rowsOf(trace, verbatim, landmarks) {
   const formulas = verbatim.filter((span) => span.tex);
   const starts = formulas.map((formula) => formula.start);
   const rows = [];
@@ -30,11 +31,13 @@ export function rowsOf(trace, verbatim) {
     if (previous) previous.end = start;
     rows.push({ first: step, last: step, start, end: trace.text.length });
   });
-  return trace.loops.reduce(partedAt, rows);
+  const isInFormula = (offset) => formulas.some(({ start, end }) => start < offset && offset < end);
+  const partings = [...trace.loops.map(({ start }) => start), ...landmarks];
+  return partings.filter((offset) => !isInFormula(offset)).reduce(partedAt, rows);
 }
 
-/** The rows, with a new one where a loop begins far into a long step. */
-function partedAt(rows, { start }) {
+/** The rows, with a new one at an offset that lies far into a long step. */
+function partedAt(rows, start) {
   return rows.flatMap((row) =>
     row.start + NEAR < start && start < row.end
       ? [

@@ -22,8 +22,8 @@ const LETTER_WIDTH = 6.5;
 const box = (left, top, width, height) => `M${left} ${top}h${width}v${height}h${-width}Z`;
 
 export class Timeline {
-  constructor(trace, hits, onSelect) {
-    Object.assign(this, { trace, hits, path: pathOf(trace), scale: 0 });
+  constructor(trace, hits, landmarks, onSelect) {
+    Object.assign(this, { trace, hits, landmarks, onSelect, path: pathOf(trace), scale: 0 });
     this.revisits = revisitsOf(this.path);
     this.selection = svg("g.selection");
     const tip = svg("title");
@@ -33,7 +33,7 @@ export class Timeline {
       const step = stepUnder(event);
       tip.textContent = `Step ${step}: ${shorten(stepText(trace, step).trim(), 160)}`;
     };
-    const onclick = (event) => onSelect(stepUnder(event));
+    const onclick = (event) => onSelect(trace.steps[stepUnder(event)]);
     const label = `Timeline of ${counted(trace.steps.length, "step")}`;
     const attributes = { role: "img", "aria-label": label, height: Y.bottom, width: 0 };
     this.drawing = svg("g");
@@ -58,7 +58,7 @@ export class Timeline {
       ),
       this.#numbers(),
       svg("path.hits", { d: [...hits].map((x) => box(x - 1, Y.kinds - 7, 3, 7)).join("") }),
-      this.#answer(),
+      this.landmarks.map((landmark, at) => this.#flag(landmark, at)),
     );
     this.mark(this.step, this.node);
   }
@@ -157,16 +157,21 @@ export class Timeline {
     return ticks;
   }
 
-  #answer() {
-    if (this.trace.answerAt == null) return null;
-    const x = this.trace.answerAt * this.scale;
+  /** A flag leads to its own sentence, whichever steps lie under its head and its label. */
+  #flag({ name, label, start }, rank) {
+    const [x, y] = [Math.max(4, Math.min(start * this.scale, this.width - 4)), 7 + 15 * rank];
     const side = x > 90 ? -1 : 1;
-    const place = { x: x + 9 * side, y: 11, "text-anchor": side < 0 ? "end" : "start" };
+    const onclick = (event) => {
+      event.stopPropagation();
+      this.onSelect(start);
+    };
     return svg(
-      "g.answer",
-      {},
-      svg("path", { d: `M${x} ${Y.parts}V12l-4 -5 4 -5 4 5 -4 5` }),
-      svg("text", place, "first answer"),
+      `g.flag.${name}`,
+      { onclick },
+      svg("path.pole", { d: `M${x} ${Y.parts}V${y}` }),
+      svg("path.head", { d: `M${x} ${y + 5}l-4 -5 4 -5 4 5Z` }),
+      svg("path.reach", { d: box(x - 10, y - 7, 20, 15) }),
+      svg("text", { x: x + 9 * side, y: y + 4, "text-anchor": side < 0 ? "end" : "start" }, label),
     );
   }
 }

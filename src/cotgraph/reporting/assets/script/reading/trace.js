@@ -3,12 +3,12 @@
 import { nodeName } from "cotgraph/page/labels.js";
 import { data, part, setting } from "cotgraph/page/state.js";
 
-export const pathOf = (trace) => trace.paths[setting()];
+export const pathOf = (trace) => trace.paths[setting()] ?? [];
 export const walkOf = (path) => path.filter((node, step) => node !== path[step - 1]);
 export const atlasOf = (trace) => data.atlases[setting()]?.[trace.atlases[setting()]];
 export const shareNodes = (one, other) => one.atlases[setting()] === other.atlases[setting()];
-export const searchedText = (trace) =>
-  [trace.id, data.groups[trace.group].name, trace.question, trace.text].join("\n");
+
+export const neighboursOf = (trace) => trace.neighbours ?? [];
 
 export function describeNode(trace, node) {
   const named = atlasOf(trace)?.nodes[node];
@@ -37,14 +37,37 @@ export function indexAt(starts, offset) {
 }
 
 export const stepAt = (trace, offset) => indexAt(trace.steps, offset);
+/** An offset as the address gives it. */
+export const placeAt = (trace, at) => ({ step: stepAt(trace, at), at });
 export const stepEnd = (trace, step) => trace.steps[step + 1] ?? trace.text.length;
 export const stepText = (trace, step) => trace.text.slice(trace.steps[step], stepEnd(trace, step));
-export const stepsAt = (trace, offsets) => [...new Set(offsets.map((at) => stepAt(trace, at)))];
 
-/** Whether a step is in the part that the page shows. A trace with no markers serves as either. */
-export function isInPart(trace, step) {
-  const own = trace.parts.findLast((one) => one.step <= step);
-  return !own || [own.name, "all"].includes(part());
+/** Whether a step is in a part. A trace with no markers serves as either. */
+export function isInPart(trace, step, name = part()) {
+  const around = trace.parts.findLast((one) => one.step <= step);
+  return !around || [around.name, "all"].includes(name);
+}
+
+/** The spans that a reader is led to: the first answer, and where two attempts part. */
+export function landmarksOf({ id, firstAnswer, fork }, beside) {
+  const parting = beside?.fork?.right === id && beside.fork.rightStart;
+  return [
+    firstAnswer && {
+      ...firstAnswer,
+      name: "answer",
+      label: "first answer",
+      title: ["The answer is first stated", firstAnswer.text && ", taken to be "],
+      quoted: firstAnswer.text,
+    },
+    fork && { ...fork, name: "fork", label: "fork", title: `Likely fork: ${fork.reason}` },
+    Number.isInteger(parting) && {
+      start: parting,
+      end: parting,
+      name: "fork",
+      label: "fork",
+      title: "The right attempt goes on",
+    },
+  ].filter(Boolean);
 }
 
 /** The sentences that begin between two offsets, as {start, end, kind}. */
@@ -56,16 +79,6 @@ export function sentencesIn(trace, start = 0, end = trace.text.length) {
     found.push({ start: sentences[at], end: sentences[at + 1] ?? text.length, kind: kinds[at] });
   }
   return found;
-}
-
-export function sentenceAt({ sentences, text }, offset) {
-  const at = indexAt(sentences, offset);
-  return text.slice(sentences[at], sentences[at + 1]);
-}
-
-export function stepsOfKind(trace, kind) {
-  const starts = trace.sentences.filter((_, at) => trace.kinds[at] === kind);
-  return stepsAt(trace, starts);
 }
 
 /** Each return to a node: the step at which the path had left it, and the step that comes back. */

@@ -1,21 +1,10 @@
 // A stretch of text as elements, with its formulas as MathML.
 
-import { html, library } from "cotgraph/page/dom.js";
+import { html } from "cotgraph/page/dom.js";
 import { shorten } from "cotgraph/page/format.js";
 import { hitsIn } from "cotgraph/page/search.js";
+import { mathml } from "cotgraph/reading/formulas.js";
 import { emphasisSpans, verbatimSpans } from "cotgraph/reading/markup.js";
-
-/** Null if the TeX is broken, or would make a link or an anchor. */
-function mathml({ tex, displayed }) {
-  const element = html(displayed ? "span.formula.displayed" : "span.formula");
-  const options = { displayMode: displayed, throwOnError: true, trust: false, maxSize: [8, 100] };
-  try {
-    library("temml").render(tex, element, options);
-  } catch {
-    return null;
-  }
-  return element.querySelector("[href], [id], [src]") ? null : element;
-}
 
 /** The range without the blank lines before it and the spaces after it. Indentation stays. */
 function trimmed(text, start, end) {
@@ -94,6 +83,17 @@ export function mended(text) {
   const line = text.trimEnd().replace(/\\\[$/, "");
   const [opens, closes] = ["\\[", "\\]"].map((sign) => line.indexOf(sign));
   return closes >= 0 && (opens < 0 || closes < opens) ? `\\[${line}` : line;
+}
+
+/** The sentences that a span of a trace lies in, to run on in a list, with the span marked. */
+export function quotation({ text, sentences }, span, most = 240) {
+  const start = Math.max(sentences.findLast((at) => at <= span.start) ?? 0, span.start - most / 2);
+  const end = Math.min(sentences.find((at) => at >= span.end) ?? text.length, start + 2 * most);
+  const line = text.slice(start, Math.max(end, span.end)).replaceAll(/\s/g, " ");
+  const inline = verbatimSpans(line).map((one) => ({ ...one, displayed: false }));
+  const marked = { start: span.start - start, end: span.end - start, selector: "mark" };
+  const opening = sentences.includes(start) ? "" : "…";
+  return [opening, typeset(line, { start: 0, end: line.length }, inline, [marked])];
 }
 
 /** The opening of a text, to run on in a list: no formula is cut, or takes a line of its own. */

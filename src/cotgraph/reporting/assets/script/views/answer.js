@@ -1,102 +1,91 @@
-// The first view: what differs, what the words are spent on, and how many traces loop.
+// The first view: accuracy, phrases, trends and metrics, each leading to its evidence.
 
-import { card, html, menu, note, prose } from "cotgraph/page/dom.js";
+import { contrast, findings, ofSide } from "cotgraph/page/contrast.js";
+import { card, html, note, prose } from "cotgraph/page/dom.js";
 import { IN_PART, PART_NAMES } from "cotgraph/page/labels.js";
 import { abridged } from "cotgraph/page/names.js";
-import {
-  data,
-  go,
-  index,
-  link,
-  metricNamed,
-  otherPart,
-  part,
-  setting,
-  toList,
-} from "cotgraph/page/state.js";
+import { keepOpen } from "cotgraph/page/places.js";
+import { data, link, metricNamed, otherPart, part, setting, toList } from "cotgraph/page/state.js";
 import { TERMS } from "cotgraph/page/terms.js";
-import { comparisonCard, inBrief } from "cotgraph/views/comparison.js";
-import { groupsCard, loopingCard, wordsCard } from "cotgraph/views/groups.js";
+import { chartsFor } from "cotgraph/parts/chart.js";
+import { curveTable, isClear } from "cotgraph/parts/curves.js";
+import { groupsCard, kindsCard } from "cotgraph/parts/groups.js";
+import { phraseTable } from "cotgraph/parts/phrase.js";
+import { inBrief } from "cotgraph/views/metrics.js";
+import { changesCard } from "cotgraph/views/questions.js";
+
+const LEADING = 6;
 
 export function answerView() {
-  // Of groups that follow one another, the last differs most from the first.
-  const first = data.trend ? data.contrasts.length - 1 : 0;
-  const contrast = data.contrasts[index("contrast", data.contrasts.length, first)];
-  const caveats = [...data.caveats, data.settings[setting()].note].filter(Boolean);
-  // The groups go in whichever column is likely to be the shorter.
-  const isFew = data.groups.length <= 2;
+  const caveats = [...data.caveats, data.settings[setting()]?.note].filter(Boolean);
+  const leading = [
+    data.trends.map(trendsCard),
+    contrast() ? findingsCard() : card("No comparison", html("p", {}, data.whyNoContrast)),
+  ];
+  const beside = [
+    groupsCard(),
+    changesCard(),
+    kindsCard(),
+    caveats.length > 0 &&
+      card(
+        "Bear in mind",
+        caveats.map((text) => prose(text)),
+      ),
+  ];
+  const terms = TERMS.map(([name, , meaning]) => [name, meaning]);
+  const metrics = data.metrics.map(({ label, meaning }) => [label, meaning]);
   return [
     data.notes.map((text) => note(text)),
-    html(
-      "div.opening",
-      {},
-      html(
-        "div.stack",
-        {},
-        contrast ? findingsCard(contrast) : card("No comparison", html("p", {}, whyNone())),
-        !isFew && groupsCard(),
-      ),
-      html(
-        "div.stack",
-        {},
-        wordsCard(),
-        loopingCard(),
-        isFew && groupsCard(),
-        caveats.length > 0 &&
-          card(
-            "Bear in mind",
-            caveats.map((text) => prose(text)),
-          ),
-      ),
-    ),
-    contrast && comparisonCard(contrast),
-    html(
-      "div.grid",
-      {},
-      glossary(
-        "The terms",
-        TERMS.map(([name, , meaning]) => [name, meaning]),
-      ),
-      glossary(
-        "The metrics",
-        data.metrics.map(({ label, meaning }) => [label, meaning]),
-      ),
-    ),
+    html("div.opening", {}, html("div.stack", {}, leading), html("div.stack", {}, beside)),
+    html("div.grid", {}, glossary("The terms", terms), glossary("The metrics", metrics)),
   ];
 }
 
-const whyNone = () => data.whyNoContrast ?? "No two of these groups were held against each other.";
-
-function findingsCard(contrast) {
-  const { warnings, parts } = contrast.settings[setting()];
-  const choices = data.contrasts.map(({ name }, at) => [at, abridged(name)]);
-  const choose = (at) => go({ contrast: at });
-  const rows = Object.entries(parts[part()].sentences).map(([metric, sentence]) =>
-    html(
-      "li",
-      {},
-      finding(sentence, evidence(contrast, metric)),
-      otherPart() && inBrief(parts[otherPart()].cells[metric], metric, PART_NAMES[otherPart()]),
-    ),
-  );
-  const subject = html(
-    "b",
-    {},
-    `${contrast.by ? `${contrast.by} = ` : ""}${abridged(contrast.group)}`,
-  );
+function trendsCard(trend) {
+  const leads = (curve) => curve.metric === "accuracy" || (isClear(curve) && curve.canLead);
+  const curves = trend.curves.filter(leads);
+  const metrics = curves.filter(({ metric }) => metric);
+  const phrases = curves.filter(({ metric }) => !metric).slice(0, LEADING);
   return card(
-    null,
-    html("h2", {}, abridged(contrast.name)),
-    choices.length > 1 && menu("Contrast", choices, data.contrasts.indexOf(contrast), choose),
-    warnings.map((text) => note(text)),
-    html(
-      "div.finding-heads",
-      {},
-      prose(`On ${contrast.basis}, ${IN_PART[part()]}, `, subject, ":"),
-      otherPart() && html("p.quiet", { "aria-hidden": true }, PART_NAMES[otherPart()]),
-    ),
-    html("ul.findings", {}, rows),
-    data.trend && link({ view: "figures" }, { class: "small" }, `${data.trend}: see the curves`),
+    abridged(trend.title),
+    prose(`Tested over the whole series, ${IN_PART[data.parts[0]]}.`),
+    curveTable("Metric", metrics),
+    curveTable("Traces that say", phrases),
+    !curves.some(isClear) && html("p", {}, "Nothing clearly rises or falls."),
+    link({ view: "trends" }, { class: "small" }, "All trends"),
+  );
+}
+
+function findingsCard() {
+  const { name, basis, cautions, phrases } = contrast();
+  const { accuracy, ...sentences } = findings().sentences;
+  const beside = (metric) =>
+    otherPart() && inBrief(findings(otherPart()).cells[metric], metric, PART_NAMES[otherPart()]);
+  const rows = Object.entries(sentences).map(([metric, sentence]) =>
+    html("li", {}, finding(sentence, evidence(metric)), beside(metric)),
+  );
+  const toQuestions = data.questions && link({ view: "questions" }, {}, "questions");
+  return card(
+    abridged(name),
+    prose(basis),
+    cautions.map((text) => note(abridged(text))),
+    accuracy && html("div.lead", {}, finding(accuracy, toQuestions)),
+    phrases && [
+      html("h3.prose", {}, `In its own words, ${IN_PART[data.parts[0]]}`),
+      phraseTable(contrast(), LEADING),
+      phrases.length > LEADING &&
+        link({ view: "phrases" }, { class: "small" }, `All ${phrases.length} phrases`),
+    ],
+    rows.length > 0 && [
+      html(
+        "div.finding-heads",
+        {},
+        html("h3.prose", {}, `By the metrics, ${IN_PART[part()]}`),
+        otherPart() && html("p.quiet", { "aria-hidden": true }, PART_NAMES[otherPart()]),
+      ),
+      html("ul.findings", {}, rows),
+      findings().remarks.map((text) => note(text)),
+    ],
   );
 }
 
@@ -104,29 +93,25 @@ function findingsCard(contrast) {
 function finding(sentence, links) {
   const [claim, ...rest] = sentence.replaceAll(/(?<=[( ])-(?=\d)/g, "−").split(/(\([^)]*\))/);
   const details = rest.map((text, at) => (at % 2 ? text : html("span.quiet", {}, text)));
-  return html("p.prose.small", {}, html("b.prose", {}, claim), details, " ", links);
+  const evidence = html("span.evidence", {}, links);
+  return html("p.prose.small", {}, html("b.prose", {}, claim), details, " ", evidence);
 }
 
-/** Links to the metric's figures, and to the group's traces that have most of it. */
-function evidence(contrast, name) {
+/** Links to this contrast's figures of the metric, and to its group's traces that have most. */
+function evidence(name) {
   const metric = metricNamed(name);
   if (!metric) return null;
-  const owner = contrast.by ? contrast.within : contrast.group;
-  const group = data.groups.findIndex((one) => one.name === owner);
-  const outcome =
-    contrast.by === "correct" ? { True: "right", False: "wrong" }[contrast.group] : null;
-  const list = toList({ sort: metric.sortedBy, group: group < 0 ? null : group, outcome });
+  const list = toList({ sort: metric.sortedBy, ...ofSide(contrast().group) });
   const labelled = (what) => ({ "aria-label": `${metric.label}: ${what}` });
-  return html(
-    "span.evidence",
-    {},
+  const isDrawn = chartsFor({ metric: name }).some(({ only }) => only.metric);
+  return [
     link(list, labelled("traces"), "traces"),
-    link({ view: "figures", metric: name }, labelled("figures"), "figures"),
-  );
+    isDrawn && link({ view: "figures", metric: name }, labelled("figures"), "figures"),
+  ];
 }
 
 function glossary(title, entries) {
   const entry = ([term, meaning]) => html("li.quiet", {}, html("b", {}, `${term}. `), meaning);
-  const summary = html("summary", {}, title);
-  return html("details.card", {}, summary, html("ul.stack.tight", {}, entries.map(entry)));
+  const list = html("ul.stack.tight", {}, entries.map(entry));
+  return keepOpen(title, html("details.card", {}, html("summary", {}, title), list));
 }

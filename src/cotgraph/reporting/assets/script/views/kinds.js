@@ -1,20 +1,15 @@
-// Which kinds of sentence follow which in each group, and which kinds the revisits land on.
+// Which kinds of sentence follow which on each side, and which kinds the revisits land on.
 
+import { ofSide, shownSides } from "cotgraph/page/contrast.js";
 import { card, html, oneTabStop, prose, table } from "cotgraph/page/dom.js";
-import { counted, number, percent, sum } from "cotgraph/page/format.js";
-import { bar, groupPair, IN_PART, swatch } from "cotgraph/page/labels.js";
-import { groupNames } from "cotgraph/page/names.js";
-import { data, link, part, setting, toTrace } from "cotgraph/page/state.js";
-import { isInPart, stepAt } from "cotgraph/reading/trace.js";
-import { wordsCard } from "cotgraph/views/groups.js";
+import { counted, fixed, number, percent } from "cotgraph/page/format.js";
+import { bar, IN_PART, sideName, swatch } from "cotgraph/page/labels.js";
+import { data, hasGraphs, link, part, setting, toTrace } from "cotgraph/page/state.js";
+import { kindsCard } from "cotgraph/parts/groups.js";
+import { isInPart, placeAt } from "cotgraph/reading/trace.js";
 
 export function kindsView() {
-  const { successions } = data.kindUsage[part()];
-  if (!sum(successions.flat(2))) {
-    const why = "The kinds apply to English, unless the run was given its own with --kinds.";
-    return card("No two sentences in a row have a kind", prose(why));
-  }
-  const { sides, menus } = groupPair([...data.groups.keys()]);
+  const sides = shownSides();
   const meanings = data.kinds.map((kind) =>
     html("li", {}, swatch(kind), html("span.quiet", {}, ` ${kind.meaning}`)),
   );
@@ -22,7 +17,7 @@ export function kindsView() {
     html(
       "div.halves",
       {},
-      wordsCard(),
+      kindsCard(),
       card(
         "The kinds",
         prose(
@@ -31,38 +26,37 @@ export function kindsView() {
         html("ul.small", {}, meanings),
       ),
     ),
-    html("div.controls", {}, menus),
     html("div.halves", {}, sides.map(successionsCard)),
-    html("div.halves", {}, sides.map(landingsCard)),
+    hasGraphs && html("div.halves", {}, sides.map(landingsCard)),
   ];
 }
 
-/** By "from to", a step in one of the group's traces where the one kind follows the other. */
-function examplesOf(group) {
+/** By "from to", a sentence in one of the side's traces where the one kind follows the other. */
+function examplesOf(side) {
   const found = new Map();
-  for (const trace of data.traces.filter((one) => one.group === group)) {
+  for (const trace of data.traces.filter((one) => one.side === side)) {
     for (let at = 1; at < trace.kinds.length; at++) {
       const pair = `${trace.kinds[at - 1]} ${trace.kinds[at]}`;
       if (found.has(pair)) continue;
-      const step = stepAt(trace, trace.sentences[at]);
-      if (isInPart(trace, step)) found.set(pair, toTrace(trace, { step }));
+      const [place, kind] = [placeAt(trace, trace.sentences[at]), data.kinds[trace.kinds[at]]];
+      const list = { ...ofSide(side), sort: kind?.metric, kind: kind?.name };
+      if (isInPart(trace, place.step)) found.set(pair, toTrace(trace, { ...place, ...list }));
     }
   }
   return found;
 }
 
-function successionsCard(group) {
-  const [counts, examples] = [data.kindUsage[part()].successions[group], examplesOf(group)];
+function successionsCard(side) {
+  const [{ shares, traces }, examples] = [data.kindUsage[part()][side], examplesOf(side)];
   const cell = (from, to) => {
-    const share = counts[from][to] / sum(counts[from]);
+    const share = shares[from][to];
     if (!share) return html("td", {}, "");
     const [example, text] = [examples.get(`${from} ${to}`), percent(share, 0)];
-    const attributes = { style: `--share: ${share}`, title: counted(counts[from][to], "time") };
-    return html("td", attributes, example ? link(example, {}, text) : text);
+    return html("td", { style: `--share: ${share}` }, example ? link(example, {}, text) : text);
   };
   const header = [
     html("th", {}, "After"),
-    [...data.kinds.map(({ name }) => name), "of"].map((name) => html("th", {}, name)),
+    [...data.kinds.map(({ name }) => name), "traces"].map((name) => html("th", {}, name)),
   ];
   const rows = data.kinds.map((kind, from) =>
     html(
@@ -70,25 +64,26 @@ function successionsCard(group) {
       {},
       html("th", { scope: "row" }, swatch(kind)),
       data.kinds.map((_, to) => cell(from, to)),
-      html("td.quiet", {}, number(sum(counts[from]))),
+      html("td.quiet", {}, number(traces[from])),
     ),
   );
-  const title = `What follows what in ${groupNames[group]}`;
+  const title = `What follows what in ${sideName(side)}`;
   const matrix = html("div.matrix", {}, table(title, header, rows));
   return card(
     title,
-    prose(`The kind of the next sentence, ${IN_PART[part()]}. A cell leads to an example.`),
+    prose(
+      `The kind of the next sentence, ${IN_PART[part()]}. Each trace that has the first kind counts the same. A cell leads to an example.`,
+    ),
     oneTabStop(matrix, [...matrix.querySelectorAll("a")]),
   );
 }
 
 const directionOf = ({ low, high }) => (low > 0 ? "more" : high < 0 ? "less" : null);
-const points = (share) => percent(share).replace("%", "").replace("-", "−");
+const points = (share) => fixed(100 * share, 1);
 
-function landingsCard(group) {
-  const all = data.kindUsage[part()].landings[setting()];
-  const landings = all.filter((row) => row.group === group);
-  const title = `Where the revisits of ${groupNames[group]} land`;
+function landingsCard(side) {
+  const landings = data.kindUsage[part()][side].landings[setting()];
+  const title = `Where the revisits of ${sideName(side)} land`;
   if (!landings.length) return card(title, prose("It has no revisits here."));
   const largest = Math.max(...landings.flatMap((row) => [row.revisits, row.first_visits]));
   const rows = landings.map((row) =>
@@ -99,7 +94,7 @@ function landingsCard(group) {
       html(
         "td.bars",
         {},
-        bar(row.revisits / largest, data.groups[group].colour),
+        bar(row.revisits / largest, data.sides[side].colour),
         bar(row.first_visits / largest, "var(--faint)"),
       ),
       [row.revisits, row.first_visits].map((share) => html("td.number", {}, percent(share))),

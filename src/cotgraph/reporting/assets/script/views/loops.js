@@ -4,11 +4,20 @@ import { card, html, menu, prose } from "cotgraph/page/dom.js";
 import { counted, number, percent } from "cotgraph/page/format.js";
 import { groupLabel, sampleNote, traceTags } from "cotgraph/page/labels.js";
 import { groupNames } from "cotgraph/page/names.js";
-import { data, go, index, link, measure, ranked, toList, toTrace } from "cotgraph/page/state.js";
+import {
+  data,
+  go,
+  index,
+  link,
+  measure,
+  metricNamed,
+  ranked,
+  toList,
+  toTrace,
+} from "cotgraph/page/state.js";
 import { evidenceOf, longestLoop } from "cotgraph/reading/evidence.js";
-import { pathOf, sentenceAt, sentencesIn, stepText } from "cotgraph/reading/trace.js";
+import { pathOf, placeAt, sentencesIn, stepText } from "cotgraph/reading/trace.js";
 import { excerpt } from "cotgraph/reading/typeset.js";
-import { loopingCard } from "cotgraph/views/groups.js";
 
 const LISTED = 6;
 const QUOTED = 240;
@@ -26,7 +35,7 @@ const LISTINGS = [
       // Each copy is the same, so the quotation may as well begin where a sentence does.
       const from = sentencesIn(trace, start, firstCopyEnd)[0]?.start ?? start;
       return {
-        summary: `${counted(copies, "copy", "copies")}; ${percent(share, 0)} of its words repeated`,
+        summary: `${counted(copies, "copy", "copies")}; ${percent(share)} of its words repeated`,
         quote: trace.text.slice(from, end),
         stretch: [start, end],
       };
@@ -36,11 +45,11 @@ const LISTINGS = [
     title: "Thinking after the answer",
     about: "Traces that state their final answer early, and go on thinking.",
     metric: "after_answer_share",
-    holds: (_, share) => share > 0,
-    describe: (trace, share) => ({
-      summary: `${percent(share, 0)} of its thinking comes after this`,
-      quote: sentenceAt(trace, trace.answerAt),
-      stretch: [trace.answerAt, trace.text.length],
+    holds: (trace, share) => share > 0 && trace.firstAnswer,
+    describe: ({ text, firstAnswer: { start, end } }, share) => ({
+      summary: `${percent(share)} of its thinking comes after this`,
+      quote: text.slice(start, end),
+      stretch: [start, text.length],
     }),
   },
   {
@@ -63,11 +72,11 @@ export function loopsView() {
   const group = index("group", data.groups.length, null);
   const traces = data.traces.filter((trace) => group == null || trace.group === group);
   const choices = [["", "All"], ...groupNames.entries()];
+  const listings = LISTINGS.filter(({ metric }) => metricNamed(metric));
   return [
     sampleNote(),
     choices.length > 2 && menu("Group", choices, group ?? "", (at) => go({ group: at })),
-    LISTINGS.map((listing) => listingCard(listing, traces, group)),
-    loopingCard(),
+    listings.map((listing) => listingCard(listing, traces, group)),
   ];
 }
 
@@ -77,21 +86,24 @@ function listingCard({ title, about, metric, outcome, holds, describe }, traces,
     traces.filter((trace) => holds(trace, read(trace))),
     read,
   );
+  const list = { group, outcome, sort: metric, part: data.parts.length > 1 ? "all" : null };
   const entries = found.slice(0, LISTED).map((trace) => {
-    const step = evidenceOf(trace, metric) ?? 0;
-    return entry(trace, step, describe(trace, read(trace), pathOf(trace)[step]));
+    const place = placeAt(trace, evidenceOf(trace, metric, "all") ?? 0);
+    const about = describe(trace, read(trace), pathOf(trace)[place.step]);
+    return entry(trace, place.step, toTrace(trace, { ...place, ...list }), about);
   });
-  const all = toList({ group, outcome, sort: metric, part: "all" });
+  // An empty listing takes one line.
+  if (!found.length)
+    return html("p.card.quiet", {}, html("b", {}, `${title}: `), "none in this page.");
   return card(
     title,
     prose(about),
-    entries.length ? html("ol.entries.halves", {}, entries) : html("p", {}, "None in this page."),
-    found.length > LISTED &&
-      link(all, { class: "small" }, `All ${number(found.length)}, in Traces`),
+    html("ol.entries.halves", {}, entries),
+    found.length > LISTED && link(toList(list), { class: "small" }, "More, in Traces"),
   );
 }
 
-function entry(trace, step, { summary, quote = stepText(trace, step), stretch }) {
+function entry(trace, step, changes, { summary, quote = stepText(trace, step), stretch }) {
   const [start, end] = (stretch ?? []).map((offset) => (100 * offset) / trace.text.length);
   const where = html("i", { style: `margin-left: ${start}%; width: ${end - start}%` });
   return html(
@@ -100,7 +112,7 @@ function entry(trace, step, { summary, quote = stepText(trace, step), stretch })
     html(
       "div.controls.spread",
       {},
-      link(toTrace(trace, { step }), {}, html("b", {}, summary)),
+      link(changes, {}, html("b", {}, summary)),
       html("span.controls.quiet", {}, groupLabel(trace.group), traceTags(trace)),
     ),
     stretch && html("div.stretch-of", { title: `From step ${step}` }, where),

@@ -1,9 +1,11 @@
-// What the nodes are, which of them one group uses more than another, and where revisits land.
+// What the nodes are, and which of them one side clearly uses more than the other.
 
-import { card, field, html, menu, prose, replace, table } from "cotgraph/page/dom.js";
-import { counted, percent, sum } from "cotgraph/page/format.js";
-import { bar, groupLabel, groupPair, IN_PART, nodeName } from "cotgraph/page/labels.js";
+import { contrastNumber, ofSide, shownSides } from "cotgraph/page/contrast.js";
+import { card, field, html, menu, prose, table } from "cotgraph/page/dom.js";
+import { chance, counted, number, percent } from "cotgraph/page/format.js";
+import { bar, IN_PART, nodeName, sideLabel, sideName } from "cotgraph/page/labels.js";
 import { groupNames } from "cotgraph/page/names.js";
+import { keepOpen, paged } from "cotgraph/page/places.js";
 import { hasAll, wordsOf } from "cotgraph/page/search.js";
 import {
   data,
@@ -12,6 +14,7 @@ import {
   index,
   link,
   part,
+  ranked,
   remember,
   setting,
   toTrace,
@@ -19,176 +22,159 @@ import {
 import { atlasOf, isInPart, pathOf, revisitsOf } from "cotgraph/reading/trace.js";
 import { excerpt } from "cotgraph/reading/typeset.js";
 
-const ROWS = 8;
 const CATALOGUE = 60;
 
-// Each gives the steps at which a path does something, with a key that says what.
-const onNodes = (path) => path.map((node, step) => [node, step]);
-const onRevisits = (path) => revisitsOf(path).map(({ node, step }) => [node, step]);
-const onMoves = (path) => path.map((node, step) => [`${path[step - 1]},${node}`, step]);
+// `steps` gives the steps at which a path does the thing, each with a key that says where.
+const USES = {
+  steps: {
+    title: (name, how) => `Nodes that ${name} uses ${how}`,
+    unit: "Share of a trace's steps",
+    steps: (path) => path.map((node, step) => [node, step]),
+  },
+  revisits: {
+    title: (name, how) => `Nodes that ${name} revisits ${how}`,
+    unit: "Traces that revisit it",
+    steps: (path) => revisitsOf(path).map(({ node, step }) => [node, step]),
+  },
+  moves: {
+    title: (name, how) => `Moves that ${name} makes ${how}`,
+    unit: "Share of a trace's moves",
+    steps: (path) => path.map((node, step) => [`${path[step - 1]},${node}`, step]),
+  },
+};
 
 export function nodesView() {
   const atlases = data.atlases[setting()];
   const atlas = atlases[index("atlas", atlases.length)];
-  const { steps, revisits, transitions } = atlas.usage[part()];
-  const { sides, menus } = groupPair(atlas.groups);
-  const groups = sides.map((side) => atlas.groups[side]);
-  const nodeRows = (counts) => {
-    const totals = sides.map((side) => sum(counts[side]) || 1);
-    return atlas.nodes.map((_, node) => ({
-      ends: [node],
-      shares: sides.map((side, which) => counts[side][node] / totals[which]),
-    }));
-  };
-  const moveRows = transitions.map(({ ends, shares }) => ({
-    ends,
-    shares: sides.map((side) => shares[side]),
-  }));
-  const lead = (shares, which) => shares[which] - (shares[1 - which] ?? 0);
-  const more = groups.length > 1 ? "more" : "most";
-  const rankings = [
-    [(name) => `Nodes that ${name} uses ${more}`, "steps", nodeRows(steps), lead, onNodes],
-    [
-      (name) => `Where the revisits of ${name} land`,
-      "revisits",
-      nodeRows(revisits),
-      (shares, which) => shares[which],
-      onRevisits,
-    ],
-    [(name) => `Transitions that ${name} uses ${more}`, "moves", moveRows, lead, onMoves],
-  ];
-  const cards = rankings.flatMap(([title, unit, rows, score, uses]) =>
-    groups.map((group, which) => {
-      const own = data.traces.filter((trace) => trace.group === group);
-      const top = rows
-        .filter(({ shares }) => score(shares, which) > 0)
-        .sort((one, other) => score(other.shares, which) - score(one.shares, which))
-        .slice(0, ROWS);
-      const label = labeller(atlas, examples(own, uses));
-      return sharesCard(title(groupNames[group]), unit, groups, top, label);
-    }),
-  );
-  const owners = atlases.map((one, at) => [
+  const { differences, commonest } = atlas.usage[part()];
+  const tested = differences[contrastNumber()];
+  const cards = (sides, how, rowsOf) =>
+    html(
+      "div.halves",
+      {},
+      Object.keys(USES).map((use) =>
+        sides.map((side, at) => usageCard(atlas, USES[use], side, how, rowsOf(use, side, at))),
+      ),
+    );
+  const sides = shownSides().filter((side) => commonest[side]);
+  const most = cards(sides, "most", (use, side) => commonest[side][use]);
+  const folded = () => html("details", {}, html("summary", {}, "What each side uses most"), most);
+  const owners = atlases.map(({ groups }, at) => [
     at,
-    one.groups.map((group) => groupNames[group]).join(", "),
+    groups.map((group) => groupNames[group]).join(", "),
   ]);
+  const isAnyClear = tested && Object.values(tested).flat(2).length > 0;
   return [
     html(
       "div.controls",
       {},
       owners.length > 1 &&
         menu("Nodes of", owners, atlases.indexOf(atlas), (at) => go({ atlas: at })),
-      menus,
       prose(
-        `Shares ${IN_PART[part()]}. They are not tested. A node leads to a trace that uses it.`,
+        `Measured ${IN_PART[part()]}. Every trace of a question, and every question, counts the same. `,
+        tested && "Only clear differences are listed, allowing for the number of nodes or moves. ",
+        "A node leads to the traces that use it.",
       ),
     ),
-    html("div.halves", {}, cards),
+    isAnyClear && cards(shownSides(), "more", (use, _, at) => tested[use][at]),
+    tested && !isAnyClear && card("Neither side clearly uses any node or move more than the other"),
+    isAnyClear ? keepOpen("commonest", folded()) : most,
     catalogue(atlas),
   ];
 }
 
-/** By key, the trace that does that thing most often, and the first step at which it does. */
-function examples(traces, uses) {
-  const best = new Map();
-  for (const trace of traces) {
-    const own = uses(pathOf(trace)).filter(([, step]) => isInPart(trace, step));
-    for (const [key, times] of Map.groupBy(own, ([one]) => String(one))) {
-      if (times.length > (best.get(key)?.count ?? 0))
-        best.set(key, { trace, step: times[0][1], count: times.length });
-    }
-  }
-  return best;
+/** By key, the first of these traces that does the thing there, and the step at which it does. */
+function examples(traces, { steps }) {
+  const found = new Map();
+  for (const trace of traces)
+    for (const [key, step] of steps(pathOf(trace)))
+      if (!found.has(String(key)) && isInPart(trace, step)) found.set(String(key), { trace, step });
+  return found;
 }
 
-/** A function from a node, or the two ends of a move, to its name and a link to its example. */
-function labeller(atlas, found) {
-  return (ends) => {
-    const names = ends.map((node, at) =>
-      html(
-        "span.clamp.single",
-        {},
-        html("span.quiet", {}, `${at ? "→ " : ""}${node} `),
-        excerpt(nodeName(atlas.nodes[node]), 120),
-      ),
-    );
-    const { trace, step } = found.get(String(ends)) ?? {};
+/** The name of a node, or of the two ends of a move, as a link to its example. */
+function named(atlas, ends, found, filter) {
+  const names = ends.map((node, at) =>
+    html(
+      "span.clamp.single",
+      {},
+      html("span.quiet", {}, `${at ? "→ " : ""}${node} `),
+      nodeName(atlas.nodes[node]),
+    ),
+  );
+  const { trace, step } = found.get(String(ends)) ?? {};
+  return trace ? link(toTrace(trace, { step, node: ends.at(-1), ...filter }), {}, names) : names;
+}
+
+function usageCard(atlas, use, side, how, rows) {
+  const title = use.title(sideName(side), how);
+  if (!rows.length) return card(title, prose(how === "more" ? "None, clearly." : "None."));
+  const sides = how === "more" ? shownSides() : [side];
+  const members = data.traces.filter((trace) => trace.side === side);
+  const found = examples(members, use);
+  const largest = Math.max(...rows.flatMap(({ shares }) => shares));
+  const row = ({ ends, shares, traces, p_value }) => {
     const { name, examples: texts } = atlas.nodes[ends[0]];
     // A name in quotation marks is the most central step already.
     const central = ends.length === 1 && texts[name.startsWith("“") ? 1 : 0];
-    return {
-      name: trace ? link(toTrace(trace, { step }), {}, names) : names,
-      central: central && html("span.quiet.clamp.single", {}, excerpt(central, 160)),
-    };
-  };
-}
-
-function sharesCard(title, unit, groups, rows, label) {
-  const largest = Math.max(...rows.flatMap(({ shares }) => shares));
-  const bars = (shares) =>
-    shares.map((one, at) => bar(one / largest, data.groups[groups[at]].colour));
-  const body = rows.map(({ ends, shares }) =>
-    html(
+    const bars = shares.map((share, at) => bar(share / largest, data.sides[sides[at]].colour));
+    const counts = `in ${traces.map(number).join(" / ")} ${String(traces) === "1" ? "trace" : "traces"}`;
+    return html(
       "tr",
       {},
-      html("td.wide", {}, Object.values(label(ends))),
-      html("td.bars", {}, bars(shares)),
-      html("td.number", {}, shares.map((share) => percent(share)).join(" / ")),
-    ),
-  );
-  const key = html(
-    "div.controls",
-    {},
-    `Share of ${unit}`,
-    groups.map((group) => groupLabel(group)),
-  );
-  return card(
-    title,
-    rows.length ? table(title, html("th", { colspan: 3 }, key), body) : prose("None."),
-  );
+      html(
+        "td.wide",
+        {},
+        named(atlas, ends, found, ofSide(side)),
+        central && html("span.quiet.clamp.single", {}, excerpt(central, 160)),
+      ),
+      html("td.bars", {}, bars),
+      html(
+        "td.number",
+        { title: chance(p_value) },
+        shares.map((share) => percent(share)).join(" / "),
+        html("small", {}, counts),
+      ),
+    );
+  };
+  const key = html("div.controls", {}, use.unit, sides.map(sideLabel));
+  return card(title, table(title, html("th", { colspan: 3 }, key), rows.map(row)));
 }
 
 function catalogue(atlas) {
-  const sizes = atlas.nodes.map((_, node) =>
-    sum(atlas.usage[part()].steps.map((own) => own[node])),
-  );
-  const order = [...sizes.keys()].sort((one, other) => sizes[other] - sizes[one]);
-  const own = data.traces.filter((trace) => atlasOf(trace) === atlas);
-  const label = labeller(atlas, examples(own, onNodes));
-  const [list, more] = [html("ul.grid"), html("button", {}, "Show more")];
-  const entry = (at, words) => {
-    const { theme, model, name, examples: central } = atlas.nodes[at];
+  const order = ranked([...atlas.nodes.keys()], (at) => atlas.nodes[at].traces);
+  const members = data.traces.filter((trace) => atlasOf(trace) === atlas);
+  const [found, list] = [examples(members, USES.steps), html("ul.grid")];
+  const entry = (at) => {
+    const { theme, model, name, steps, traces, examples: central } = atlas.nodes[at];
     const origin = theme ? ` · words: ${name} · theme by ${model}` : "";
+    const words = wordsOf(get("node_search"));
     return html(
       "li.stack.tight",
       {},
-      html("h3", {}, label([at]).name),
-      html("span.quiet", {}, counted(sizes[at], "step") + origin),
+      html("h3", {}, named(atlas, [at], found)),
+      html("span.quiet", {}, `${counted(steps, "step")} in ${counted(traces, "trace")}${origin}`),
       central.map((text) => html("p.quote.clamp", {}, excerpt(text, 240, words))),
     );
   };
-  const show = (limit) => {
+  const pages = paged("nodes", list, CATALOGUE, entry);
+  const show = () => {
     const words = wordsOf(get("node_search"));
     const textOf = (at) => (node) => [at, nodeName(node), ...node.examples].join("\n");
-    const found = order.filter((at) => hasAll(words, atlas.nodes[at], textOf(at)));
-    replace(
-      list,
-      found.slice(0, limit).map((at) => entry(at, words)),
-    );
-    Object.assign(more, { hidden: found.length <= limit, onclick: () => show(limit + CATALOGUE) });
+    pages.show(order.filter((at) => hasAll(words, atlas.nodes[at], textOf(at))));
   };
-  show(CATALOGUE);
+  show();
   const search = field("search", "Search nodes", get("node_search"), (text) => {
     remember({ node_search: text });
-    show(CATALOGUE);
+    show();
   });
   return card(
     null,
     html("div.controls.spread", {}, html("h2", {}, "All nodes"), search),
     prose(
-      "The largest first. Each is named by its most distinctive words or, if it has none, by its most central step.",
+      "Over whole traces, those in most traces first. Each is named by its most distinctive words or, if it has none, by its most central step.",
     ),
     list,
-    more,
+    pages.button,
   );
 }

@@ -10,13 +10,16 @@ import {
   sampleNote,
   traceTags,
 } from "cotgraph/page/labels.js";
+import { linkedFilters } from "cotgraph/page/lists.js";
 import { groupNames } from "cotgraph/page/names.js";
-import { keep, keepScroll } from "cotgraph/page/places.js";
-import { hasAll, hitsIn, searchWords } from "cotgraph/page/search.js";
+import { keep, keepOpen, keepScroll } from "cotgraph/page/places.js";
+import { hasAll, hitsOf, searchedText, searchWords } from "cotgraph/page/search.js";
 import {
+  attemptsAt,
   data,
   get,
   go,
+  hasGraphs,
   index,
   link,
   measure,
@@ -24,16 +27,17 @@ import {
   part,
   ranked,
   remember,
-  toTrace,
+  toListed,
+  toQuestion,
   traceIn,
 } from "cotgraph/page/state.js";
+import { questionText } from "cotgraph/parts/entries.js";
 import { reader } from "cotgraph/reading/reader.js";
-import { searchedText } from "cotgraph/reading/trace.js";
-import { excerpt, typesetAll } from "cotgraph/reading/typeset.js";
+import { excerpt, quotation } from "cotgraph/reading/typeset.js";
 import { neighboursCard } from "cotgraph/views/neighbours.js";
 
 const PAGE = 40;
-const FOLDED_BEYOND = { characters: 600, lines: 6 };
+const MOST_LISTED_UNASKED = 200;
 const OUTCOMES = new Map([
   ["right", (trace) => trace.correct === true],
   ["wrong", (trace) => trace.correct === false],
@@ -42,7 +46,7 @@ const OUTCOMES = new Map([
   ["no reply", ({ parts }) => parts.length > 0 && parts.every(({ name }) => name !== "reply")],
 ]);
 
-const sortMetric = () => metricNamed(metricNamed(get("sort"))?.sortedBy ?? "cycle_count");
+const sortMetric = () => metricNamed(metricNamed(get("sort"))?.sortedBy ?? "words");
 const isNarrow = () => matchMedia("(max-width: 900px)").matches;
 
 function matches() {
@@ -50,11 +54,13 @@ function matches() {
   const group = index("group", data.groups.length, null);
   const read = measure(sortMetric().name);
   const [least, most] = ["least", "most"].map((name) => Number.parseFloat(get(name)));
+  const linked = linkedFilters();
   const found = data.traces.filter((trace) => {
     const value = read(trace) ?? Number.NaN;
     return (
       (group == null || trace.group === group) &&
       (only?.(trace) ?? true) &&
+      linked.every(({ holds }) => holds(trace)) &&
       (Number.isNaN(least) || value >= least) &&
       (Number.isNaN(most) || value <= most) &&
       hasAll(words, trace, searchedText)
@@ -75,6 +81,8 @@ export function tracesView() {
   const list = (found) => {
     const where = data.parts.length > 1 ? `, measured ${IN_PART[part()]}` : "";
     count.textContent = counted(found.length, "trace") + where;
+    if (found.indexOf(current) < MOST_LISTED_UNASKED)
+      limit = Math.max(limit, found.indexOf(current) + 1);
     const links = found.slice(0, limit).map((trace) => result(trace, trace === current));
     const showMore = () => {
       limit += PAGE;
@@ -99,15 +107,38 @@ export function tracesView() {
 
   const before = keep("open", () => current);
   if (before && get("trace") && before !== traceIn("trace")) queueMicrotask(() => scrollTo(0, 0));
-  show(true);
+  // A list that was asked for stays in view on a narrow screen.
+  show(!isNarrow() || Boolean(get("trace")) || !linkedFilters().length);
+  queueMicrotask(() => revealIn(results, results.querySelector("[aria-current]")));
   const finder = html(
     "details.card.finder",
-    { open: !isNarrow() || !current },
+    { open: !isNarrow() || !current || (!get("trace") && linkedFilters().length > 0) },
     html("summary", {}, "Find a trace"),
     // On a narrow screen, moving to the trace would take the filters away from under the fingers.
-    html("div.stack", {}, [filters(() => show(!isNarrow())), count, results]),
+    html("div.stack", {}, [filters(() => show(!isNarrow())), chips(), count, results]),
   );
-  return [sampleNote(), html("div.explorer", {}, finder, opened)];
+  return [
+    sampleNote(),
+    html("div.explorer", {}, keepOpen(`finder ${get("trace")}`, finder), opened),
+  ];
+}
+
+/** Scrolls a list, and never the window, to an item that is out of its sight. */
+function revealIn(list, item) {
+  const below = item?.offsetTop - list.scrollTop;
+  if (below < -item?.offsetHeight || below > list.clientHeight) list.scrollTop = item.offsetTop;
+}
+
+/** The filters that a link brought, each a button that takes it off. */
+function chips() {
+  const chip = ({ name, label }) => {
+    const attributes = {
+      "aria-label": `Remove the filter: ${label}`,
+      onclick: () => go({ [name]: null }),
+    };
+    return html("button.chip", attributes, html("span", {}, label), "×");
+  };
+  return html("div.controls", {}, linkedFilters().map(chip));
 }
 
 function filters(changed) {
@@ -127,11 +158,11 @@ function filters(changed) {
   const metrics = data.metrics.filter((metric) => metric.sortedBy === metric.name);
   const sorts = metrics.map(({ name, label }) => [name, label]);
   return [
-    field("search", "Search traces and groups", get("search"), set("search")),
+    field("search", "Search questions and traces", get("search"), set("search")),
     html(
       "div.filters",
       {},
-      choice("Group", "group", "All", [...groupNames.entries()]),
+      data.groups.length > 1 && choice("Group", "group", "All", [...groupNames.entries()]),
       only.length > 0 && choice("Only", "outcome", "Any", only),
       menu("Sort by", sorts, sortMetric().name, (sort) => go({ sort, least: null, most: null })),
       html(
@@ -147,11 +178,11 @@ function filters(changed) {
 
 function result(trace, isCurrent) {
   const [words, metric] = [searchWords(), sortMetric()];
-  const [hit] = hitsIn(trace.text, words);
+  const [hit] = hitsOf(trace);
   const onkeydown = ({ key }) =>
     key === "Enter" && addEventListener("hashchange", focusSteps, { once: true });
   return link(
-    toTrace(trace),
+    toListed(trace),
     { "data-id": trace.id, "aria-current": isCurrent && "true", onkeydown },
     html(
       "div.controls.spread.unbroken",
@@ -159,20 +190,19 @@ function result(trace, isCurrent) {
       html("span.controls.quiet", {}, groupLabel(trace.group), traceTags(trace)),
       html("b", { title: metric.label }, metricValue(metric, measure(metric.name)(trace))),
     ),
-    html("span.clamp", {}, excerpt(trace.question || trace.text, 160, words)),
-    hit &&
-      html(
-        "span.quote.clamp",
-        {},
-        excerpt(trace.text.slice(Math.max(0, hit.start - 30)), 120, words),
-      ),
+    html(
+      hit ? "span.clamp.single" : "span.clamp",
+      {},
+      excerpt(trace.question || trace.text, 160, words),
+    ),
+    hit && html("span.quote", {}, quotation(trace, hit, 100)),
   );
 }
 
 const focusSteps = () => document.querySelector(".steps")?.focus();
 
 function reading(trace, movesWindow) {
-  const others = data.traces.filter((one) => one.questionId === trace.questionId && one !== trace);
+  const others = attemptsAt(trace.questionId).filter((one) => one !== trace);
   const beside = others.find((other) => other === traceIn("beside"));
   const choices = others.map((other) => [
     other.id,
@@ -184,27 +214,26 @@ function reading(trace, movesWindow) {
     {},
     trace.gold && html("span.quiet", {}, "Reference answer: ", excerpt(trace.gold, 200)),
     others.length > 0 && menu("Beside it", [["", "Nothing"], ...choices], beside?.id, setBeside),
-    link({ view: "map", trace: trace.id }, { class: "small" }, "Follow it on the map"),
+    !beside &&
+      trace.fork?.right &&
+      link(
+        { ...toListed(trace), beside: trace.fork.right },
+        { class: "small" },
+        "Read beside the nearest right one",
+      ),
+    data.questions &&
+      link(toQuestion(trace.questionId), { class: "small" }, "See the question's attempts"),
+    hasGraphs && link({ view: "map", trace: trace.id }, { class: "small" }, "Follow it on the map"),
   );
+  const otherPrompt = beside &&
+    beside.question !== trace.question && [
+      html("h3", {}, "The prompt of the trace beside it"),
+      questionText(beside, searchWords()),
+    ];
   return [
     absenceNote("beside"),
-    card(null, question(trace), controls),
+    card(null, questionText(trace, searchWords()), otherPrompt, controls),
     reader(beside ? [trace, beside] : [trace], movesWindow),
     neighboursCard(trace),
   ];
-}
-
-/** A long question is folded, unless the search has a hit in it. */
-function question({ question: text }) {
-  const words = searchWords();
-  const body = html("div.text", {}, typesetAll(text || "This trace has no question.", words));
-  const { characters, lines } = FOLDED_BEYOND;
-  if (text.length <= characters && text.split("\n").length <= lines) return body;
-  const summary = html(
-    "summary",
-    {},
-    html("span.clamp", {}, excerpt(text, characters)),
-    html("span.small", {}, `The whole question, ${counted(text.length, "character")}`),
-  );
-  return html("details.question", { open: hitsIn(text, words).length > 0 }, summary, body);
 }

@@ -1,0 +1,137 @@
+"""Everything that the page's script shows, as plain data that fits in the page."""
+
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+import numpy as np
+
+from cotgraph.comparison.result import Comparison
+from cotgraph.comparison.verdicts import CONTROLS, CUTS
+from cotgraph.embedding.stored import find_embedding
+from cotgraph.metrics.table import Metric
+from cotgraph.nodes.describing import topic_note
+from cotgraph.options import PartChoice
+from cotgraph.reporting import colours
+from cotgraph.reporting.atlas import Atlases, embedding_content, most_unusual
+from cotgraph.reporting.charts import Chart
+from cotgraph.reporting.encoding import Content, numbers, records, to_json
+from cotgraph.reporting.figures import MOST_SIDES, Figures, page_charts
+from cotgraph.reporting.findings import Findings
+from cotgraph.reporting.kinds import kind_usage
+from cotgraph.reporting.questions import QuestionContents
+from cotgraph.reporting.sides import AllSides
+from cotgraph.reporting.traces import TraceContents, sample_traces
+from cotgraph.runs.trace_set import TraceSet
+from cotgraph.text.kinds import KIND_MEANINGS
+
+# With the libraries' 5 MB, and what is found in the traces once they are chosen, this keeps the
+# file under 30 MB.
+DATA_BYTES = 19_000_000
+FEWEST_TRACE_BYTES = 2_000_000
+# A yes or a no puts traces in no order, so these are listed by a metric that says how much.
+SORTED_BY = {"has_cycle": "cycle_count", "has_loop": "repeated_share"}
+
+
+def content_of(comparison: Comparison, more_charts: Sequence[Chart]) -> Content:
+    trace_set, sides = comparison.trace_set, AllSides(comparison)
+    findings, questions = Findings(comparison, sides), QuestionContents(comparison)
+    charts = [*more_charts, *findings.charts(), *page_charts(comparison, sides)]
+    content = _statistics(comparison, sides) | findings.content()
+    content["charts"] = [chart.content() for chart in charts]
+
+    # Two runs' embeddings are two different spaces, so only a single run's is shown.
+    embedding = find_embedding(trace_set.runs[0]) if len(trace_set.runs) == 1 else None
+    examples = np.flatnonzero(trace_set.traces["trace_id"].isin(findings.examples)).tolist()
+    examples += most_unusual(embedding) if embedding else []
+    budget = max(DATA_BYTES - len(to_json(content).encode()), FEWEST_TRACE_BYTES)
+    contents = TraceContents(comparison, sides.of_trace)
+    sample = sample_traces(comparison, contents, budget, examples, questions.changed())
+
+    findings.mark(sample.traces)
+    content["questions"] = questions.content(sample.traces)
+    if embedding and sample.traces:
+        content["embedding"] = embedding_content(
+            embedding, sample.traces, contents.ids, trace_set.seed
+        )
+    return content | {"extremes": sample.extremes, "traces": list(sample.traces.values())}
+
+
+def _statistics(comparison: Comparison, sides: AllSides) -> Content:
+    """What covers every trace, however many of them fit in the page."""
+    trace_set, parts = comparison.trace_set, comparison.parts
+    settings = trace_set.settings
+    observers = dict.fromkeys(Path(run.analysis.observer.name).name for run in trace_set.runs)
+    groups = comparison.groups.rename(columns={"group": "name"}).assign(colour=sides.group_colours)
+    return {
+        "total": len(trace_set.traces),
+        "steps": len(trace_set.steps),
+        "observers": ", ".join(observers),
+        "groups": records(groups),
+        "sides": [{"name": side.name, "colour": side.colour} for side in sides],
+        "sidesAreGroups": sides.are_groups,
+        "parts": parts,
+        "settings": [one._asdict() | {"note": topic_note(trace_set, one)} for one in settings],
+        "mainSetting": settings.index(trace_set.main_setting) if settings else 0,
+        "metrics": [_metric(metric) for metric in trace_set.metrics.values()],
+        "kinds": list(_kinds(trace_set)),
+        "kindUsage": {part: kind_usage(trace_set, sides, part) for part in parts},
+        "notes": [*comparison.notes, *_provenance(trace_set)],
+        "caveats": list(_caveats(comparison)),
+        "controls": CONTROLS,
+        "cuts": CUTS,
+        "whyNoContrast": comparison.why_not,
+        "means": comparison.why_not
+        and {part: list(_means(comparison, sides, part)) for part in parts},
+        "atlases": list(Atlases(comparison, sides)) if settings else [],
+    }
+
+
+def _means(comparison: Comparison, sides: AllSides, part: PartChoice) -> Iterator[list[Content]]:
+    """For each codebook and side: by metric, its mean, the interval, and the traces behind it."""
+    names, figures = list(comparison.trace_set.metrics), Figures(comparison, sides, part)
+    for setting in comparison.trace_set.settings or [comparison.setting]:
+        means = figures.means(setting, names)[:MOST_SIDES]
+        yield [
+            {
+                name: numbers([row[name + end] for end in ("", "_low", "_high", "_traces")])
+                for name in names
+            }
+            for _, row in means.iterrows()
+        ]
+
+
+def _metric(metric: Metric) -> Content:
+    return {
+        "name": metric.name,
+        "label": metric.label,
+        "meaning": metric.meaning,
+        "isShare": metric.unit == "share",
+        "sortedBy": SORTED_BY.get(metric.name, metric.name),
+    }
+
+
+def _kinds(trace_set: TraceSet) -> Iterator[Content]:
+    for name, colour in zip(trace_set.kinds, colours.of_kinds(trace_set.kinds), strict=True):
+        meaning = KIND_MEANINGS.get(name, "")
+        yield {"name": name, "meaning": meaning, "colour": colour, "metric": f"{name}_share"}
+
+
+def _provenance(trace_set: TraceSet) -> Iterator[str]:
+    if "provenance" in trace_set.traces and trace_set.traces["provenance"].nunique() == 1:
+        yield trace_set.traces["provenance"].dropna().iloc[0]
+
+
+def _caveats(comparison: Comparison) -> Iterator[str]:
+    trace_set = comparison.trace_set
+    for run in trace_set.runs:
+        if cut := run.steps["cut"].sum():
+            yield f"Steps too long for the observer were cut: {cut:,} of {len(run.steps):,}."
+        if dominated := run.steps["dominated"].sum():
+            yield (
+                f"Outsized tokens dominate {dominated:,} of {len(run.steps):,} steps. Prefer the "
+                "hop forms."
+            )
+    if trace_set.runs and len(trace_set.graphs(trace_set.main_setting).centroids) > 1:
+        yield "Not all groups share a codebook, so their nodes do not correspond."
+    if (refits := comparison.refits) > 1:
+        yield f"Metrics are averaged over {refits} codebooks. Nodes and graphs are the first one's."

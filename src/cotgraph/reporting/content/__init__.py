@@ -1,1 +1,0 @@
-"""Everything that the page's script shows, as plain data."""
