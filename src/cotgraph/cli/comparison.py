@@ -4,6 +4,7 @@ from typing import Annotated
 
 from cotgraph.cli.parameters import FLAGS, AsJson, TraceFiles
 from cotgraph.comparison.options import CompareOptions
+from cotgraph.errors import CotgraphError
 
 
 def compare(
@@ -18,5 +19,7 @@ def compare(
     comparison = open_comparison(sources, options)
     if as_json:
         print_json(with_contrasts(comparison))
+    elif comparison.why_not and not comparison.series:
+        raise CotgraphError(comparison.why_not)
     else:
         print_comparison(comparison)

@@ -46,6 +46,11 @@ class Sides:
         """How many traces answer each question."""
         return np.bincount(self.questions)
 
+    @property
+    def sizes(self) -> tuple[int, int]:
+        """The group's traces, and the baseline's."""
+        return int(self.in_group.sum()), int((~self.in_group).sum())
+
     @cached_property
     def question_in_group(self) -> NDArray[np.bool_]:
         """Each question's side, where they are not `paired`."""
@@ -69,6 +74,8 @@ class Contrast:
     labels: dict[str, str]
     """`group`, `baseline` and, if asked for, `within`."""
     sides: Sides
+    cut_off: tuple[int, int]
+    """How many of the group's traces were cut off, and how many of the baseline's."""
     unshared: int = 0
     """The questions that were left out because only one side has them."""
     by: str = "group"
@@ -99,7 +106,7 @@ class Contrast:
     def basis(self) -> str:
         """Whether it is paired, and how many traces and questions are on each side."""
         sides = self.sides
-        sizes = f"{counted(sides.in_group.sum(), 'trace')} against {(~sides.in_group).sum():,}"
+        sizes = f"{counted(sides.sizes[0], 'trace')} against {sides.sizes[1]:,}"
         pooled = ", with the groups pooled" * self.pools_groups
         if not sides.paired:
             asked = sides.question_in_group
@@ -148,7 +155,8 @@ def find_contrasts(
     if len(found) > limits.CONTRASTS:
         raise CotgraphError(_too_many(len(found)))
     questions, groups = (pd.factorize(traces[name])[0] for name in ("question_id", "group"))
-    return [_contrast(members, questions, groups, options) for members in found]
+    cut_off = np.broadcast_to(traces.get("truncated", False), len(traces))
+    return [_contrast(members, questions, groups, cut_off, options) for members in found]
 
 
 def _too_many(contrasts: int) -> str:
@@ -225,7 +233,11 @@ def _find_baseline(wanted: str, labels: list[str]) -> str:
 
 
 def _contrast(
-    members: _Members, questions: Integers, groups: Integers, options: CompareOptions
+    members: _Members,
+    questions: Integers,
+    groups: Integers,
+    cut_off: NDArray[np.bool_],
+    options: CompareOptions,
 ) -> Contrast:
     """Paired within one group and question if it can be, else by question, else unpaired."""
     labels, *rows = members
@@ -247,9 +259,11 @@ def _contrast(
         "at one question, and too few questions have them. Any difference could be the "
         f"{'groups’ or the ' * mixed}questions’ own. Sample several attempts at each question."
     )
+    cut = cut_off[sides.traces]
     return Contrast(
         labels,
         sides,
+        (int(cut[sides.in_group].sum()), int(cut[~sides.in_group].sum())),
         unshared,
         options.by,
         options.within,

@@ -13,7 +13,7 @@ import numpy as np
 from cotgraph.arrays import Floats, Integers, ranges
 from cotgraph.comparison.contrasts import Sides
 from cotgraph.comparison.estimates import Measured, averages, minus, totals
-from cotgraph.comparison.verdicts import CUTS, THIRDS, is_free_of_length
+from cotgraph.comparison.verdicts import CUTS, THIRDS, is_kind
 from cotgraph.metrics.chosen_steps import ChosenSteps
 from cotgraph.metrics.measuring import values_of
 from cotgraph.metrics.table import Metric
@@ -32,7 +32,7 @@ def metrics_under(control: str, metrics: Iterable[Metric]) -> list[Metric]:
     if control == "shuffled":
         return [metric for metric in metrics if metric.depends_on_order]
     if control in THIRDS:
-        return list(filter(is_free_of_length, metrics))
+        return list(filter(is_kind, metrics))
     return [metric for metric in metrics if control == "none" or not metric.is_length]
 
 

@@ -1,7 +1,8 @@
 """One comparison, which the terminal, `--json`, Python and the report all read."""
 
-from dataclasses import dataclass, field
-from functools import cached_property
+from collections.abc import Container, Iterable
+from dataclasses import dataclass, field, replace
+from functools import cached_property, partial
 
 import numpy as np
 import pandas as pd
@@ -16,14 +17,13 @@ from cotgraph.comparison.contrasts import (
     find_contrasts,
     why_not_comparable,
 )
-from cotgraph.comparison.differences import ACCURACY, Family, family_table, measure_family
-from cotgraph.comparison.estimates import Measured
+from cotgraph.comparison.differences import ACCURACY, Differences
 from cotgraph.comparison.groups import group_facts, means_over_questions
 from cotgraph.comparison.options import CompareOptions
 from cotgraph.comparison.phrases.finding import TREND_COLUMNS, differing_phrases, trending_phrases
 from cotgraph.comparison.series import Series, find_series
 from cotgraph.comparison.user_metrics import user_metrics
-from cotgraph.comparison.verdicts import CONTROLS, Finding, findings_of, headlines_of
+from cotgraph.comparison.verdicts import Finding, findings_of, headlines_of
 from cotgraph.metrics.measuring import values_of
 from cotgraph.metrics.table import Metric
 from cotgraph.options import PartChoice
@@ -45,7 +45,6 @@ class Comparison:
     trace_set: TraceSet
     options: CompareOptions = field(default_factory=CompareOptions)
     pairs: StatedPairs = ()
-    _rows: dict[PartChoice, dict[Contrast, pd.DataFrame]] = field(default_factory=dict, init=False)
 
     @property
     def part(self) -> PartChoice:
@@ -80,8 +79,8 @@ class Comparison:
     @cached_property
     def metrics(self) -> dict[str, Metric]:
         """By name: accuracy if it is known and is not what splits the sides, then all others."""
-        graded = self.options.by not in OUTCOMES and not np.isnan(self.correct).all()
-        found = [*self.trace_set.metrics.values(), *user_metrics(self.trace_set, self.options)]
+        graded = not self._by_outcome and not np.isnan(self.correct).all()
+        found = [*self.trace_set.metrics.values(), *self._user_metrics]
         return {metric.name: metric for metric in [ACCURACY] * graded + found}
 
     @cached_property
@@ -120,16 +119,19 @@ class Comparison:
         return self.table_of(self.part)
 
     def table_of(self, part: PartChoice) -> pd.DataFrame:
-        tables = list(self._tables(part).values())
-        if not tables:
-            return pd.DataFrame(columns=differences.COLUMNS)
-        return pd.concat(tables, ignore_index=True)
+        return _stacked(self._differences.tables(part).values(), differences.COLUMNS)
 
     def findings(
-        self, contrast: Contrast, part: PartChoice | None = None, setting: DepthAndK | None = None
+        self,
+        contrast: Contrast,
+        part: PartChoice | None = None,
+        setting: DepthAndK | None = None,
+        *,
+        raw_will_do: bool = False,
     ) -> dict[str, Finding]:
         """By metric."""
-        rows, setting = self._tables(part or self.part)[contrast], setting or self.setting
+        rows = self._differences.tables(part or self.part, raw_will_do=raw_will_do)[contrast]
+        setting = setting or self.setting
         return findings_of(setting.rows_of(rows) if setting else rows, self.metrics)
 
     def sentences(
@@ -142,15 +144,29 @@ class Comparison:
 
     def cautions(self, contrast: Contrast) -> list[str]:
         """What to say before any finding: that there can be none, or that a side is cut off."""
-        words = self.trace_set.values(part=self.part)["words"]
-        cut_off = sentences.cut_off_caution(contrast, self._traces["truncated"], words)
-        return list(filter(None, [contrast.confounded or cut_off]))
+        caution = contrast.confounded or sentences.cut_off_caution(contrast)
+        return [caution] if caution else []
 
-    def remarks(self, contrast: Contrast, setting: DepthAndK | None = None) -> list[str]:
-        """What to say after them: where whole traces, or single codebooks, tell otherwise."""
-        leading, whole = (self.findings(contrast, part, setting) for part in (self.part, "all"))
-        found = [sentences.disagreement(leading, whole), sentences.fragility(leading)]
-        return list(filter(None, found))
+    def remarks(
+        self, contrast: Contrast, setting: DepthAndK | None = None, among: Container[str] = ()
+    ) -> list[str]:
+        """What to say after the findings, or after those `among` these metrics.
+
+        That is what one limit on length, whole traces, other depths or single codebooks tell.
+        """
+        everywhere = self._differences.tables(self.part)[contrast]
+        findings = self.findings(contrast, self.part, setting)
+        leading = [findings[name] for name in headlines_of(findings) if not among or name in among]
+        whole = self.findings(contrast, "all", setting, raw_will_do=True)
+        words = self.trace_set.values(part=self.part)["words"].to_numpy()
+        cut_off = self._traces["truncated"].to_numpy(bool)
+        was_cut = self.cautions(contrast) and (not among or "words" in among)
+        remarks = [
+            sentences.capped_lengths(contrast, words, cut_off) if was_cut else None,
+            sentences.disagreement(leading, whole),
+            sentences.unsteadiness(leading, everywhere),
+        ]
+        return [] if contrast.confounded else list(filter(None, remarks))
 
     @cached_property
     def phrases(self) -> pd.DataFrame:
@@ -164,26 +180,27 @@ class Comparison:
 
     @cached_property
     def series(self) -> list[Series]:
-        find_column(self._traces, self.options.by, "--by")
-        return find_series(self._traces, self.options.by)
+        """The ordered groups, if there are any."""
+        traces = len(self._traces)
+        return [
+            replace(one, places=one.places[:traces]) for one in self._series_of_attempts.values()
+        ]
 
     @cached_property
     def trends(self) -> pd.DataFrame:
         """A row for each series and metric."""
-        tables = [
+        tables = (
             trends.trend_table(*self._along(series, family.name), family, self.seed)
             for series in self.series
-            for family in self._families.values()
-        ]
-        if not tables:
-            return pd.DataFrame(columns=trends.COLUMNS)
-        return pd.concat(tables, ignore_index=True)
+            for family in differences.families_of(self.metrics.values())
+        )
+        return _stacked(tables, trends.COLUMNS)
 
-    def curve(self, series: Series, metric: str) -> pd.DataFrame:
-        """A row for each point: its `place`, `label`, `traces`, and a `mean`, `low`, `high`."""
-        series, values = self._along(series, metric)
-        values = values.assign(place=series.places).dropna(subset="place")
-        means = means_over_questions(values, [metric], "place")
+    def curve(self, series: Series, metric: str, setting: DepthAndK | None = None) -> pd.DataFrame:
+        """A row for each point: `place`, `label`, `traces`, and a `mean` from `low` to `high`."""
+        series, values = self._along(series, metric, setting)
+        values = values[["question_id", metric]].assign(place=series.places)
+        means = means_over_questions(values, [metric], "place").reindex(series.points)
         return (
             means.set_axis(["mean", "low", "high"], axis=1)
             .assign(label=series.labels, traces=values.groupby("place")[metric].count())
@@ -193,15 +210,9 @@ class Comparison:
     @cached_property
     def phrase_trends(self) -> pd.DataFrame:
         """A row for each series and each phrase that clearly rises or falls in it, best first."""
-        tables = [
-            trending_phrases(self.trace_set, one.places, self.part, self.seed).assign(
-                series=one.name
-            )
-            for one in self.series
-        ]
-        if not tables:
-            return pd.DataFrame(columns=[*TREND_COLUMNS, "series"])
-        return pd.concat(tables, ignore_index=True)
+        found = partial(trending_phrases, self.trace_set, part=self.part, seed=self.seed)
+        tables = (found(series.places).assign(series=series.name) for series in self.series)
+        return _stacked(tables, [*TREND_COLUMNS, "series"])
 
     def save(self, run: RunFolder) -> None:
         """Store the tables in a run whose lock is held."""
@@ -214,94 +225,48 @@ class Comparison:
         return self.trace_set.with_column(self.options.by, self.options.within)
 
     @cached_property
-    def _families(self) -> dict[str, Family]:
-        return differences.families_of(self.metrics.values())
-
-    @cached_property
-    def _values(self) -> pd.DataFrame:
-        """Each trace's question and metrics, the user's own among them."""
-        values = self.values().assign(question_id=self._traces["question_id"].array)
-        more = {name: one for name, one in self.metrics.items() if name not in values}
-        measured = values_of(self.trace_set.choose(part=self.part), more.values())
-        return values.assign(**dict(zip(more, measured.T, strict=True)))
-
-    def _along(self, series: Series, name: str) -> tuple[Series, pd.DataFrame]:
-        """A series and its values. Those of accuracy take in the empty attempts."""
-        if name != "accuracy":
-            return series, self._values
-        attempts = self.trace_set.attempts
-        by_name = {one.name: one for one in find_series(attempts, self.options.by)}
-        return (
-            (by_name[series.name], attempts)
-            if series.name in by_name
-            else (series, attempts[: len(series.places)])
+    def _differences(self) -> Differences:
+        contrasts = {contrast: contrast for contrast in self.contrasts}
+        if contrasts and len(self.trace_set.empty) and "accuracy" in self.metrics:
+            found = find_contrasts(self.trace_set.attempts, self.options, self.pairs)
+            by_name = {contrast.name: contrast for contrast in found}
+            contrasts = {contrast: by_name.get(contrast.name, contrast) for contrast in contrasts}
+        count_agreeing = bool(self.options.refits) and self.refits > 1
+        return Differences(
+            self.trace_set, contrasts, self.metrics, self.seed, self.refits, count_agreeing
         )
 
     @cached_property
-    def _accuracy(self) -> dict[Contrast, pd.DataFrame]:
-        """Each contrast's row, over all attempts."""
-        attempts, family = self.trace_set.attempts, self._families["accuracy"]
-        correct, rows = attempts[["accuracy"]].to_numpy(), {}
-        found = (
-            find_contrasts(attempts, self.options, self.pairs) if len(self.trace_set.empty) else []
-        )
-        with_empty = {one.name: one for one in found}
-        for contrast in self.contrasts:
-            whole = with_empty.get(contrast.name, contrast)
-            measured = {"none": Measured.of(correct[whole.sides.traces], whole.sides)}
-            rows[contrast] = family_table(whole, family, [{None: measured}], self.seed)
-        return rows
+    def _series_of_attempts(self) -> dict[str, Series]:
+        find_column(self._traces, self.options.by, "--by")
+        found = [] if self._by_outcome else find_series(self.trace_set.attempts, self.options.by)
+        return {series.name: series for series in found}
 
-    def _tables(self, part: PartChoice) -> dict[Contrast, pd.DataFrame]:
-        if part not in self._rows:
-            pieces = [self._family_tables(family, part) for family in self._families.values()]
-            self._rows[part] = {
-                contrast: self._joined(contrast, [piece[contrast] for piece in pieces], part)
-                for contrast in self.contrasts
-            }
-        return self._rows[part]
+    @cached_property
+    def _user_values(self) -> pd.DataFrame:
+        """A row for each trace: its `question_id`, and the user's own metrics."""
+        metrics = self._user_metrics
+        values = values_of(self.trace_set.choose(part=self.part), metrics)
+        table = pd.DataFrame(values, columns=[metric.name for metric in metrics])
+        return table.assign(question_id=self._traces["question_id"].array)
 
-    def _family_tables(self, family: Family, part: PartChoice) -> dict[Contrast, pd.DataFrame]:
-        if not self.contrasts:
-            return {}
-        if family.name == "accuracy":
-            return self._accuracy
-        tables = {}
-        measured = measure_family(self.trace_set, family, self.contrasts, part, self.refits)
-        for contrast, by_refit in zip(self.contrasts, measured, strict=True):
-            table = tables[contrast] = family_table(contrast, family, by_refit, self.seed)
-            if self.options.refits and len(by_refit) > 1:
-                alone = (family_table(contrast, family, [one], self.seed) for one in by_refit)
-                table["codebooks_agreeing"] = sum(
-                    one["verdict"] == table["verdict"] for one in alone
-                )
-        return tables
+    @cached_property
+    def _user_metrics(self) -> list[Metric]:
+        return list(user_metrics(self.trace_set, self.options))
 
-    def _joined(
-        self, contrast: Contrast, tables: list[pd.DataFrame], part: PartChoice
-    ) -> pd.DataFrame:
-        """One contrast's families as one table. The text's rows stand under every depth and k."""
-        table = pd.concat(tables, ignore_index=True).assign(part=part)
-        if settings := self.trace_set.settings:
-            of_text = table["depth"].isna()
-            copies = [table[of_text].assign(**setting._asdict()) for setting in settings]
-            table = pd.concat([*copies, table[~of_text]]).astype({"k": int})
-        if self.refits > 1:
-            table["refits"] = self.refits
-        if "codebooks_agreeing" in table:
-            table["codebooks_agreeing"] = (
-                table["codebooks_agreeing"].fillna(self.refits).astype(int)
-            )
-        if contrast.by != "group":
-            table = table.assign(by=contrast.by, pools_groups=contrast.pools_groups)
-            table["confounded"] = bool(contrast.confounded)
-        if contrast.within:
-            table["within_column"] = contrast.within
-        orders = {"control": list(CONTROLS), "metric": list(self.metrics)}
-        return table.sort_values(
-            ["control", "depth", "k", "metric"],
-            key=lambda column: (
-                column.map(order.index) if (order := orders.get(str(column.name))) else column
-            ),
-            ignore_index=True,
-        )
+    @property
+    def _by_outcome(self) -> bool:
+        return self.options.by in OUTCOMES or self.options.within in OUTCOMES
+
+    def _along(
+        self, series: Series, name: str, setting: DepthAndK | None = None
+    ) -> tuple[Series, pd.DataFrame]:
+        """A series, and a table with that metric's values. Accuracy takes in the empty attempts."""
+        if name == "accuracy":
+            return self._series_of_attempts[series.name], self.trace_set.attempts
+        return series, self.values(setting).join(self._user_values)
+
+
+def _stacked(tables: Iterable[pd.DataFrame], columns: list[str]) -> pd.DataFrame:
+    """The tables end to end or, if there is none, an empty one with these columns."""
+    return pd.concat(list(tables) or [pd.DataFrame(columns=columns)], ignore_index=True)

@@ -1,17 +1,21 @@
 """Findings in plain words, as the terminal, the report and a notebook tell them."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
+import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
+from cotgraph.arrays import Floats
 from cotgraph.comparison.contrasts import Contrast, counted
+from cotgraph.comparison.estimates import Measured
 from cotgraph.comparison.verdicts import (
     CONTROLS,
     ONLY_LENGTH,
     THIRDS,
     UNCLEAR,
     Finding,
-    headlines_of,
+    is_free_of_length,
 )
 from cotgraph.metrics.table import Metric
 
@@ -19,6 +23,8 @@ PART_TITLES = {"thinking": "thinking", "reply": "reply", "all": "whole trace"}
 RELATIONS = {"higher": ">", "lower": "<", UNCLEAR: "~"}
 # From this share of a side's traces, being cut off shapes its lengths and its accuracy.
 OFTEN_CUT_OFF = 0.1
+# Under one limit in tokens, traces that were cut off still differ in words by about this much.
+LONGER_LIMIT = 1.5
 
 
 def figure(value: float, is_share: bool = False, sign: str = "") -> str:
@@ -67,12 +73,14 @@ def sentence(finding: Finding) -> str:
         figures += f", or {difference(finding).replace(' (', ' points (95% interval ')}"
     if raw.missing:
         figures += f", on the {counted(raw.n, 'question')} where it is defined"
-    return f"{_claim(finding)}: {figures}{qualifier(finding)}."
+    return f"{_claim(finding)}: {figures}{_qualifier(finding)}."
 
 
 def meaning(finding: Finding) -> str:
-    """The same without the raw figures, or nothing if the groups don't differ."""
-    return f"{_claim(finding)}{qualifier(finding)}" if finding.is_clear else ""
+    """The same without the raw figures. If the groups don't differ, mostly nothing."""
+    if not finding.is_clear:
+        return _qualifier(finding).removeprefix("; ").capitalize()
+    return f"{_claim(finding)}{_qualifier(finding)}"
 
 
 def _claim(finding: Finding) -> str:
@@ -83,16 +91,29 @@ def _claim(finding: Finding) -> str:
         return f"{finding.metric.label} {'more' if verdict == 'higher' else 'less'} often"
     if " " not in name and name.endswith("s"):
         return f"{'More' if verdict == 'higher' else 'Fewer'} {name}"
+    if name.split()[0].endswith("ing") and is_free_of_length(finding.metric):
+        return f"{'More' if verdict == 'higher' else 'Less'} {name}"
     return f"{verdict.capitalize()} {name}"
 
 
-def qualifier(finding: Finding) -> str:
-    """Where in the trace a share differs, or what is left of a count at equal length."""
+def _qualifier(finding: Finding) -> str:
+    """Where a share differs, what is left of a count at equal length, or why to doubt either."""
+    raw = finding.raw
+    if not finding.is_clear:
+        beside_zero = raw.ci_low * raw.ci_high > 0 and not np.isnan(raw.p_value)
+        return "; could be chance, among so many metrics" * bool(beside_zero)
+    if finding.metric.name in ("words", "steps"):
+        shorter, longer = (raw.group_cut_off, raw.baseline_cut_off)[
+            :: -1 if raw.difference > 0 else 1
+        ]
+        return ", but the shorter side was more often cut off" * bool(
+            shorter > max(longer, OFTEN_CUT_OFF)
+        )
     if not (row := finding.equal):
         if len(thirds := finding.thirds) == len(THIRDS):
             return ", throughout"
         return f", mostly {listing([CONTROLS[third] for third in thirds])}" if thirds else ""
-    if not finding.is_clear or not finding.cut_differences:
+    if not finding.cut_differences:
         return ""
     if row.verdict == ONLY_LENGTH:
         return ", but no more than length"
@@ -104,41 +125,58 @@ def qualifier(finding: Finding) -> str:
     return f", {turn} {'higher' if row.difference > 0 else 'lower'} at equal length ({cuts})"
 
 
-def cut_off_caution(contrast: Contrast, cut_off: "pd.Series[bool]", words: pd.Series) -> str | None:
-    """If a side is often cut off: how often, and the lengths on the questions where none was."""
+def cut_off_caution(contrast: Contrast) -> str | None:
+    """How often each side was cut off, if either often was."""
+    counts = list(zip(contrast.side_names, contrast.cut_off, contrast.sides.sizes, strict=True))
+    is_often = any(cut >= OFTEN_CUT_OFF * traces for _, cut, traces in counts)
+    return often_cut_off(counts) if is_often else None
+
+
+def often_cut_off(counts: Iterable[tuple[str, int, int]]) -> str:
+    """From the names of some groups, each with how many of how many traces were cut off."""
+    shares = listing([f"{cut:,} of {traces:,} in {name}" for name, cut, traces in counts])
+    return f"Many traces were cut off: {shares}. So lengths and accuracy partly measure the cut."
+
+
+def capped_lengths(contrast: Contrast, words: Floats, cut_off: NDArray[np.bool_]) -> str | None:
+    """The sides' words under one limit, if they were cut off at different ones.
+
+    Leaving out what was cut off would keep only the short traces of the side with the lower limit.
+    """
     sides = contrast.sides
-    table = pd.DataFrame({"cut": cut_off.to_numpy(bool), "words": words}).iloc[sides.traces]
-    by_side = table["cut"].groupby(~sides.in_group)
-    if by_side.mean().max() < OFTEN_CUT_OFF:
+    words, cut_off = words[sides.traces], cut_off[sides.traces]
+    cut = pd.Series(words[cut_off]).groupby(sides.in_group[cut_off]).median()
+    limit = cut.min()
+    if np.isnan(limit) or not (words > LONGER_LIMIT * limit)[sides.in_group != cut.idxmin()].any():
         return None
-    group, baseline = contrast.side_names
-    (ours, theirs), (of_ours, of_theirs) = by_side.sum(), by_side.size()
-    caution = (
-        f"Cut off: {ours:,} of {of_ours:,} traces of {group}, and {theirs:,} of {of_theirs:,} of "
-        f"{baseline}. So lengths and accuracy partly measure where they were cut."
-    )
-    lengths = table["words"].mask(table["cut"]).groupby([sides.questions, ~sides.in_group]).mean()
-    finished = lengths.unstack().dropna(how="any" if sides.paired else "all")
-    if finished.mean().notna().all():
-        where = f"On the {counted(len(finished), 'question')} that both finished"
-        where = where if sides.paired else "In the traces that finished"
-        caution += f" {where}, words are {' against '.join(map(figure, finished.mean()))}."
-    return caution
+    capped = Measured.of(np.minimum(words, limit)[:, None], sides)
+    figures = " against ".join(figure(np.nanmean(side)) for side in (capped.group, capped.baseline))
+    where = contrast.side_names[not cut.idxmin()]
+    return f"Counted only up to {limit:,.0f} words, where {where} was cut, words are {figures}."
 
 
-def disagreement(leading: Mapping[str, Finding], whole: Mapping[str, Finding]) -> str | None:
-    """The headlines on which whole traces give another verdict than the leading part."""
+def disagreement(leading: Iterable[Finding], whole: Mapping[str, Finding]) -> str | None:
+    """The findings on which whole traces give another verdict than the leading part."""
+    pairs = ((one, whole[one.metric.name]) for one in leading)
     apart = [
-        f"{noun(whole[name].metric)} {means(whole[name])}"
-        for name in headlines_of(leading)
-        if whole[name].raw.verdict != leading[name].raw.verdict
+        f"{noun(other.metric)} {means(other)}"
+        for one, other in pairs
+        if other.raw.verdict != one.raw.verdict
     ]
-    return f"Whole traces differ otherwise (--part all): {', '.join(apart)}." if apart else None
+    return f"Whole traces tell otherwise (--part all): {', '.join(apart)}." if apart else None
 
 
-def fragility(findings: Mapping[str, Finding]) -> str | None:
-    """The headlines whose verdicts single codebooks often don't give."""
-    names = [
-        noun(one.metric) for name in headlines_of(findings) if (one := findings[name]).is_fragile
-    ]
-    return f"Single codebooks often give another verdict on {listing(names)}." if names else None
+def unsteadiness(leading: Sequence[Finding], rows: pd.DataFrame) -> str | None:
+    """The findings whose verdicts change with depth or k in these rows, or with the codebook."""
+    main = rows[rows["control"].isin(["none", "same_length"])]
+    varies = main.groupby(["metric", "control"])["verdict"].nunique().groupby("metric").max() > 1
+    causes = {
+        "depth or k": [noun(one.metric) for one in leading if varies[one.metric.name]],
+        "single codebook": [noun(one.metric) for one in leading if one.is_fragile],
+    }
+    found = (
+        f"Another {cause} can give another verdict on {listing(names)}."
+        for cause, names in causes.items()
+        if names
+    )
+    return " ".join(found) or None

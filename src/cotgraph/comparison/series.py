@@ -2,7 +2,6 @@
 
 import re
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 import pandas as pd
@@ -31,13 +30,10 @@ class Series:
     """`step`, `size`, or the column that gives the places."""
     places: Floats
     """For each trace. NaN is outside the series."""
+    points: Floats
+    """The distinct places, in order."""
     labels: list[str]
-    """The name of each of the `points`."""
-
-    @cached_property
-    def points(self) -> Floats:
-        """The distinct places, in order."""
-        return np.unique(self.places[~np.isnan(self.places)])
+    """The name of each point."""
 
     @property
     def is_training(self) -> bool:
@@ -77,6 +73,7 @@ def _series(
             rows["name"].iloc[0] if len(lines) > 1 else "",
             axis,
             rows["place"].reindex(table.index).to_numpy(float),
+            np.unique(rows["place"]),
             rows.groupby("place")["label"].first().tolist(),
         )
         for rows in lines

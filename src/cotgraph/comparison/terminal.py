@@ -2,7 +2,8 @@
 
 import json
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
 from itertools import takewhile
 from typing import Any
 
@@ -10,10 +11,10 @@ import numpy as np
 import pandas as pd
 
 from cotgraph.comparison import sentences
-from cotgraph.comparison.contrasts import Contrast, counted
+from cotgraph.comparison.contrasts import Contrast, counted, side_name
 from cotgraph.comparison.phrases.terminal import print_phrase_trends, print_phrases
 from cotgraph.comparison.result import Comparison
-from cotgraph.comparison.sentences import PART_TITLES, figure
+from cotgraph.comparison.sentences import OFTEN_CUT_OFF, PART_TITLES, figure
 from cotgraph.comparison.series import Series
 from cotgraph.comparison.verdicts import UNCLEAR, Finding, headline_metrics, headlines_of
 from cotgraph.metrics.table import Metric
@@ -24,9 +25,17 @@ MOST_IN_FULL = 2
 FEWEST_FOR_A_TREND = 3
 # A series as long as this tells more than each of its points against the first.
 FEWEST_TO_STAND_ALONE = 4
-MOST_IN_A_GRID = 5
-PHRASES_IN_A_GRID = 3
-_COUNTS = {"cut_off": "cut off", "looping": "loop", "no_reply": "no reply", "empty": "empty"}
+METRICS_ACROSS = 4
+MOST_NAMED = 3
+# A longer series is shown by its curves alone.
+MOST_GROUPS = 40
+_COUNTS = {
+    "traces": "traces",
+    "cut_off": "cut off",
+    "looping": "loop",
+    "no_reply": "no reply",
+    "empty": "empty",
+}
 
 
 def print_comparison(comparison: Comparison) -> None:
@@ -63,162 +72,146 @@ class _Answer:
         self, comparison: Comparison, metrics: Mapping[str, Metric], *, of_text: bool
     ) -> None:
         self.comparison, self.metrics, self.of_text = comparison, metrics, of_text
-        self.part = PART_TITLES[comparison.part]
+        self.heading = f"In the {PART_TITLES[comparison.part]}"
         groups = comparison.trace_set.groups
-        self.short_names = dict(zip(groups, _short_names(groups), strict=True))
+        names = zip(groups, _short_names(groups), strict=True)
+        self.short_names = {name: short for name, short in names if short != name}
 
     def print(self) -> None:
         comparison = self.comparison
         series = [one for one in comparison.series if len(one.points) >= FEWEST_FOR_A_TREND]
-        told = [~np.isnan(one.places) for one in series if len(one.points) >= FEWEST_TO_STAND_ALONE]
-        stands_alone = told and np.any(told, axis=0).all() and not comparison.options.baseline
-        contrasts = [] if stands_alone else comparison.contrasts
+        long = [one for one in series if len(one.points) >= FEWEST_TO_STAND_ALONE]
+        covers_all = len(long) == 1 and not np.isnan(long[0].places).any()
+        contrasts = [] if covers_all and not comparison.options.baseline else comparison.contrasts
+        fair = [contrast for contrast in contrasts if not contrast.confounded]
         if self.of_text:
             self._print_groups()
-        for one in series:
-            self._print_series(one)
-        fair = [contrast for contrast in contrasts if not contrast.confounded]
-        for caution in dict.fromkeys(contrast.confounded for contrast in contrasts):
-            if caution and self.of_text:
-                names = [one.name for one in contrasts if one.confounded == caution]
-                self._say(f"\n{'; '.join(names)}", "bold")
-                self._say(caution, "yellow")
+            self._print_confounded([contrast for contrast in contrasts if contrast.confounded])
         if len(fair) > MOST_IN_FULL:
             self._print_grid(fair)
         else:
             for contrast in fair:
                 self._print_contrast(contrast)
-        if not series and not contrasts:
-            self._print_means()
-        elif series or fair:
+        for one in series:
+            self._print_series(one)
+        if series or fair:
             self._print_key(has_contrasts=bool(fair))
+        elif comparison.why_not:
+            self._print_means()
 
     def _print_groups(self) -> None:
         facts = self.comparison.groups.set_index("group")
-        cut = facts[facts["cut_off"] >= sentences.OFTEN_CUT_OFF * facts["traces"]]
+        cut = facts.loc[facts["cut_off"] >= OFTEN_CUT_OFF * facts["traces"], ["cut_off", "traces"]]
+        if len(cut) > MOST_NAMED:
+            cut = facts[cut.columns].sum().to_frame("all").T
         if len(cut):
-            counts = [
-                f"{row.cut_off:,} of {row.traces:,} in {row.Index}" for row in cut.itertuples()
-            ]
-            if len(cut) > FEWEST_FOR_A_TREND:
-                counts = [f"{facts['cut_off'].sum():,} of {facts['traces'].sum():,}"]
-            self._say(
-                f"Many traces were cut off: {sentences.listing(counts)}. So lengths and accuracy "
-                "partly measure where they were cut.",
-                "yellow",
-            )
-        columns = {"group": facts.index.map(self.short_names)}
+            worst_first = cut.iloc[np.argsort(-cut["cut_off"] / cut["traces"], kind="stable")]
+            self._say(sentences.often_cut_off(worst_first.itertuples(name=None)), "yellow")
+        if len(facts) > MOST_GROUPS and (self.comparison.why_not or self.comparison.series):
+            say(f"{len(facts):,} groups, with {facts['traces'].sum():,} traces.")
+            return
+        columns: dict[str, Any] = {"group": map(self._short, facts.index)}
         if facts["accuracy"].notna().any():
             columns["accuracy (95%)"] = facts.apply(_accuracy, axis=1)
-        counts = facts[["traces", *_COUNTS]].rename(columns=_COUNTS)
-        columns |= {name: counts[name].map("{:,}".format) for name in counts if counts[name].any()}
+        facts["no_reply"] *= (facts["no_reply"] != facts["cut_off"]).any()
+        for name, heading in _COUNTS.items():
+            if facts[name].any():
+                columns[heading] = facts[name].map("{:,}".format)
         print_table(list(columns), zip(*columns.values(), strict=True))
 
+    def _print_confounded(self, contrasts: Sequence[Contrast]) -> None:
+        for reason in dict.fromkeys(contrast.confounded for contrast in contrasts):
+            names = [contrast.name for contrast in contrasts if contrast.confounded == reason]
+            self._say(f"\nNo finding for {sentences.listing(names)}", "bold")
+            say(str(reason), "yellow")
+
     def _print_contrast(self, contrast: Contrast) -> None:
-        comparison = self.comparison
-        findings = self._findings(contrast)
+        comparison, findings = self.comparison, self._findings(contrast)
         self._say(f"\n{contrast.name}: {contrast.basis}", "bold")
         if self.of_text:
-            for caution in comparison.cautions(contrast):
-                self._say(caution, "yellow")
+            # Where the sides are groups, the first line has said it.
+            for caution in comparison.cautions(contrast) if contrast.by != "group" else ():
+                say(caution, "yellow")
             if (accuracy := findings.pop("accuracy", None)) and accuracy.raw.n:
                 say(sentences.sentence(accuracy))
+            group, baseline = map(self._short, contrast.side_names)
             say("")
-            print_phrases(comparison.phrases_of(contrast).replace(self._side_names(contrast)))
+            print_phrases(comparison.phrases_of(contrast).assign(group=group, baseline=baseline))
             say("")
         shown = headlines_of(findings)
-        rows = (
-            [name, sentences.means(one), sentences.difference(one), sentences.meaning(one)]
-            for name, one in ((name, findings[name]) for name in shown)
-        )
-        print_table(
-            [f"In the {self.part}", "means", "difference (95%)", ""], rows, last_is_prose=True
-        )
-        others = [
-            one for name, one in findings.items() if name not in shown and one.metric.can_lead
-        ]
-        _print_others((one.metric.name, one.raw.verdict) for one in others)
-        whole = comparison.findings(contrast, "all")
-        for remark in (sentences.disagreement(findings, whole), sentences.fragility(findings)):
-            if remark:
-                say(remark)
+        cells = (sentences.means, sentences.difference, sentences.meaning)
+        rows = ([name, *(cell(findings[name]) for cell in cells)] for name in shown)
+        print_table([self.heading, "means", "difference (95%)", ""], rows, last_is_prose=True)
+        self._print_others({name: one.raw.verdict for name, one in findings.items()}, shown)
+        for remark in comparison.remarks(contrast, among=findings):
+            self._say(remark)
 
     def _print_grid(self, contrasts: Sequence[Contrast]) -> None:
-        """A line for each contrast, in a table of the headline metrics, and then in phrases."""
+        """A line for each contrast: in a table of the headline metrics, and then in phrases."""
+        baseline = contrasts[0].side_names[1]
+        is_shared = all(one.side_names[1] == baseline and not one.within for one in contrasts)
+        names = [self._short(one.side_names[0] if is_shared else one.name) for one in contrasts]
+        bases = {contrast.basis for contrast in contrasts}
+        basis = f": {min(bases)}" if len(bases) == 1 else ""
+        self._say(f"\nEach against {baseline if is_shared else 'its baseline'}{basis}", "bold")
         found = list(map(self._findings, contrasts))
         clear = {
             name: one.raw.difference for row in found for name, one in row.items() if one.is_clear
         }
         shown = headline_metrics(self.metrics, clear)
-        baselines = {(one.side_names[1], one.within) for one in contrasts}
-        has_one_baseline = len(baselines) == 1 and not contrasts[0].within
-        names = [
-            self._short(one.side_names[0] if has_one_baseline else one.name) for one in contrasts
-        ]
-        against = contrasts[0].side_names[1] if has_one_baseline else "its baseline"
-        bases = dict.fromkeys(one.basis for one in contrasts)
-        basis = f": {next(iter(bases))}" if len(bases) == 1 else ""
-        self._say(f"\nEach against {against}, in the {self.part}{basis}", "bold")
-        for first in range(0, len(shown), MOST_IN_A_GRID - 1):
-            columns = shown[first : first + MOST_IN_A_GRID - 1]
-            rows = (
-                [name, *(_cell(row[one]) for one in columns)]
-                for name, row in zip(names, found, strict=True)
-            )
-            print_table(["", *columns], rows)
+        for first in range(0, len(shown), METRICS_ACROSS):
+            columns = shown[first : first + METRICS_ACROSS]
+            cells = ([_cell(row[name]) for name in columns] for row in found)
+            print_table([self.heading, *columns], ([name, *next(cells)] for name in names))
             say("")
         for name, contrast in zip(names, contrasts, strict=True) if self.of_text else ():
-            phrases = self.comparison.phrases_of(contrast).head(PHRASES_IN_A_GRID)
             said = [
-                f"“{one.phrase}” {one.share:.0%} against {one.baseline_share:.0%}"
-                for one in phrases.itertuples()
+                f"“{row.phrase}” in {row.share:.0%} against {row.baseline_share:.0%}"
+                for row in self.comparison.phrases_of(contrast).head(MOST_NAMED).itertuples()
             ]
             if facts := [contrast.basis] * (not basis) + said:
                 say(f"{name}: {'; '.join(facts)}")
 
     def _print_series(self, series: Series) -> None:
-        comparison = self.comparison
-        trends = comparison.trends.query("series == @series.name").set_index("metric")
-        ends = " to ".join(self._short(series.labels[end]) for end in (0, -1))
-        basis = "paired on" if trends["paired"].iloc[-1] else "unpaired, on"
-        traces = counted((~np.isnan(series.places)).sum(), "trace")
-        say(
-            f"\nOver {len(series.points):,} {series.axis.removesuffix('s')}s, {ends}: {basis} "
-            f"{counted(trends['n'].iloc[-1], 'question')}, {traces}",
+        trends, phrases = self.comparison.trends, self.comparison.phrase_trends
+        trends = trends[(trends["series"] == series.name) & trends["metric"].isin(self.metrics)]
+        rows: dict[str, Any] = {str(row.metric): row for row in trends.itertuples()}
+        last = next(reversed(rows.values()))
+        first_point, *_, last_point = (
+            side_name(self.comparison.options.by, one) for one in series.labels
+        )
+        self._say(
+            f"\nFrom {first_point} to {last_point}: {len(series.points):,} points, "
+            f"{'paired' if last.paired else 'unpaired,'} on {counted(last.n, 'question')}, "
+            f"{np.count_nonzero(~np.isnan(series.places)):,} traces",
             "bold",
         )
-        trends = trends[trends.index.isin(self.metrics)]
-        clear = trends[trends["verdict"] != UNCLEAR]
-        shown = headline_metrics(self.metrics, dict(clear["last"] - clear["first"]))
-        rows = [
-            [
-                str(row.Index),
-                *(
-                    figure(end, self.metrics[row.Index].unit == "share")
-                    for end in (row.first, row.last)
-                ),
-                curve(row.curve),
-                row.verdict,
-            ]
-            for row in trends.loc[shown].itertuples()
-        ]
-        print_table([f"In the {self.part}", "first", "last", "", ""], rows, last_is_prose=True)
-        others = (name for name in clear.index if name not in shown and self.metrics[name].can_lead)
-        _print_others((name, clear["verdict"][name]) for name in others)
+        clear = {name: row.last - row.first for name, row in rows.items() if row.verdict != UNCLEAR}
+        shown = headline_metrics(self.metrics, clear)
+        lines = (_trend(rows[name], self.metrics[name]) for name in shown)
+        print_table([self.heading, "first", "last", "", ""], lines, last_is_prose=True)
+        self._print_others({name: row.verdict for name, row in rows.items()}, shown)
         if self.of_text:
             say("")
-            print_phrase_trends(comparison.phrase_trends.query("series == @series.name"))
+            print_phrase_trends(phrases[phrases["series"] == series.name])
+
+    def _print_others(self, verdicts: Mapping[str, str], shown: Sequence[str]) -> None:
+        """The sound metrics that differ and have no row of their own, by verdict."""
+        names = defaultdict(list)
+        for name, verdict in verdicts.items():
+            if verdict != UNCLEAR and name not in shown and self.metrics[name].can_lead:
+                names[verdict].append(name)
+        if names:
+            say(" ".join(f"Also {verdict}: {', '.join(some)}." for verdict, some in names.items()))
 
     def _print_means(self) -> None:
-        """Where there is nothing to compare."""
+        """Of all traces, where there is nothing to compare."""
         shown = [name for name in headline_metrics(self.metrics, {}) if name != "accuracy"]
-        groups = self.comparison.trace_set.traces["group"].to_numpy()
-        means = self.comparison.values()[shown].groupby(groups, sort=False).mean()
-        rows = ([self._short(group), *map(figure, row)] for group, *row in means.itertuples())
+        means = self.comparison.values()[shown].mean()
         say("")
-        print_table([f"Means, in the {self.part}", *shown], rows)
+        print_table([self.heading, "mean"], zip(shown, map(figure, means), strict=True))
         if self.of_text:
-            say(self.comparison.why_not or "", "dim")
+            say(str(self.comparison.why_not), "dim")
 
     def _print_key(self, *, has_contrasts: bool) -> None:
         comparison = self.comparison
@@ -232,16 +225,13 @@ class _Answer:
         findings = self.comparison.findings(contrast)
         return {name: one for name, one in findings.items() if name in self.metrics}
 
-    def _side_names(self, contrast: Contrast) -> dict[str, dict[str, str]]:
-        names = zip(("group", "baseline"), contrast.side_names, strict=True)
-        return {key: {contrast.labels[key]: self._short(name)} for key, name in names}
-
     def _short(self, text: str) -> str:
         """The text with each group's name shortened."""
-        names = sorted(self.short_names, key=len, reverse=True)
-        return re.sub("|".join(map(re.escape, names)), lambda name: self.short_names[name[0]], text)
+        for name in sorted(self.short_names, key=len, reverse=True):
+            text = text.replace(name, self.short_names[name])
+        return text
 
-    def _say(self, text: str, style: str) -> None:
+    def _say(self, text: str, style: str = "") -> None:
         say(self._short(text), style)
 
 
@@ -256,14 +246,9 @@ def _cell(finding: Finding) -> str:
     return sentences.means(finding) + (f" {finding.equal.verdict.split()[-1]}" if settled else "")
 
 
-def _print_others(verdicts: Iterable[tuple[str, str]]) -> None:
-    """The metrics that have no row of their own, by verdict."""
-    names: dict[str, list[str]] = {}
-    for name, verdict in verdicts:
-        names.setdefault(verdict, []).append(name)
-    names.pop(UNCLEAR, None)
-    if names:
-        say(" ".join(f"Also {verdict}: {', '.join(found)}." for verdict, found in names.items()))
+def _trend(row: Any, metric: Metric) -> list[str]:
+    ends = (figure(end, metric.unit == "share") for end in (row.first, row.last))
+    return [metric.name, *ends, curve(row.curve), row.verdict]
 
 
 def _short_names(names: Sequence[str]) -> list[str]:
@@ -274,8 +259,7 @@ def _short_names(names: Sequence[str]) -> list[str]:
     first = _shared_start(words)
     last = _shared_start([name[first:][::-1] for name in words])
     middles = ["".join(name[first : len(name) - last]) for name in words]
-    shortened = [f"{'…' * bool(first)}{middle}{'…' * bool(last)}" for middle in middles]
-    return shortened if all(middles) else list(names)
+    return middles if all(middles) else list(names)
 
 
 def _shared_start(lists: Sequence[Sequence[str]]) -> int:

@@ -32,7 +32,7 @@ def trend_table(series: Series, values: pd.DataFrame, family: Family, seed: int)
     units = (by_trace, ranks, questions) if paired else (by_cell, cell_ranks, 0 * cell_ranks)
     signs, p_values = _test(*units, np.random.default_rng(seed), family.share)
     verdicts = np.where(p_values < LEVEL, np.where(signs > 0, "rises", "falls"), UNCLEAR)
-    curves = averages(by_cell, cell_ranks).T
+    curves = averages(by_cell, cell_ranks, len(series.points)).T
     n = repeated.sum() if paired else len(repeated)
     columns = names, curves[:, 0], curves[:, -1], p_values, verdicts, curves.tolist(), paired, n
     return pd.DataFrame(dict(zip(COLUMNS, [*columns, series.name], strict=True)))
@@ -64,6 +64,6 @@ def _test(
         return statistic(places[np.argsort(blocks + rng.random((size, len(blocks))), axis=1)])
 
     observed = np.where(np.isnan(values).all(axis=0), np.nan, statistic(places))
-    exact = len(blocks) <= 2 * MOST_TO_PERMUTE
+    exact = len(blocks) <= MOST_TO_PERMUTE
     null = permuted if exact else normal_limit(places[:, None] * centred)
     return observed, family_p_values(observed, null, rng, share)

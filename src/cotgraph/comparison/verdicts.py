@@ -9,6 +9,7 @@ import pandas as pd
 
 from cotgraph.comparison.resampling import LEVEL
 from cotgraph.metrics.table import METRICS, Metric
+from cotgraph.text.kinds import KINDS
 
 CONTROLS = {
     "none": "raw",
@@ -32,7 +33,7 @@ MARGIN = 1 / 3
 MOST = 1 / 2
 
 ALWAYS = ("accuracy", "words", "steps", "cycle_count", "hop_diameter", "hop_small_world")
-WASTE = ("has_loop", "after_answer_share")
+WASTE = ("has_loop", "after_answer_share", "after_check_share")
 # People ask about these, and they are too rare to lead by the size of their difference.
 FIRST_KINDS = ("check_share", "doubt_share")
 MOST_KINDS = 3
@@ -43,6 +44,12 @@ STEADY = 0.8
 def is_free_of_length(metric: Metric) -> bool:
     """Whether it is a share of the text. One of a graph, such as `has_cycle`, grows with length."""
     return metric.needs == "text" and metric.unit == "share" and not metric.is_length
+
+
+def is_kind(metric: Metric) -> bool:
+    """Whether it is the share of a kind of sentence, shipped or the user's own."""
+    is_shipped = metric.name.removesuffix("_share") in KINDS
+    return is_free_of_length(metric) and (is_shipped or metric.name not in METRICS)
 
 
 @dataclass(frozen=True)
@@ -105,13 +112,7 @@ def headline_metrics(metrics: Mapping[str, Metric], clear: Mapping[str, float]) 
 
     They are accuracy and length, the trusted shares that differ, the user's own, and the paper's.
     """
-    kinds = [
-        name
-        for name in clear
-        if is_free_of_length(metrics[name])
-        and metrics[name].can_lead
-        and name not in (*WASTE, "repeated_share")
-    ]
+    kinds = [name for name in clear if is_kind(metrics[name]) and metrics[name].can_lead]
     kinds.sort(key=lambda name: (name not in FIRST_KINDS, -abs(clear[name])))
     users = (name for name, one in metrics.items() if name not in METRICS and one.unit != "share")
     names = [*ALWAYS[:3], *filter(clear.__contains__, WASTE), *kinds[:MOST_KINDS], *users, *ALWAYS]

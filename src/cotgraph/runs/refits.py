@@ -19,8 +19,8 @@ MOST_BY_DEFAULT = 10
 SHARE_OF_THE_OBSERVER = 0.1
 # What one codebook costs, in the observer's operations that would take as long: to fit it, for
 # each step, node and dimension, and to measure it, for each step.
-OPERATIONS_TO_FIT = 200
-OPERATIONS_TO_MEASURE = 20_000_000
+OPERATIONS_TO_FIT = 250
+OPERATIONS_TO_MEASURE = 10_000_000
 
 
 def affordable_refits(runs: Sequence[RunFolder]) -> int:

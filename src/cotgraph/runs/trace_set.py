@@ -70,7 +70,7 @@ class TraceSet(SplitTraces):
     def of_reading(cls, reading: Reading, classifier: KindClassifier | None = None) -> Self:
         traces, classifier = reading.traces, classifier or shipped_classifier()
         split = SplitTraces.of(traces, reading.spans, classifier, never_left_thinking(traces))
-        return cls(split, empty=getattr(reading, "empty", None))
+        return cls(split, empty=reading.empty)
 
     @property
     def main_setting(self) -> DepthAndK:
