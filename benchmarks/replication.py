@@ -1,36 +1,78 @@
-"""The paper's claims on pairs of a base and a reasoning model, as the docs' table."""
+"""Reasoning models against their base models: the paper's claims, and what the thinking holds."""
 
 from pathlib import Path
 
 import cyclopts
 
 import cotgraph
-from cotgraph.comparison.findings import Finding, findings_of
-from cotgraph.comparison.wording import PART_TITLES, figure
+from cotgraph.comparison.compare import open_comparison
+from cotgraph.comparison.options import CompareOptions
+from cotgraph.comparison.sentences import PART_TITLES, means
+from cotgraph.comparison.verdicts import ONLY_LENGTH, UNCLEAR, Finding
 
+app = cyclopts.App(help=__doc__)
+
+# In the data folder's traces/: the base model's file, and the reasoning model's.
+PAIRS = {
+    "GSM8K, 1.5B": ("gsm8k/qwen2.5-math-1.5b.jsonl", "gsm8k/r1-distill-qwen-1.5b.jsonl"),
+    "GSM8K, 14B": ("gsm8k/qwen2.5-14b.jsonl", "gsm8k/r1-distill-qwen-14b.jsonl"),
+    "GSM8K, 32B": ("gsm8k/qwen2.5-32b.jsonl", "gsm8k/r1-distill-qwen-32b.jsonl"),
+    "MATH500, 14B": ("math500/qwen2.5-14b.jsonl", "math500/r1-distill-qwen-14b.jsonl"),
+    "AIME 2024": (
+        "aime2024/Qwen2.5-32B-Instruct_aime2024_responses.jsonl",
+        "aime2024/DeepSeek-R1_aime2024_responses.jsonl",
+    ),
+}
+OBSERVER = "sentence-transformers/all-MiniLM-L6-v2"
+RUNS = Path("runs/benchmarks")
 CLAIMS = ["words", "steps", "cycle_count", "hop_diameter", "hop_small_world"]
-RAW_MARKS = {"higher": ">", "lower": "<", "unclear": "~"}
-EQUAL_MARKS = {1: "▲", -1: "▼", 0: "=", None: "?"}
+SHARES = ["accuracy", "check_share", "doubt_share", "after_answer_share", "has_loop"]
 
 
-def main(*runs: Path, refits: int = 10, metric: list[str] = CLAIMS) -> None:
-    """Each run has the base model as its first group. A cell holds a group against it."""
-    print("| Run | Part | " + " | ".join(metric) + " |\n" + "|---" * (len(metric) + 2) + "|")
-    for run in runs:
-        for part in ("thinking", "all"):
-            table = cotgraph.compare(run, part=part, refits=refits)
-            for (group, depth, k), rows in table.groupby(["group", "depth", "k"], sort=False):
-                findings = findings_of(rows)
-                cells = " | ".join(_cell(findings[name]) for name in metric)
-                print(f"| {group}, depth {depth:g}, k {k} | {PART_TITLES[part]} | {cells} |")
+def pair_files(data: Path, pair: str) -> list[Path]:
+    return [data / "traces" / name for name in PAIRS[pair]]
+
+
+def run_of(data: Path, pair: str, runs: Path) -> Path:
+    """The pair's run, which is made if it is not yet in `runs`."""
+    folder = runs / pair.replace(", ", "-").replace(" ", "-").lower()
+    if not (folder / "report.html").exists():
+        cotgraph.analyze(*pair_files(data, pair), out=folder, model=OBSERVER)
+    return folder
+
+
+@app.command
+def graphs(data: Path, runs: Path = RUNS, refits: int = 10, pair: list[str] = [*PAIRS]) -> None:  # noqa: B006
+    """The paper's three claims, raw and at equal length."""
+    _print_row("Pair", "Part", *CLAIMS)
+    for name in pair:
+        comparison = open_comparison([run_of(data, name, runs)], CompareOptions(refits=refits))
+        for part in comparison.parts:
+            findings = comparison.findings(comparison.contrasts[0], part)
+            _print_row(name, PART_TITLES[part], *(_cell(findings[metric]) for metric in CLAIMS))
+
+
+@app.command
+def shares(data: Path) -> None:
+    """Accuracy, and what the thinking is made of. It needs no model."""
+    _print_row("Pair", *SHARES)
+    for name in PAIRS:
+        comparison = open_comparison(pair_files(data, name), CompareOptions())
+        findings = comparison.findings(comparison.contrasts[0], raw_will_do=True)
+        _print_row(name, *(means(findings[one]) if one in findings else "" for one in SHARES))
 
 
 def _cell(finding: Finding) -> str:
-    raw = finding.raw
-    means = (figure(mean, finding.is_share) for mean in (raw.group_mean, raw.baseline_mean))
-    equal = f" {EQUAL_MARKS[finding.equal_direction]}" if finding.equal else ""
-    return f" {RAW_MARKS[raw.verdict]} ".join(means) + equal + "†" * bool(finding.fragile_rows)
+    if not (row := finding.equal):
+        return means(finding)
+    direction = "▲" if row.difference > 0 else "▼"
+    mark = {ONLY_LENGTH: "=", UNCLEAR: "?"}.get(row.verdict, direction)
+    return f"{means(finding)} {mark}" + "†" * finding.is_fragile
+
+
+def _print_row(*cells: str) -> None:
+    print(f"| {' | '.join(cells)} |", flush=True)
 
 
 if __name__ == "__main__":
-    cyclopts.run(main)
+    app()
