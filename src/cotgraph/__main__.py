@@ -1,3 +1,28 @@
-from cotgraph.cli import main
+"""The program's entry. It is apart from `cli`, so that Ctrl-C is caught while that still loads."""
 
-raise SystemExit(main())
+import signal
+from types import FrameType
+
+
+def run() -> int:
+    signal.signal(signal.SIGINT, _stop)
+    try:
+        from cotgraph.cli import main
+
+        return main()
+    except BaseException:
+        # A library that is stopped while it loads may raise any error in place of the interrupt.
+        if signal.getsignal(signal.SIGINT) is _stop:
+            raise
+        return 130
+    finally:
+        signal.signal(signal.SIGINT, signal.SIG_DFL)
+
+
+def _stop(number: int, frame: FrameType | None) -> None:
+    signal.signal(signal.SIGINT, signal.SIG_DFL)  # A second Ctrl-C ends the program at once.
+    raise KeyboardInterrupt
+
+
+if __name__ == "__main__":
+    raise SystemExit(run())

@@ -9,15 +9,14 @@ import pandas as pd
 import plotly.graph_objects as go
 from numpy.typing import NDArray
 
-from cotgraph.comparison.headlines import Headlines
-from cotgraph.comparison.kept import kept_comparison
+from cotgraph.comparison.result import Comparison
 from cotgraph.embedding.stored import require_embedding
 from cotgraph.errors import CotgraphError
 from cotgraph.nodes.usage import usage_table
 from cotgraph.options import PartChoice, PartOptions
 from cotgraph.reporting.notebook import Against, figure_of, summary_html
 from cotgraph.runs.codebooks import DepthAndK, chosen_codebook
-from cotgraph.runs.folder import REPORT
+from cotgraph.runs.folder import COMPARISON, REPORT, THINKING_COMPARISON
 from cotgraph.runs.stored import RunFolder
 from cotgraph.runs.trace_set import TraceSet
 from cotgraph.runs.vectors.shards import vectors_name
@@ -79,9 +78,16 @@ class Run:
 
     @property
     def comparison(self) -> pd.DataFrame | None:
-        """The report's comparison of whole traces, as `compare` gives it. None for one group."""
-        table = self._stored.comparison()
-        return None if table is None else table.assign(part="all")
+        """What `compare` gives for this run, with no options. None for one group."""
+        return None if self._comparison.why_not else self._comparison.table
+
+    @property
+    def stored_comparison(self) -> pd.DataFrame | None:
+        """The comparison as it was when the run was made, of every `part`. None for one group."""
+        if (whole := self._stored.comparison(COMPARISON)) is None:
+            return None
+        leading = self._stored.comparison(THINKING_COMPARISON)
+        return pd.concat([leading, whole.assign(part="all")], ignore_index=True)
 
     def summary(self) -> pd.DataFrame:
         """Each metric's mean by depth, k and group, with no control for length."""
@@ -185,6 +191,10 @@ class Run:
     def _trace_set(self) -> TraceSet:
         return TraceSet.of_runs([self._stored])
 
+    @cached_property
+    def _comparison(self) -> Comparison:
+        return Comparison(self._trace_set)
+
     def _setting(self, depth: float | None, k: int | None) -> DepthAndK:
         codebook = chosen_codebook(self._stored, depth, k)
         return DepthAndK(codebook.depth, codebook.k)
@@ -212,8 +222,7 @@ class Run:
         return f"<Run {self.folder}: {traces} in {groups}, {steps}, read by {observer}>"
 
     def _repr_html_(self) -> str:
-        headlines = Headlines.of(self._trace_set, kept_comparison(self._stored))
-        return summary_html(repr(self).strip("<>"), self.report, headlines)
+        return summary_html(repr(self).strip("<>"), self.report, self._comparison)
 
 
 def open_run(folder: FilePath) -> Run:

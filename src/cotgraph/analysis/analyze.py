@@ -1,21 +1,20 @@
 """The main job."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
+from cotgraph.comparison.options import CompareOptions
+from cotgraph.comparison.result import Comparison
 from cotgraph.errors import CotgraphError
 from cotgraph.nodes.topics import topic_note
 from cotgraph.options import takes
-from cotgraph.reporting.report import refresh_report
+from cotgraph.reporting.report import write_report
 from cotgraph.run import Run
-from cotgraph.runs.building import building
-from cotgraph.runs.folder import TRACES, inspect_destination, locked
-from cotgraph.runs.kinds import own_classifier
+from cotgraph.runs.builder import RunBuilder
+from cotgraph.runs.folder import REPORT, TRACES
 from cotgraph.runs.options import AnalyzeOptions
-from cotgraph.runs.preparing import inherit_options, prepare, splits_by_part
-from cotgraph.runs.stored import RunFolder
 from cotgraph.runs.trace_set import TraceSet
 from cotgraph.saving import FilePath, as_path
 from cotgraph.traces.options import ReadOptions
@@ -30,25 +29,41 @@ SOURCES_NAMED = 6
 
 @takes(AnalyzeOptions)
 def analyze(*sources: Inputs, out: FilePath, **keywords: Any) -> Run:
-    """Turn traces into reasoning graphs, measure and compare them, and write the run to `out`.
+    """Compare traces by their text, then by their reasoning graphs, and write the run to `out`.
 
     Sources are files, folders, runs, hub data sets or DataFrames. If `out` is already a run, it
     keeps its options unless given others, and only traces that it has no vectors for are read.
     """
+    return analyze_and_tell(sources, out, AnalyzeOptions.check(keywords))
+
+
+def analyze_and_tell(
+    sources: Sequence[Inputs],
+    out: FilePath,
+    options: AnalyzeOptions,
+    tell: Callable[[Comparison], None] = lambda _: None,
+) -> Run:
+    """`analyze`, which hands `tell` the comparison of the text, and later that of the graphs."""
     folder = as_path(out, "out")
-    manifest = inspect_destination(folder)
-    options, lender = inherit_options(AnalyzeOptions.check(keywords), folder, manifest)
-    _guard_own_traces(sources, folder, options)
-    by_part = splits_by_part(manifest, lender)
-    reading = read_sources(sources, options, manifest.source_groups, by_part=by_part, into=folder)
+    builder = RunBuilder(folder, options)
+    _guard_the_runs_traces(sources, folder, builder.options)
+    reading = read_sources(sources, builder.options, builder.manifest.source_groups, into=folder)
     _announce(reading.summaries)
-    has_kinds = manifest.analysis and manifest.analysis.own_kinds
-    own_kinds = own_classifier(options.kinds, RunFolder(folder) if has_kinds else lender)
-    prepared = prepare(options, folder, manifest, lender)
-    with locked(folder), building(folder, reading, prepared, options, own_kinds) as stored:
-        refresh_report(stored)
-        if note := topic_note(TraceSet.of_runs([stored])):
-            logger.warning(note)
+    traces = builder.trace_set(reading)
+    with builder.claimed():
+        text = Comparison(traces, CompareOptions(seed=builder.options.seed))
+        tell(text)
+        if builder.manifest.analysis is None:  # An earlier report stays until its run is replaced.
+            write_report(text, folder / REPORT)
+            logger.info(f"The text's report is in {folder / REPORT}. The graphs will join it.")
+        with builder.building(traces) as run:
+            whole = Comparison(TraceSet.of_runs([run]))
+            whole.phrases, whole.phrase_trends = text.phrases, text.phrase_trends
+            whole.save(run)
+            write_report(whole, run.destination(REPORT))
+            tell(whole)
+            if note := topic_note(whole.trace_set):
+                logger.warning(note)
     return Run(folder)
 
 
@@ -60,7 +75,9 @@ def _announce(summaries: Sequence[SourceSummary]) -> None:
         logger.info(f"In all, {traces:,} traces from {len(summaries):,} sources.")
 
 
-def _guard_own_traces(sources: Sequence[Inputs], folder: Path, options: AnalyzeOptions) -> None:
+def _guard_the_runs_traces(
+    sources: Sequence[Inputs], folder: Path, options: AnalyzeOptions
+) -> None:
     """A run may hold the only copy of its traces."""
     stored = folder / TRACES
     if options.share_of(ReadOptions) == ReadOptions().model_dump() or not stored.exists():

@@ -1,6 +1,5 @@
 """The main job on the bundled samples."""
 
-from importlib.resources import as_file, files
 from pathlib import Path
 
 from cotgraph.analysis.analyze import analyze
@@ -18,9 +17,13 @@ PROVENANCE = "These traces are model-written illustrations, not findings."
 
 def demo(out: FilePath = "runs/demo") -> Run:
     """Analyze the sample traces, which are model-written illustrations and not findings."""
+    return analyze(samples_for(out), out=out, k=DEMO_K)
+
+
+def samples_for(out: FilePath) -> Path:
+    """The file of samples, if its run may go there."""
     _refuse_a_users_run(as_path(out, "out"))
-    with as_file(files("cotgraph") / "samples" / "traces.jsonl") as samples:
-        return analyze(samples, out=out, k=DEMO_K)
+    return Path(__file__).parents[1] / "samples" / "traces.jsonl"
 
 
 def _refuse_a_users_run(folder: Path) -> None:

@@ -7,7 +7,9 @@ Commands reach the library through `cotgraph.<name>` or import it inside their b
 import io
 import logging
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+from typing import Any
 
 from cyclopts import App, CycloptsError, Group, MissingArgumentError, Parameter
 from pydantic import ValidationError
@@ -64,6 +66,12 @@ _QUESTIONS = {
 }
 
 
+_RESUMING = (
+    *(analysis.demo, analysis.analyze, analysis.study, analysis.label),
+    *(training.generate, training.finetune, learning.embed, graphs.train),
+)
+
+
 def _add(parent: App, commands: Sequence[Callable[..., None]], group: Group | None = None) -> None:
     for place, command in enumerate(commands):
         parent.command(command, sort_key=place, group=group)
@@ -93,6 +101,13 @@ def _load_library_for(command: Callable[..., None]) -> None:
         getattr(cotgraph, "GraphEmbedder" if command in graphs.COMMANDS else name, None)
 
 
+def _what_is_kept(command: Callable[..., None], arguments: Mapping[str, Any]) -> str:
+    place = arguments.get("out") or arguments.get("run")
+    if command in _RESUMING and place and Path(place).exists():
+        return f" The same command goes on from what is finished in {place}."
+    return ""
+
+
 def main(arguments: Sequence[str] | None = None) -> int:
     # A terminal's encoding, such as cp1252, may lack the characters of a trace or of our tables.
     if isinstance(sys.stdout, io.TextIOWrapper):
@@ -102,18 +117,23 @@ def main(arguments: Sequence[str] | None = None) -> int:
     logger.addHandler(handler)
     logger.setLevel(logging.INFO)
     try:
-        command, bound, _ = app.parse_args(arguments, exit_on_error=False, print_error=False)
-        _load_library_for(command)
-        command(*bound.args, **bound.kwargs)
+        return _run(arguments)
     except CycloptsError as error:
         notice(f"Error: {_explain(error)} See --help.", style="red")
         return 2
-    except KeyboardInterrupt:
-        notice("Stopped. Finished work is kept, and the same command resumes.")
-        return 130
     except (CotgraphError, OSError) as error:
         notice(f"Error: {error}", style="red")
         return 1
     finally:
         logger.removeHandler(handler)
+
+
+def _run(arguments: Sequence[str] | None) -> int:
+    command, bound, _ = app.parse_args(arguments, exit_on_error=False, print_error=False)
+    try:
+        _load_library_for(command)
+        command(*bound.args, **bound.kwargs)
+    except KeyboardInterrupt:
+        notice(f"Stopped.{_what_is_kept(command, bound.arguments)}")
+        return 130
     return 0

@@ -1,5 +1,6 @@
 """The commands that read traces, analyze them and look at the result."""
 
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated
 
@@ -16,8 +17,10 @@ def demo(*, out: Path = Path("runs/demo"), as_json: AsJson = False) -> None:
     Args:
         out: The run's folder.
     """
+    from cotgraph.analysis.demo import DEMO_K, samples_for
+
     notice("The sample traces are model-written illustrations, not findings.")
-    _show_run(cotgraph.demo(out), as_json)
+    _analyze([samples_for(out)], out, AnalyzeOptions(k=[DEMO_K]), as_json)
 
 
 def analyze(
@@ -26,12 +29,12 @@ def analyze(
     options: Annotated[AnalyzeOptions, FLAGS] = AnalyzeOptions(),
     as_json: AsJson = False,
 ) -> None:
-    """Turn traces into graphs, measure and compare them, and write a report.
+    """Compare traces by their text, then by their graphs, and write a report.
 
     Args:
         out: The run's folder. A run that is there keeps its vectors, and the options left out.
     """
-    _show_run(cotgraph.analyze(*files, out=out, **options.given()), as_json, recheck=True)
+    _analyze(files, out, options, as_json)
 
 
 def label(
@@ -45,19 +48,17 @@ def label(
     show(cotgraph.label(run, **options.given()), as_json)
 
 
-def _show_run(run: "cotgraph.Run", as_json: bool, *, recheck: bool = False) -> None:
-    from cotgraph.comparison.kept import recheck_note
-    from cotgraph.comparison.terminal import print_answer
-    from cotgraph.runs.trace_set import open_trace_set
+def _analyze(
+    files: Sequence[str | Path], out: Path, options: AnalyzeOptions, as_json: bool
+) -> None:
+    from cotgraph.analysis.analyze import analyze_and_tell
+    from cotgraph.analysis.terminal import print_stage
 
     if as_json:
+        run = analyze_and_tell(files, out, options)
         show(run.summary(), as_json)
     else:
-        trace_set = open_trace_set([run])
-        fragile = recheck_note(trace_set) if recheck else None
-        print_answer(trace_set)
-        if fragile:
-            notice(fragile, "yellow")
+        run = analyze_and_tell(files, out, options, print_stage)
     (notice if as_json else say)(f"Report: {run.report}", "bold")
 
 

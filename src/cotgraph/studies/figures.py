@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import pandas as pd
 
-from cotgraph.comparison.means import means_over_questions
+from cotgraph.comparison.groups import means_over_questions
 from cotgraph.metrics.table import METRICS
 from cotgraph.reporting.charts import Chart, Series
 from cotgraph.reporting.encoding import numbers

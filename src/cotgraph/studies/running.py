@@ -10,14 +10,12 @@ import pandas as pd
 import torch
 
 from cotgraph.analysis.analyze import analyze
-from cotgraph.comparison.differences import compare_parts
-from cotgraph.comparison.options import CompareOptions
+from cotgraph.comparison.result import Comparison
 from cotgraph.errors import CotgraphError
 from cotgraph.hashing import digest
 from cotgraph.metrics.table import METRICS
 from cotgraph.models.loading import revision_of
-from cotgraph.reporting.page import write_report
-from cotgraph.reporting.scope import Scope
+from cotgraph.reporting.report import write_report
 from cotgraph.runs.clustering import affordable_ks
 from cotgraph.runs.folder import COMPARISON, LOCK, REPORT
 from cotgraph.runs.manifest import MANIFEST
@@ -149,13 +147,9 @@ def _conclude(design: Design, runs: Sequence[Path], folder: Path, title: str) ->
     trace_set = open_trace_set(runs)
     summary = summarize(design, trace_set)
     write_file(folder / SUMMARY, summary.to_parquet(index=False))
-    comparison = None
+    comparison = Comparison(trace_set, pairs=design.contrasts)
     if design.contrasts:
-        comparison = compare_parts(trace_set, CompareOptions(), design.contrasts)
-        whole = comparison[comparison["part"] == "all"]
-        write_file(folder / COMPARISON, whole.to_parquet(index=False))
+        write_file(folder / COMPARISON, comparison.table.to_parquet(index=False))
     else:
         (folder / COMPARISON).unlink(missing_ok=True)
-    write_report(
-        Scope(trace_set, comparison), folder / REPORT, list(study_charts(summary, trace_set)), title
-    )
+    write_report(comparison, folder / REPORT, list(study_charts(summary, trace_set)), title)

@@ -57,7 +57,7 @@ def differing_phrases(
     """A row for each clear phrase of each contrast, best first, with the contrast's labels."""
     rows = []
     for contrast in contrasts:
-        sides = contrast.design
+        sides = contrast.sides
         sample = Sample.of(sides.traces, sides.questions, sides.in_group * 1.0, sides.paired)
         for quote, facts in clear_phrases(source, sample, part, seed, len(contrasts)):
             baseline_share, share = _shares(quote)
