@@ -27,7 +27,7 @@ from .selection.select import select as select
 from .studies.running import study as study
 from .text.kinds.shipped import kinds_of as kinds_of
 from .topology.codebook import fit_codebook as fit_codebook
-from .traces.read import read as read
+from .traces.reading import read as read
 from .traces.reading import read_traces as read_traces
 from .training.callback import ReasoningCallback as ReasoningCallback
 from .training.finetuning import finetune as finetune

@@ -164,22 +164,22 @@ class Run:
         metric: str,
         against: Against | None = None,
         *,
-        part: PartChoice = "all",
+        part: PartChoice | None = None,
         depth: float | None = None,
         k: int | None = None,
     ) -> go.Figure:
         """One of the report's figures, as a plotly figure: a metric's distribution in each group.
 
         With `against`, it is the metric's mean by `group`, by `length` or over `training`, or the
-        share of right answers by the metric (`accuracy`). The codebook is by default the main one.
+        share of right answers by the metric (`accuracy`). The part and the codebook are by
+        default those that the report opens on.
         """
-        part = PartOptions.check({"part": part}).part
         return figure_of(self._trace_set, metric, against, self._setting(depth, k), part)
 
     def node_usage(
         self, *, part: PartChoice = "all", depth: float | None = None, k: int | None = None
     ) -> pd.DataFrame:
-        """A row for each group and node: its `name`, `steps`, `revisits`, and the share of each."""
+        """A row for each group and node: its `name`, `steps`, `revisits`, shares and `p_value`."""
         part = PartOptions.check({"part": part}).part
         return usage_table(self._trace_set, self._setting(depth, k), part)
 

@@ -8,7 +8,7 @@ from typing import Any
 from cotgraph.comparison.options import CompareOptions
 from cotgraph.comparison.result import Comparison
 from cotgraph.errors import CotgraphError
-from cotgraph.nodes.topics import topic_note
+from cotgraph.nodes.describing import topic_note
 from cotgraph.options import takes
 from cotgraph.reporting.report import write_report
 from cotgraph.run import Run

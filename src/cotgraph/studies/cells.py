@@ -17,12 +17,12 @@ from cotgraph.generation.options import GenerateOptions
 from cotgraph.generation.questions import read_questions
 from cotgraph.generation.sampling import fill_file
 from cotgraph.hashing import digest
+from cotgraph.row_files import write_table
 from cotgraph.saving import writing
 from cotgraph.studies.design import Cell, file_name
 from cotgraph.studies.ledger import Ledger
 from cotgraph.traces.cutoffs import never_left_thinking
 from cotgraph.traces.reading import read_traces
-from cotgraph.traces.writing import write_traces
 
 logger = logging.getLogger(__name__)
 
@@ -54,8 +54,10 @@ def _given(source: str, path: Path, ledger: Ledger) -> pd.DataFrame:
     ledger.make(
         [path],
         (content_of(given), "graded") if needs_grades else content_of(given),
-        lambda: write_traces(
-            grade_traces(given, never_left_thinking(given)) if needs_grades else given, path
+        lambda: write_table(
+            grade_traces(given, never_left_thinking(given)) if needs_grades else given,
+            path,
+            replace=True,
         ),
     )
     return read_traces(path)
