@@ -2,8 +2,7 @@
 
 import pytest
 
-from cotgraph.answers.final import answer_key, final_answer
-from cotgraph.answers.gold import normal_gold
+from cotgraph.answers.final import answer_key, final_answer, normal_gold
 
 METALS = "Which metal is liquid?\n\nA) Iron\nB) Mercury\nC) Red copper\nD) Tin"
 SPEEDS = "How fast is it? (A) 10 m/s (B) 2.5 m/s (C) 25 m/s (D) $\\frac{1}{2}$ m/s"

@@ -1,12 +1,14 @@
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import pytest
 
 import cotgraph
 from cotgraph import CotgraphError
 from cotgraph.answers import verifier
+from cotgraph.answers.grades import correctness
 
 QUESTION = "What do 16 glasses cost, over 2 days?"
 CASES = [
@@ -16,9 +18,19 @@ CASES = [
     (r"\boxed{1}", r"1 - \sqrt{2}", "wrong"),
     (r"The answer is 1 - \sqrt{2}.", "1", "wrong"),
     (r"The answer is $-\sqrt{2} + 1$.", r"1 - \sqrt{2}", "right"),
-    # Math-Verify lets an interval answer an inequality, and not the reverse: the gold goes first.
     (r"\boxed{(1, 2)}", "1 < x < 2", "right"),
-    (r"\boxed{1 < x < 2}", "(1, 2)", "wrong"),
+    (r"\boxed{1 < x < 2}", "(1, 2)", "right"),
+    (r"\boxed{2 \geq y > 1}", "(1, 2]", "right"),
+    (r"\boxed{x < 1}", r"(1, \infty)", "wrong"),
+    ("Since 1.5 hours are 3 half hours, she saw 3 episodes.", "3", "right"),
+    ("It costs $64. Let me know if you want 3 more examples.", "64", "right"),
+    ("Note that 60 + 4 = 64.", "64", "right"),
+    ("It is 60.\nNote that 4 are extra. So the answer is 64.", "64", "right"),
+    ("<think>It is 7.</think>", "7", "right"),
+    (r"\boxed{\$1.5 \text{ billion}}", "1,500,000,000", "right"),
+    (r"\boxed{35\%}", "0.35", "right"),
+    (r"\boxed{35}", "0.35", "wrong"),
+    (r"\boxed{\frac{1}{0}}", "7", "wrong"),
     ("She pays $64 for the 16 glasses.", "64", "right"),
     ("She pays $64 for the 16 glasses.", "16", "wrong"),
     (
@@ -116,22 +128,25 @@ def test_no_answer_is_not_right_and_no_gold_is_no_label(graded):
     assert labels == {"right": True, "wrong": False, "no answer": False, "no gold": "none"}
 
 
-def test_thinking_with_no_opening_tag_that_was_cut_off_has_no_answer(tmp_path):
+def test_thinking_with_no_opening_tag_that_was_cut_off_has_no_answer():
     texts = ["Hm.</think>It is 7.", "Hm.</think>It is 8.", r"Hm, maybe \boxed{7}. So 7"]
-    cotgraph.grade(
-        pd.DataFrame({"text": texts, "gold": "7", "correct": True}), out=tmp_path / "g.jsonl"
-    )
-    written = cotgraph.read_traces(tmp_path / "g.jsonl")
-    assert written["grade"].tolist() == ["right", "wrong", "no answer"]
-    assert written["given_correct"].all()
+    graded = cotgraph.grade(pd.DataFrame({"text": texts, "gold": "7", "correct": True}))
+    assert graded["grade"].tolist() == ["right", "wrong", "no answer"]
+    assert graded["given_correct"].all()
 
 
 def test_a_tower_of_powers_is_stopped_and_grading_goes_on(monkeypatch):
-    monkeypatch.setattr(verifier, "SECONDS_ALLOWED", 2)
-    traces = pd.DataFrame(
-        {"text": [r"\boxed{9^{9^{9^{9}}}}", r"\boxed{\frac{14}{2}}"], "gold": "7"}
-    )
+    monkeypatch.setattr(verifier, "SECONDS_ALLOWED", 1.5)
+    traces = pd.DataFrame({"text": [r"\boxed{9^{9^{9^{9}}}}", r"\boxed{\sqrt{49}}"], "gold": "7"})
     assert cotgraph.grade(traces)["grade"].tolist() == ["timed out", "right"]
+
+
+def test_labels_stand_and_plain_numbers_are_graded_without_math_verify(monkeypatch):
+    monkeypatch.setattr(verifier, "find_spec", lambda _: None)
+    texts = ["It is 8.", r"\boxed{\$7.00}", r"\boxed{\frac{15}{2}}", r"\boxed{\sqrt{49}}", "Hm."]
+    rows = pd.DataFrame({"text": texts, "gold": "7", "correct": [True, *[None] * 4]})
+    correct = correctness(cotgraph.read_traces(rows), np.zeros(len(rows), bool))
+    np.testing.assert_array_equal(correct, [1, 1, 0, np.nan, 0])
 
 
 def test_traces_with_no_gold_are_refused():
@@ -141,5 +156,5 @@ def test_traces_with_no_gold_are_refused():
 
 def test_answers_as_models_write_them():
     graded = cotgraph.grade(Path(__file__).with_name("cases.jsonl"), group_field="case")
-    assert len(graded) > 40
+    assert len(graded) > 80
     assert graded.loc[graded["correct"] != graded["want"], "group"].tolist() == []

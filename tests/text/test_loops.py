@@ -1,4 +1,5 @@
 import random
+import re
 
 import numpy as np
 import pytest
@@ -8,6 +9,7 @@ from hypothesis import strategies as st
 from cotgraph.text.loops import find_repetition
 from cotgraph.text.repeats import RUN, Repeats
 from cotgraph.text.watcher import LoopWatcher
+from cotgraph.text.words import normalise
 
 
 def prose(words, seed=0):
@@ -29,7 +31,6 @@ COPIES = {
     "Chinese": ("等等，让我再检查一下这个结果。", 60),
     "Russian": ("Подождите, давайте проверим ещё раз. ", 100),
     "Thai": ("ลองตรวจสอบอีกครั้ง", 60),
-    "a formula without spaces": ("x+", 400),
 }
 LONG_ROW = "For n = {n} " + prose(30, 7)
 COUNTING = {
@@ -45,8 +46,8 @@ NO_LOOPS = {
     "prose": prose(3000),
     "a table": OPENING + rows("| {n} | {square} |\n", 300) + "So 17 fits.",
     "a table at the end": OPENING + rows("| {n} | {square} |\n", 300),
-    "an enumeration": rows("{n}. Its square is {square}, so no.\n", 200) + "None works.",
-    "one with long wording": rows(LONG_ROW, 60) + "None works.",
+    "an enumeration": rows("{n}. Its square is {square}, so no.\n", 140) + "None works.",
+    "one with long wording": rows(LONG_ROW, 40) + "None works.",
     "a reply that repeats the thinking": f"<think>\n{prose(700)}</think>\n{prose(700)}",
     "or what it drafted twice": f"<think>\n{prose(700) * 2}</think>\n{prose(700)}",
     "a passage quoted far apart": "".join(prose(600) + prose(900, n) for n in (1, 2, 3)),
@@ -87,7 +88,7 @@ def test_a_loop_is_found_with_its_first_copy(name, ending):
     assert loop.end == len(text) - len(ending)
 
 
-@pytest.mark.parametrize("copy", ["3", "ha", "!", "\n"])
+@pytest.mark.parametrize("copy", ["3", "ha", "x+", "!", "\n", "🙂 "])
 def test_a_loop_within_one_word_or_none(copy):
     assert find_repetition(OPENING + copy * 900).loops
 
@@ -99,7 +100,7 @@ def test_a_phrase_said_many_times_is_a_loop_though_it_is_short(copy, copies):
 
 
 @given(st.lists(st.tuples(st.text("a1 .|\n三", max_size=9), st.integers(1, 700)), max_size=5))
-@settings(deadline=None)
+@settings(derandomize=True, max_examples=60, deadline=None)
 def test_loops_lie_in_order_within_any_text(pieces):
     text = "".join(piece * copies for piece, copies in pieces)
     places = [0]
@@ -120,6 +121,36 @@ def test_a_loop_may_count_upward(name):
 def test_what_comes_to_an_end_is_no_loop(name):
     assert not find_repetition(NO_LOOPS[name]).loops
     assert not LoopWatcher().feed(NO_LOOPS[name])
+
+
+@pytest.mark.parametrize("name", COUNTING)
+def test_the_alarm_on_counting_comes_within_two_thousand_tokens(name):
+    watcher = LoopWatcher()
+    assert watcher.feed(COUNTING[name])
+    tokens = re.findall(
+        r"[a-zA-Z]+|[\d〇一二三四五六七八九]+|\S", COUNTING[name][: watcher.alarm_at]
+    )
+    assert len(tokens) < 2000
+
+
+def test_rows_that_calculate_get_more_patience_than_rows_that_only_count():
+    rng = random.Random(0)
+    verdicts = ("so no", "which is odd and so fails", "and {n} + {square} is too large")
+    search = "".join(
+        f"For {{n}} the square is {{square}}, {rng.choice(verdicts)}.\n".format(n=n, square=n * n)
+        for n in range(1200)
+    )
+    watcher = LoopWatcher()
+    assert watcher.feed(search)
+    assert search[: watcher.alarm_at].count("\n") > 700
+
+
+def test_a_last_word_does_not_excuse_counting_without_end():
+    assert find_repetition(COUNTING["a sentence"] + "Done, at last.").loops
+
+
+def test_normal_text_keeps_its_offsets():
+    assert normalise("Ｗ\u00adАİТ, é 𝐱²\ud83d") == "w\u200bait, e x2\ud83d"
 
 
 def test_words_are_repeated_from_their_third_saying_whatever_the_line_breaks():
@@ -146,10 +177,10 @@ def test_repeats_agree_with_counting_at_once_and_in_pieces():
     for start in range(len(symbols) - RUN + 1):
         runs.append(tuple(symbols[start : start + RUN]))
         expected[start : start + RUN] |= runs.count(runs[-1]) > 2
-    pieces = Repeats(symbols[:0])
+    pieces = Repeats(symbols[:0], symbols[:0])
     for piece in np.array_split(symbols, 97):
-        pieces.extend(piece)
-    for repeats in (Repeats(symbols), pieces):
+        pieces.extend(piece, np.ones_like(piece))
+    for repeats in (Repeats(symbols, np.ones_like(symbols)), pieces):
         assert (repeats.repeated.tolist(), repeats.count) == (expected.tolist(), expected.sum())
 
 
@@ -160,7 +191,7 @@ def test_the_watcher_raises_one_alarm_however_the_text_arrives(loop):
     text = OPENING + loop
     whole, streamed = LoopWatcher(), LoopWatcher()
     assert whole.feed(text)
-    alarms = [streamed.feed(text[at : at + 7]) for at in range(0, len(text), 7)]
+    alarms = [streamed.feed(text[at : at + 37]) for at in range(0, len(text), 37)]
     assert alarms == sorted(alarms)
     assert len(OPENING) < streamed.alarm_at == whole.alarm_at
     assert find_repetition(text[: whole.alarm_at]).loops

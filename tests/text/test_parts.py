@@ -1,10 +1,12 @@
 import json
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import pytest
 
 from cotgraph import read_traces
+from cotgraph.text.markers import closer_of_open_thinking
 from cotgraph.text.parts import (
     has_markers,
     part_spans,
@@ -25,6 +27,9 @@ FAMILIES = [
     ("<seed:think>", "</seed:think>", ""),
     ("<|channel>thought\n", "<channel|>", ""),
     ("<thought>\n", "\n</thought>\n", ""),
+    ("<mm:think>", "</mm:think>", ""),
+    ("<|START_THINKING|>", "<|END_THINKING|><|START_TEXT|>", "<|END_TEXT|>"),
+    ("<|START_THINKING|>", "<|START_TEXT|>", "<|END_TEXT|>"),
     ("◁think▷", "◁/think▷", ""),
     (
         "<|open|>think<|sep|>",
@@ -47,8 +52,8 @@ def parts(text):
     return [(text[start:end], part) for start, end, part in part_spans(text)]
 
 
-def steps(text, **keywords):
-    spans = split_steps(text, **keywords)
+def steps(text):
+    spans = split_steps(text)
     return list(zip((text[a:b] for a, b in spans), in_thinking(text, spans), strict=True))
 
 
@@ -67,7 +72,7 @@ def test_every_family(opener, closer, ending):
     text = f"{opener}One.\nTwo.{closer}Three.{ending}"
     assert parts(text) == [("One.\nTwo.", "thinking"), ("Three.", "reply")]
     assert [inside for _, inside in steps(text)] == [True, True, False]
-    assert thinking_roles(text) == ["opens", "closes"]
+    assert thinking_roles(text)[:2] == ["opens", "closes"]
     assert split_thinking(f"{opener}One.")[1] is None
 
 
@@ -121,9 +126,18 @@ def test_tools_are_in_no_part_and_no_step(tools):
 
 
 def test_a_stored_step_that_spans_a_marker_takes_the_part_that_holds_most_of_it():
-    assert steps("<think>A long thought.</think>No.", by_part=False)[0][1]
-    assert not steps("<think>No.</think>A long reply.", by_part=False)[0][1]
-    assert len(steps("[THINK]\nOne.\n[/THINK]\nTwo.", by_part=False)) == 4
+    for text, thinks in [
+        ("<think>A long one.</think>No.", True),
+        ("No.</think>A long one.", False),
+    ]:
+        assert in_thinking(text, np.array([[0, len(text)]])).tolist() == [thinks]
+
+
+@pytest.mark.parametrize(("opener", "closer"), [family[:2] for family in FAMILIES])
+def test_open_thinking_is_closed_as_its_family_does(opener, closer):
+    written = closer_of_open_thinking(f"{opener}One.")
+    assert parts(f"{opener}One.\n{written}\nTwo.") == [("One.", "thinking"), ("Two.", "reply")]
+    assert closer_of_open_thinking(f"{opener}One.{closer}") is None
 
 
 def test_unmarked_thinking_is_told_by_its_group():

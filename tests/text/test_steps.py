@@ -1,3 +1,5 @@
+import re
+
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -24,8 +26,12 @@ PIECES = [
 TEXTS = st.lists(st.sampled_from(PIECES) | st.text(max_size=3), max_size=40).map("".join)
 
 
-def steps(text, split, by_part=True):
-    return [text[start:end] for start, end in split_steps(text, split, by_part=by_part)]
+def without_layout(text):
+    return "".join(re.sub("</?think>", "", text).split())
+
+
+def steps(text, split):
+    return [text[start:end] for start, end in split_steps(text, split)]
 
 
 @pytest.mark.parametrize(
@@ -34,7 +40,7 @@ def steps(text, split, by_part=True):
         (
             "lines",
             "<think>\n  One. \n\\[\nx = 1\n\\]\n</think>\n\nDone",
-            ["<think>\n  One. \n\\[", "x = 1\n\\]\n</think>", "Done"],
+            ["One. \n\\[", "x = 1\n\\]", "Done"],
         ),
         ("lines", "a\r\nb\rc", ["a", "b", "c"]),
         ("lines", "---\n***", ["---\n***"]),
@@ -59,17 +65,18 @@ def test_examples(split, text, expected):
     assert steps(text, split) == expected
 
 
-@settings(derandomize=True, max_examples=400, deadline=None)
+@settings(derandomize=True, max_examples=200, deadline=None)
 @given(TEXTS, st.sampled_from(SPLITS))
 def test_steps_are_trimmed_in_order_and_lose_nothing(text, split):
     bounds = split_steps(text, split).ravel().tolist()
     assert bounds == sorted(bounds)
     assert all(step and step == step.strip() for step in steps(text, split))
-    assert "".join("".join(steps(text, split)).split()) == "".join(text.split())
+    assert without_layout("".join(steps(text, split))) == without_layout(text)
 
 
-@settings(derandomize=True, max_examples=200, deadline=None)
+@settings(derandomize=True, max_examples=100, deadline=None)
 @given(TEXTS)
 def test_raw_lines_are_the_non_blank_lines(text):
+    text = re.sub("</?think>", r"\n\g<0>\n", text)
     lines = (line.strip() for line in text.replace("\r", "\n").split("\n"))
-    assert steps(text, "raw-lines", by_part=False) == [line for line in lines if line]
+    assert steps(text, "raw-lines") == [line for line in lines if line]

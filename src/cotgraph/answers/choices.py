@@ -1,10 +1,11 @@
-"""Multiple choice: the option that a reply picks."""
+"""Multiple choice: the options that a question offers, and the one that a reply picks."""
 
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 from string import ascii_uppercase
 
-from cotgraph.answers.options import Options, gist_of, option_with_text, plain_text
+from cotgraph.answers.numbers import plain_number
 from cotgraph.answers.statements import (
     MOST_STATEMENTS,
     Statement,
@@ -14,7 +15,17 @@ from cotgraph.answers.statements import (
     sentences_of,
 )
 
+Options = dict[str, str]
+
 LAST_SENTENCES = 3
+
+_LABEL_ON_A_LINE = re.compile(r"\n[ \t*-]*\(?([A-Za-z])[.):、．）]")
+_LABEL_ANYWHERE = re.compile(r"(?<![A-Za-z\d])\(([A-Za-z])\)|(?<!\S)([A-Z])[.):、．]")
+_SECOND_LABEL = re.compile(r"B[.):、．）]|b[.)]")
+_MARKUP = re.compile(
+    r"\\(?:text\w*|math\w+|boxed|bf|left|right|displaystyle|q?quad)\b|\\[()\[\] ,;!]|[${}*_`\"“”~]"
+)
+_UNIT = re.compile(r"(?<=\d) ?(?:[%°]|[A-Za-z\u4e00-\u9fff])\D*(?:\^-?\d)?\Z")
 
 # A letter by itself. It is not the article A, the pronoun I, a unit as in "39 C", or "C = 3".
 _LETTER = (
@@ -54,6 +65,30 @@ _APPROVAL = re.compile(
 _STRESSED = re.compile(r"\*\*(?:Option )?\(?([A-Z])(?:[.):][^*\n]*)?\*\*")
 
 
+@lru_cache(maxsize=256)
+def options_in(question: str) -> Options:
+    """By letter, the options of the question's last list.
+
+    Labels that begin lines go first, since an option may itself say "both (A) and (B)".
+    """
+    if not _SECOND_LABEL.search(question):
+        return {}
+    on_lines, anywhere = (
+        _last_list(_LABEL_ON_A_LINE, question),
+        _last_list(_LABEL_ANYWHERE, question),
+    )
+    return on_lines if len(on_lines) >= len(anywhere) else anywhere
+
+
+def option_with_text(text: str, options: Options) -> str | None:
+    """The letter of the one option that reads as `text` does, or is that number with a unit."""
+    alike = [letter for letter in options if _gist(options[letter]) == _gist(text) != ""]
+    if not alike and options and (number := plain_number(_plain_text(text))):
+        bare = {letter: _UNIT.sub("", _plain_text(option)) for letter, option in options.items()}
+        alike = [letter for letter in bare if plain_number(bare[letter]) == number]
+    return alike[0] if len(alike) == 1 else None
+
+
 def chosen_option(reply: str, options: Options, *, truncated: bool) -> str | None:
     """The letter that the reply picks, or several in order. If cut off, it must have said so."""
     for statement in sorted([*boxes(reply), *announcements(reply), *_picks(reply)], reverse=True):
@@ -79,7 +114,7 @@ def _picks(reply: str) -> Iterator[Statement]:
 
 def _stated(statement: str, options: Options) -> str | None:
     """The option in a text that is meant as the answer: by its letter, or else by its words."""
-    plain, offered = plain_text(statement), set(options or ascii_uppercase)
+    plain, offered = _plain_text(statement), set(options or ascii_uppercase)
     plain = re.sub(r"(?<!\S)\([a-z]\)", lambda label: label[0].upper(), plain)
     sentence = next(iter(sentences_of(plain)), "")
     if _ONLY_LETTERS.fullmatch(sentence):
@@ -100,14 +135,14 @@ def _only_named(sentence: str, options: Options) -> str | None:
     if _DENIAL.search(sentence):
         return None
     labelled = {"".join(letters) for letters in _NAMED.findall(sentence)}
-    gist = f" {gist_of(sentence)} "
-    quoted = {letter for letter, option in options.items() if f" {gist_of(option)} " in gist}
+    gist = f" {_gist(sentence)} "
+    quoted = {letter for letter, option in options.items() if f" {_gist(option)} " in gist}
     # "Polar bond" is also found wherever "non-polar bond" is.
     quoted -= {
         short
         for short in quoted
         for long in quoted - {short}
-        if gist_of(options[short]) in gist_of(options[long])
+        if _gist(options[short]) in _gist(options[long])
     }
     named = labelled & offered or set(_BARE.findall(sentence)) & offered or quoted
     return named.pop() if len(named) == 1 else None
@@ -127,7 +162,9 @@ def _concluded(reply: str, options: Options) -> str | None:
     last = re.match(r"\W*([B-Z])[.):]", lines[-1])
     if last and _is_label(chr(ord(last[1]) - 1), "\n".join(lines[-4:])):
         return None  # It ends in a list of the options.
-    named = (_only_named(plain_text(one), options) for one in last_sentences(reply, LAST_SENTENCES))
+    named = (
+        _only_named(_plain_text(one), options) for one in last_sentences(reply, LAST_SENTENCES)
+    )
     return next(filter(None, named), None)
 
 
@@ -143,3 +180,35 @@ def _offered(options: Options) -> set[str]:
 
 def _is_label(letter: str, text: str) -> bool:
     return bool(re.search(rf"^[^\w\n]*{letter}[.):、]", text, re.MULTILINE))
+
+
+def _last_list(pattern: re.Pattern[str], question: str) -> Options:
+    """The texts after the last labels that are in a row, as A, B, C are."""
+    labels: list[tuple[str, re.Match[str]]] = []
+    found = labels
+    for label in pattern.finditer(question):
+        letter = label[label.lastindex or 0].upper()
+        if labels and ord(letter) == ord(labels[-1][0]) + 1:
+            labels.append((letter, label))
+            found = labels
+        elif letter == "A" or len(labels) < 2:
+            labels = [(letter, label)]
+    ends = [*(label.start() for _, label in found[1:]), len(question)]
+    return {
+        letter: question[label.end() : end].strip().partition("\n")[0]
+        for (letter, label), end in zip(found, ends, strict=False)
+        if len(found) > 1
+    }
+
+
+def _plain_text(text: str) -> str:
+    """The text without its Markdown and LaTeX dress."""
+    text = re.sub(r"\\[dt]?frac\{([^{}]*)\}\{([^{}]*)\}", r"\1/\2", text)
+    return _MARKUP.sub("", text).strip()
+
+
+@lru_cache(maxsize=4096)
+def _gist(text: str) -> str:
+    """The words, numbers and signs of a text, with one space between them."""
+    tokens = re.findall(r"\d+(?:[.,/]\d+)*|[a-z]+|[^\s.,;:。、\\()]", _plain_text(text).lower())
+    return " ".join(tokens)

@@ -1,172 +1,261 @@
-"""Where a trace first states its own final answer.
+"""Where a trace first states its own final answer, and what it does after that.
 
-A number may turn up long before it is the answer: as a given, an operand or one candidate among
-several. So a mention is a statement only if its sentence calls it the answer, gives it as the
-thing that the question asks for, or concludes with it just before the trace sets out to check.
+A number may turn up long before it is the answer: as a given, an operand, one candidate among
+several, or somebody else's opinion. So a mention is a statement only if it is in the model's own
+voice, and its sentence calls it the answer, gives it as the thing that the question asks for, or
+is where the calculating stops.
 """
 
 import re
-from collections.abc import Iterator
-from functools import lru_cache
+from bisect import bisect_left, bisect_right
+from collections.abc import Iterator, Sequence
+from functools import cached_property, lru_cache
 from itertools import islice
+from typing import NamedTuple
 
 from cotgraph.answers.final import final_answer
-from cotgraph.answers.mentions import mentions
-from cotgraph.text.parts import part_spans
+from cotgraph.answers.mentions import Mention, mentions
+from cotgraph.answers.numbers import in_english_notation
+from cotgraph.answers.run_on import before_run_on
+from cotgraph.text.parts import ends_turn, part_spans, thinking_roles
+from cotgraph.text.sentences import sentence_ends, split_sentences
+from cotgraph.text.steps import split_steps
 
 Span = tuple[int, int]
 
-LONGEST_SENTENCE = 400
-# The share of the question's terms that a sentence needs, and less if it draws a conclusion.
-TERMS_NEEDED = 1 / 2
-TERMS_NEEDED_TO_CONCLUDE = 1 / 3
-# A number with more mentions, such as a 2, meets the question's terms by chance.
-MOST_MENTIONS = 50
+# How far from a mention its sentence is read, in characters.
+NEAR = 300
+# The share of the request's terms that makes a sentence its answer, and that hints at it.
+TERMS_TO_ANSWER, TERMS_TO_HINT = 0.7, 0.5
+# A number with more mentions, such as a 2, comes before a "Wait" by chance.
+MOST_MENTIONS = 30
+# In a trace of so many sentences, a number of two digits may be met by chance too.
+MANY_SENTENCES = 200
+# So many sentences may stand between an answer and the pause that follows it.
+SENTENCES_TO_PAUSE = 4
+# A check may be as long as the solution was, or this many sentences.
+SENTENCES_TO_CHECK = 10
+# Characters. A reply that is longer than this and than its thinking is no mere write-up.
+LONGEST_WRITE_UP = 2500
 
-_LAST_CHARACTERS = '.!。！)]}>$*`"”'
-_SENTENCE_START = re.compile(r".*(?:[\n。！？]|[.!?][ *]|[a-z]>)\s*", re.DOTALL)
-# A group marks an end that belongs to the sentence.
-_SENTENCE_END = re.compile(
-    r"[.!?。！？\n<](?:(?<=[.!?])(?![^\s*])()|(?<=[。！？])()|(?<=\n)|(?<=<)/?[a-z|])"
-)
+_LAST_CHARACTERS = tuple('.!。！)]}>$*`"”')
 
-# These read a sentence in lower case.
-_CALLS_IT_THE_ANSWER = re.compile(r"answer|boxed|^####|^a:|答|정답|antwort|réponse|respuesta|ответ")
-_PICKS_AN_OPTION = re.compile(
-    r"\b(?:correct|best|right|matches|closest|go with|choose|pick|select)\b"
-    r"|\b(?:is|to|gives|be) (?:option|choice)\b|选|正确"
+# These read whole sentences, in lower case.
+_CHECKS = re.compile(r"(?:check|verify)(?! if there| whether)|verifi|make sure|confirm|验证|检查")
+_SECOND_THOUGHT = re.compile(
+    r"\W*(?:(?:but|however|oh|no|okay|now|just to be \w+)\W+)*(?:wait|hmm|hold on|alternatively"
+    r"|maybe|perhaps|actually|is (?:that|there)|let me (?:\w+[ -])?(?:re\w+|check|verify|think|make"
+    r" sure|confirm|see|try|go (?:over|through|back)))\b|等等"
 )
-_CONCLUDES = re.compile(
-    r"\W*(?:(?:so|thus|therefore|hence|(?:that|this|which) (?:means|gives))\b|所以|因此|故)"
+_PAUSES = re.compile(
+    rf"{_SECOND_THOUGHT.pattern}|\W*(?:but|however|that (?:seems|feels|looks|sounds)|不过|但)"
+    rf"|.{{0,40}}(?:{_CHECKS.pattern})"
 )
-_SUPPOSES = re.compile(
-    r"\W*(?:(?:(?:but|wait|so)\W+)?(?:if|suppose|assume|try|what if)\b|如果|假设"
-    r"|let(?:'s| me| us) (?:\S+ )?(?:if|whether)\b)"
-)
-_DENIES = re.compile(r"\b(?:not|incorrect|wrong|unlikely|or)\b|n't\b|错误|不")
+_GOES_ON = re.compile(r"\W*(?:(?:next|then|now|step|finally|similarly|also)\b|\d+\. |接下来|然后)")
+_CALCULATES = re.compile(r"(?:=|\b(?:is|equals|gives|leaves)) ?[\\$(]*\d")
 
-# These read the text around a mention.
-_OPERATOR_AFTER = re.compile(
-    r"[ }]*(?:[-+/×÷·^√]|\*(?!\*)|\\(?:times|cdot|div|sqrt))\s*[\d({\\$a-z√]"
-)
-_OPERATOR_BEFORE = re.compile(r"(?:[\w)] ?(?:[-+*/×÷·^_]|\\times|\\cdot|\\div) ?[${]?|Step )\Z")
-_RESULT_BEFORE = re.compile(r"(?:[=≈是为]|\b(?:is|are|be|equals|gives|get|of))[ $*\\(]*\Z")
-_ANOTHER_RESULT = re.compile(r"= ?\$?\d")
-_CHECK_FOLLOWS = re.compile(
-    r"\s*(?:[^.\n?]{0,40}\.\s+)?[^.\n?]{0,40}?(?:double-check|me check|verify|make sure|验证|检查)"
-)
-_OPTION_LETTER = re.compile(r"(?<![\w'’\\])(?![AI] [a-z]{3})[A-J](?![\w'’]| ?=|\()", re.ASCII)
-
+_OPTION_LETTER = re.compile(r"(?<![\w'’\\])(?!I |A (?!is|and|seems)[a-z]{3})[A-Z](?![\w'’]| ?=|\()")
+_DRAWING = re.compile(r"\[asy\].*?(?:\[/asy\]|\Z)", re.DOTALL)
 _REQUEST = re.compile(
-    r".*\b(?=how|what|which|find|compute|calculate|determine|evaluate)", re.DOTALL
+    r".*\b(?=how\b|what\b|find\b|compute\b|calculate\b|determine\b|evaluate\b)", re.DOTALL
 )
+_FORMULA = re.compile(r"\\[a-z]+|\b[a-z]\(")
 _TERM = re.compile(r"[a-z](?: ?[-+] ?[a-z]\b)+|[^\W\d_\u3400-\u9fff]+|[\u3400-\u9fff]{2}")
 _FILLERS = frozenset(
     """a all an and are as at be by calculate can compute determine did do does each evaluate find
     for frac from had has have he her his how i if in is it its many much of on or she so such text
     that the their there they this to was were what when where which will with would you
-    """.split()  # noqa: SIM905
+    """.split()
 )
 
 
-def first_statement(text: str, question: str) -> Span | None:
-    """The sentence that first states the trace's final answer; None if it has no answer."""
-    end_of_text = len(text.rstrip()) - 1
+class FirstAnswer(NamedTuple):
+    """Offsets in the trace's text."""
+
+    answer: str
+    start: int
+    end: int
+    """Of the sentence that first states the answer."""
+    check_end: int
+    """Where the first check of that answer ends."""
+    thinking_end: int
+    """A made-up next question lies past it, and so does a reply, unless that goes on thinking."""
+
+
+def first_answer(
+    text: str, question: str, sentences: Sequence[Span], loop_end: int = 0
+) -> FirstAnswer | None:
+    """Where the trace first states its final answer; None if it has no answer.
+
+    `loop_end` is where its last loop ends, if it has one.
+    """
     # The last number of a text that stops in mid-sentence is no answer, unless it is called one.
-    stops_short = len(text) > LONGEST_SENTENCE and text[end_of_text] not in _LAST_CHARACTERS
-    answer = final_answer(text, question, truncated=stops_short)
-    if not answer:
+    stops_short = len(sentences) > SENTENCES_TO_CHECK and not _ends_a_sentence(text)
+    roles = thinking_roles(text)
+    is_unclosed = roles[-1:] == ["opens"] and not ends_turn(text)
+    answer = final_answer(text, question, truncated=stops_short or is_unclosed)
+    if not answer or not sentences:
         return None
-    is_option = len(answer) == 1 and answer.isupper()
-    results: list[Span] = []
-    mention = end_of_text, end_of_text  # An answer that is never found was spelled out at the end.
-    for mention in mentions(answer, text):
-        if is_option:
-            if _picks(text, mention, answer):
+    *thoughts, (last_start, last_end, last_part) = part_spans(text) or [(0, len(text), "reply")]
+    solution_end = last_start + len(before_run_on(text[last_start:last_end], question))
+    thinking_end = max((end for _, end, part in thoughts if part == "thinking"), default=0)
+    if last_part == "thinking" or not roles:
+        thinking_end = solution_end
+    elif loop_end > last_start or _goes_on_thinking(text, sentences, thinking_end):
+        thinking_end = len(text)
+    solution = [span for span in sentences if span[0] < solution_end] or sentences
+    search = _Search(text, question, answer, solution, thinking_end)
+    first = search.first_statement()
+    check_end = solution[search.end_of_check(first)][1]
+    return FirstAnswer(answer, *solution[first], check_end, thinking_end)
+
+
+def first_statement(text: str, question: str) -> Span | None:
+    """The sentence that first states the final answer, for a text that has not been split."""
+    sentences = split_sentences(text, split_steps(text)).tolist()
+    found = first_answer(text, question, [(start, end) for _, start, end in sentences])
+    return found and (found.start, found.end)
+
+
+def _ends_a_sentence(text: str) -> bool:
+    """Judged by the last part, so that a marker after it changes nothing."""
+    return any(text.endswith(_LAST_CHARACTERS, 0, end) for _, end, _ in part_spans(text)[-1:])
+
+
+def _goes_on_thinking(text: str, sentences: Sequence[Span], thinking_end: int) -> bool:
+    """Whether the reply is more than a write-up, as when the thinking was closed early."""
+    reply = [text[start:end] for start, end in sentences if start >= thinking_end]
+    thought = sum(end - start for start, end in sentences if start < thinking_end)
+    is_long = sum(map(len, reply)) > max(thought, LONGEST_WRITE_UP)
+    return is_long or any(_SECOND_THOUGHT.match(one[:NEAR].lower()) for one in reply)
+
+
+class _Search:
+    """One trace's sentences, searched for those that state its answer."""
+
+    def __init__(
+        self, text: str, question: str, answer: str, sentences: Sequence[Span], thinking_end: int
+    ) -> None:
+        self.text, self.answer = in_english_notation(text, question), answer
+        self.question = in_english_notation(question, question)
+        self.sentences, self.starts = sentences, [start for start, _ in sentences]
+        self.last_thought = bisect_left(self.starts, thinking_end) - 1
+        self.is_option = len(answer) == 1 and answer.isupper()
+
+    def first_statement(self) -> int:
+        """Its sentence. Where none is sure, the latest that can be it: the least claim of waste."""
+        last, last_in_thinking = len(self.sentences) - 1, None
+        for mention in self._mentions():
+            last = mention.sentence
+            if mention.is_picked if self.is_option else self._states(mention):
                 break
-        elif not _is_operand(text, *mention):
-            if _states(text, mention, answer, question):
+            if last <= self.last_thought and mention.is_a_result and not mention.is_in_passing:
+                last_in_thinking = last
+        # Thinking may work the answer out and leave it to the reply to call it that.
+        if last > self.last_thought and last_in_thinking and not self._may_be_chance:
+            return last_in_thinking
+        return last
+
+    def end_of_check(self, first: int) -> int:
+        """The last sentence before a second check, once the first has confirmed the answer."""
+        latest = min(first + max(first, SENTENCES_TO_CHECK), len(self.sentences) - 1)
+        pauses = [at for at in range(first + 1, latest + 1) if _PAUSES.match(self._sentence(at))]
+        for mention in self._mentions(pauses[0]) if len(pauses) > 1 else ():
+            if mention.sentence >= pauses[-1]:
                 break
-            if _is_result(text, mention[0]):
-                results.append(mention)
-    # Thinking may work the answer out and leave it to the reply to call it that.
-    thinking = [end for _, end, part in part_spans(text) if part == "thinking"] if results else []
-    if thinking and mention[0] >= thinking[-1]:
-        mention = max((result for result in results if result[0] < thinking[-1]), default=mention)
-    return _sentence_around(text, *mention)
+            if self.is_option or not mention.is_in_passing:
+                return pauses[bisect_right(pauses, mention.sentence)] - 1
+        return latest
+
+    def _mentions(self, first_sentence: int = 0) -> Iterator[Mention]:
+        text = self.text
+        for start, end in mentions(self.answer, text, self.starts[first_sentence]):
+            at = bisect_right(self.starts, start) - 1
+            first, last = self.sentences[at]
+            if start < last and (not self.is_option or _OPTION_LETTER.match(text, start)):
+                before, after = text[max(first, start - NEAR) : start], text[end:last][:NEAR]
+                yield Mention(at, before.lower(), after.lower())
+
+    def _sentence(self, at: int) -> str:
+        return self.text[slice(*self.sentences[at])][:NEAR].lower()
+
+    def _states(self, mention: Mention) -> bool:
+        _, before, after = mention
+        if mention.is_called_the_answer:
+            return not (mention.is_supposed_or_quoted or (mention.is_unsure and self._is_given))
+        if after.endswith(("?", "？", ":")) or mention.is_in_passing:
+            return False
+        asked = _asked_for(self.question)
+        counts_it = not asked.isdisjoint(_terms(" ".join(after.split()[:3])))
+        is_last_word = not re.search(r"\w", after)
+        if not (mention.is_a_result or counts_it or is_last_word):
+            return False
+        if mention.is_supposed_or_quoted or self._restates_a_given(mention):
+            return False
+        share = len(asked.intersection(_terms(f"{before} {after}"))) / max(len(asked), 1)
+        if not self._may_be_chance:
+            return share >= TERMS_TO_ANSWER or self._calculating_stops(mention.sentence)
+        if self._is_common and not (mention.is_a_result or counts_it):
+            return False
+        is_new = mention.is_derived or not (self._is_given or self._is_common)
+        if share >= TERMS_TO_HINT and is_new:
+            return self._calculating_stops(mention.sentence)
+        # With nothing else to show it, the trace must at once set out to check.
+        following = self._sentence(min(mention.sentence + 1, len(self.sentences) - 1))
+        is_checked = _CHECKS.search(following[:60]) and not self._is_common
+        return bool(is_checked) or mention.sentence == self.last_thought
+
+    def _restates_a_given(self, mention: Mention) -> bool:
+        """Whether the question has this number too, before the same words."""
+        following = _first_words(mention.after)
+        return bool(following and "=" not in mention.before[-6:]) and any(
+            _first_words(self.question[end : end + NEAR].lower()) == following
+            for _, end in mentions(self.answer, self.question)
+        )
+
+    def _calculating_stops(self, at: int) -> bool:
+        """Whether the trace pauses or ends after this sentence, before it works out any more."""
+        end = self.last_thought if at <= self.last_thought else len(self.sentences) - 1
+        for following in range(at + 1, min(at + SENTENCES_TO_PAUSE, end) + 1):
+            sentence = self._sentence(following)
+            if _PAUSES.match(sentence):
+                return True
+            restates = any(mentions(self.answer, sentence))
+            if _GOES_ON.match(sentence) or (_CALCULATES.search(sentence) and not restates):
+                return False
+        return at + SENTENCES_TO_PAUSE >= end
+
+    @cached_property
+    def _is_given(self) -> bool:
+        return any(mentions(self.answer, self.question))
+
+    @cached_property
+    def _is_common(self) -> bool:
+        is_small = len(self.answer) < 3
+        return is_small and any(islice(mentions(self.answer, self.text), MOST_MENTIONS, None))
+
+    @cached_property
+    def _may_be_chance(self) -> bool:
+        """Whether the same number is likely to stand for something else as well."""
+        shortest = 2 if len(self.sentences) < MANY_SENTENCES else 3
+        return len(self.answer) < shortest or self._is_given or self._is_common
 
 
-def _is_operand(text: str, start: int, end: int) -> bool:
-    return bool(
-        _OPERATOR_AFTER.match(text, end) or _OPERATOR_BEFORE.search(text, max(start - 10, 0), start)
-    )
-
-
-def _is_result(text: str, start: int) -> bool:
-    return bool(_RESULT_BEFORE.search(text, max(start - 12, 0), start))
-
-
-@lru_cache(maxsize=1)
-def _is_common(answer: str, text: str) -> bool:
-    return text.count(answer) > MOST_MENTIONS and any(
-        islice(mentions(answer, text), MOST_MENTIONS, None)
-    )
-
-
-def _sentence_around(text: str, start: int, end: int) -> Span:
-    earliest = max(start - LONGEST_SENTENCE, 0)
-    before = _SENTENCE_START.match(text, earliest, start)
-    return before.end() if before else earliest, _sentence_end(text, end)
-
-
-def _sentence_end(text: str, at: int) -> int:
-    found = _SENTENCE_END.search(text, at, at + LONGEST_SENTENCE)
-    if found is None:
-        return min(at + LONGEST_SENTENCE, len(text))
-    return found.end() if found.lastindex else found.start()
-
-
-def _states(text: str, mention: Span, answer: str, question: str) -> bool:
-    start, end = _sentence_around(text, *mention)
-    sentence = text[start:end].lower()
-    if _SUPPOSES.match(sentence) and "boxed" not in sentence:
-        return False
-    if _CALLS_IT_THE_ANSWER.search(sentence):
-        return True
-    if sentence.endswith(("?", "？")) or _ANOTHER_RESULT.search(text, mention[1], end):
-        return False
-    if not _is_result(text, mention[0]) and _is_common(answer, text):
-        return False
-    asked, said = _asked_for(question), set(_terms(sentence))
-    share = len(said.intersection(asked)) / max(len(asked), 1)
-    concludes = _CONCLUDES.match(sentence)
-    if (concludes or (share and _is_result(text, mention[0]))) and _CHECK_FOLLOWS.match(text, end):
-        return True
-    if concludes:
-        # A long request names the thing first, and then its conditions.
-        return share >= TERMS_NEEDED_TO_CONCLUDE or said.issuperset(asked[:2])
-    # A sentence that retells the question has its terms too, and its numbers.
-    return share >= TERMS_NEEDED and not any(mentions(answer, question))
-
-
-def _picks(text: str, mention: Span, letter: str) -> bool:
-    """Whether the sentence settles on this option and no other."""
-    if not _OPTION_LETTER.match(text, mention[0]):
-        return False
-    sentence = text[slice(*_sentence_around(text, *mention))]
-    lowered = sentence.lower()
-    says_so = _CALLS_IT_THE_ANSWER.search(lowered) or _PICKS_AN_OPTION.search(lowered)
-    doubts = sentence.endswith("?") or _SUPPOSES.match(lowered) or _DENIES.search(lowered)
-    return bool(says_so) and not doubts and set(_OPTION_LETTER.findall(sentence)) == {letter}
+def _first_words(text: str) -> list[str]:
+    return re.findall(r"[^\W\d]+", re.split(r"[,.;?]", text)[0])[:2]
 
 
 @lru_cache(maxsize=256)
-def _asked_for(question: str) -> list[str]:
+def _asked_for(question: str) -> frozenset[str]:
     """The terms of the question's last request, or else of its last sentence."""
-    ending = question.rstrip(" \n.?？。")[-LONGEST_SENTENCE:].lower()
-    request = _REQUEST.match(ending) or _SENTENCE_START.match(ending)
-    start = request.end() if request else 0
-    return list(dict.fromkeys(_terms(ending[start : _sentence_end(ending, start)])))
+    ending = _DRAWING.sub("", question).rstrip(" \n.?？。")[-2 * NEAR :].lower()
+    ends = [0, *sentence_ends(ending)]
+    start = request.end() if (request := _REQUEST.match(ending)) else ends[-2]
+    # What follows "if" is a condition, and not the thing that is asked for.
+    asked = ending[start : ends[bisect_right(ends[:-1], start)]].partition(" if ")[0]
+    terms = frozenset(_terms(_FORMULA.sub(" ", asked)))
+    # Single letters and the word "number" are all over a trace.
+    return frozenset(term for term in terms if len(term) > 1 and term != _stem("number")) or terms
 
 
 def _terms(text: str) -> Iterator[str]:

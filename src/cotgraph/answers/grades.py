@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterator
 from contextlib import ExitStack, closing
 from multiprocessing.pool import ThreadPool
-from queue import SimpleQueue
+from queue import LifoQueue
 from typing import Any
 
 import numpy as np
@@ -12,9 +12,9 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from cotgraph.answers.equality import same_answer
-from cotgraph.answers.final import final_answer
-from cotgraph.answers.gold import form_of, normal_gold
+from cotgraph.answers.final import final_answer, form_of, normal_gold
 from cotgraph.answers.verifier import Verifier
+from cotgraph.arrays import Floats
 from cotgraph.errors import CotgraphError
 from cotgraph.progress import progress_bar
 from cotgraph.text.parts import ends_in_opener
@@ -22,6 +22,7 @@ from cotgraph.text.parts import ends_in_opener
 AnswerAndGold = tuple[str | None, str | None]
 
 MOST_WORKERS = 8
+TRACES_FOR_A_WORKER = 500
 # A trace with no answer did not get it right. Where nothing could be decided, there is no label.
 CORRECT = {"right": True, "wrong": False, "no answer": False, "timed out": None, "no gold": None}
 
@@ -62,30 +63,20 @@ def grade_traces(traces: pd.DataFrame, all_thinking: NDArray[np.bool_]) -> pd.Da
         raise CotgraphError(
             "No trace has a gold answer. Name the field that holds it with --gold-field."
         )
-    workers = min(os.cpu_count() or 1, MOST_WORKERS, 1 + len(traces) // 500)
-    idle: SimpleQueue[Verifier] = SimpleQueue()
-
-    def judge_one(pair: AnswerAndGold) -> dict[str, Any]:
-        verifier = idle.get()
-        try:
-            return judge(*pair, verifier)
-        finally:
-            idle.put(verifier)
-
-    rows = []
-    with ExitStack() as stack:
-        for _ in range(workers):
-            idle.put(stack.enter_context(closing(Verifier())))
-        advance = stack.enter_context(progress_bar("Grading", len(traces), "traces"))
-        for row in stack.enter_context(ThreadPool(workers)).imap(
-            judge_one, answers_of(traces, all_thinking)
-        ):
-            rows.append(row)
-            advance()
-    grades = pd.DataFrame(rows, traces.index).astype({"correct": "boolean", "final_answer": "str"})
+    grades = _grades(traces, all_thinking, needs_algebra=True)
     if traces["correct"].notna().any() and "grade" not in traces:
         traces = traces.assign(given_correct=traces["correct"])
     return traces.assign(**{name: grades[name] for name in grades.columns})
+
+
+def correctness(traces: pd.DataFrame, all_thinking: NDArray[np.bool_]) -> Floats:
+    """For each trace 1, 0 or NaN: its label if it has one, and else its grade against the gold."""
+    correct = traces["correct"].to_numpy(float, na_value=np.nan, copy=True)
+    ungraded = np.isnan(correct) & traces["gold"].notna().to_numpy()
+    if ungraded.any():
+        grades = _grades(traces[ungraded], all_thinking[ungraded], needs_algebra=False)
+        correct[ungraded] = grades["correct"].to_numpy(float, na_value=np.nan)
+    return correct
 
 
 def grade_counts(traces: pd.DataFrame) -> pd.DataFrame:
@@ -97,3 +88,30 @@ def grade_counts(traces: pd.DataFrame) -> pd.DataFrame:
         columns[grade.replace(" ", "_")] = given.groupby(traces["group"], sort=False).sum()
     columns["accuracy"] = groups["correct"].mean().astype(float)
     return pd.DataFrame(columns).reset_index()
+
+
+def _grades(
+    traces: pd.DataFrame, all_thinking: NDArray[np.bool_], *, needs_algebra: bool
+) -> pd.DataFrame:
+    """What `judge` says of each trace. The threads only wait, each for a `Verifier`."""
+    workers = min(os.cpu_count() or 1, MOST_WORKERS, 1 + len(traces) // TRACES_FOR_A_WORKER)
+    # The last to be used is taken first, so that no more of them start than are needed at once.
+    idle: LifoQueue[Verifier] = LifoQueue()
+
+    def judge_one(pair: AnswerAndGold) -> dict[str, Any]:
+        verifier = idle.get()
+        try:
+            return judge(*pair, verifier)
+        finally:
+            idle.put(verifier)
+
+    rows = []
+    with ExitStack() as stack:
+        for _ in range(workers):
+            idle.put(stack.enter_context(closing(Verifier(required=needs_algebra))))
+        advance = stack.enter_context(progress_bar("Grading", len(traces), "traces"))
+        pool = stack.enter_context(ThreadPool(workers))
+        for row in pool.imap(judge_one, answers_of(traces, all_thinking), chunksize=32):
+            rows.append(row)
+            advance()
+    return pd.DataFrame(rows, traces.index).astype({"correct": "boolean", "final_answer": "str"})

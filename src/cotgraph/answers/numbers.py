@@ -1,4 +1,4 @@
-"""Numbers as prose gives them: in digits, in English words and in Chinese numerals."""
+"""Numbers as prose gives them: in any country's digits, in English words and in Chinese."""
 
 import re
 from collections.abc import Iterable
@@ -53,6 +53,57 @@ _CLOSING_NUMBER = re.compile(
     r"(?:\b(?:is|are|equals):? |(?<!不)[是为為] ?)[$*]*"
     r"(?P<number>-?\d+(?:,\d{3})*(?:\.\d+)?)[$*]*(?: degrees)?[.。\s]*\Z"
 )
+_SCALES = {"thousand": 10**3, "million": 10**6, "billion": 10**9, "trillion": 10**12}
+_SCALED = re.compile(
+    r"(\d{1,15}(?:,\d{3})*(?:\.\d+)?)(?:[ ~]|\\[ ,])*(\\(?:text\w*|mathrm)\{)? *"
+    rf"({'|'.join(_SCALES)})s?\b",
+    re.IGNORECASE,
+)
+# "Since 2 hours are 4 halves, he saw 4 episodes": the answer is in the main clause.
+_LEADING_REASON = re.compile(r"^\W*(?:Since|Because|As|Given)\b.*, (?=\D.*\d)")
+
+_ENGLISH = re.compile(r"(?i)\b(?:the|and|of|is|are|how|what|which|find|solve|compute|each|if)\b")
+_EUROPEAN_WORD = re.compile(r"(?<![\\\w])[a-zß-ɏα-ωа-ї]{3,}\b")
+_DIGITS_AND_MARKS = re.compile(r"\d+(?:(?:[.,]|\{,\})\d+|[ '’]\d{3}(?!\d))+")
+_SURE_DECIMAL_COMMA = re.compile(r"(?<![\d,])(?:0,\d+|\d+,(?:\d\d?|\d{4,}))(?!,?\d)")
+_SURE_DECIMAL_POINT = re.compile(r"(?<![\d.])(?:0\.\d+|\d+\.(?:\d\d?|\d{4,}))(?!\.?\d)")
+_GROUPED_BY_POINTS = re.compile(r"(?<![\d.])[1-9]\d{0,2}(?:\.\d{3})+(?!\d)")
+_CONTINENTAL = re.compile(r"(?:[1-9]\d{0,2}(?:[. '’]\d{3})+|\d+)(?:,\d+)?")
+_FROM_CONTINENTAL = str.maketrans(",. '’", ".,,,,")
+
+
+def in_english_notation(text: str, question: str) -> str:
+    """The text with 1.249,50 as 1,249.50 and 50 500 as 50,500, at the same offsets.
+
+    Only a question in another European language calls for that. Whether 1,125 or 1.125 is more
+    than a thousand is told from how the question and the text write their other numbers.
+    """
+    if _ENGLISH.search(question) or len(_EUROPEAN_WORD.findall(question)) < 3:
+        return text
+    both = f"{question}\n{text}".replace("{,}", ",")
+    has_commas = _SURE_DECIMAL_COMMA.search(both) or _GROUPED_BY_POINTS.search(question)
+    is_continental = has_commas and not _SURE_DECIMAL_POINT.search(both)
+
+    def converted(number: re.Match[str]) -> str:
+        digits = number[0].replace("{,}", ",")
+        is_ambiguous = "." in digits or re.fullmatch(r"[1-9]\d{0,2},\d{3}", digits)
+        if not _CONTINENTAL.fullmatch(digits) or (is_ambiguous and not is_continental):
+            return number[0]
+        return digits.translate(_FROM_CONTINENTAL).ljust(len(number[0]))
+
+    return _DIGITS_AND_MARKS.sub(converted, text)
+
+
+def multiplied_out(text: str, question: str) -> str:
+    """The text with "4.2 million" as 4200000, or as 4.2 if the question asks in millions."""
+
+    def product(scaled: re.Match[str]) -> str:
+        scale = scaled[3].lower()
+        is_the_unit = re.search(rf"(?i)\b(?:many|in) {scale}", question)
+        value = Decimal(scaled[1].replace(",", "")) * (1 if is_the_unit else _SCALES[scale])
+        return f"{value.normalize():f}{scaled[2] or ''}"
+
+    return _SCALED.sub(product, text) if re.search("illion|ousand", text) else text
 
 
 def plain_number(text: str) -> str | None:
@@ -77,19 +128,28 @@ def closing_number(sentence: str) -> str | None:
 def number_in_prose(sentence: str, question: str) -> str | None:
     """In "$64 for the 16 glasses", the answer is the number that the question did not give."""
     sentence = re.sub(r"^\W*(?:Step \d+:|\d+\. )", "", _in_digits(sentence))
+    sentence = _LEADING_REASON.sub("", sentence)
     if "=" in sentence and (results := _numbers(sentence.rpartition("=")[2])):
         return results[0]
     stressed = _numbers(" ".join(re.findall(r"\*\*(.+?)\*\*", sentence)))
-    found = stressed or _numbers(sentence) or _ORDINAL.findall(sentence) or _spelled(sentence)
+    found = (
+        stressed or _numbers(sentence) or _ORDINAL.findall(sentence) or spelled_numbers(sentence)
+    )
     if len(found) < 2:
         return found[0] if found else None
     given = _numbers_given(question)
     return next((number for number in found if number not in given), found[0])
 
 
+def spelled_numbers(text: str) -> list[str]:
+    """In digits, the numbers that a text gives in English words or Chinese numerals."""
+    english = [re.findall("[a-z]+", words.lower()) for words in _NUMBER_WORD.findall(text)]
+    return [str(_value(words)) for words in (*english, *_CHINESE_NUMBER.findall(text))]
+
+
 @lru_cache(maxsize=256)
 def _numbers_given(question: str) -> set[str]:
-    return {*_numbers(question), *_spelled(question)}
+    return {*_numbers(question), *spelled_numbers(question)}
 
 
 def _in_digits(text: str) -> str:
@@ -113,11 +173,6 @@ def _plain(number: re.Match[str]) -> str:
 
 def _numbers(text: str) -> list[str]:
     return [_plain(number) for number in NUMBER.finditer(text)]
-
-
-def _spelled(text: str) -> list[str]:
-    english = [re.findall("[a-z]+", words.lower()) for words in _NUMBER_WORD.findall(text)]
-    return [str(_value(words)) for words in (*english, *_CHINESE_NUMBER.findall(text))]
 
 
 def _value(words: Iterable[str]) -> int:

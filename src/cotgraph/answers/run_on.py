@@ -1,4 +1,4 @@
-"""Where a base model, having no end of turn, runs on into a question that it makes up."""
+"""Where a base model, having no end of turn, runs on into a made-up question or prompt."""
 
 import re
 from collections.abc import Iterator
@@ -15,6 +15,10 @@ FEWEST_NEW = 3
 _END_OF_TEXT = re.compile(
     r"<(?:\|(?:endoftext|end_of_text|im_end|im_start|eot_id)\|>|/s>|eos>)"
     r"|You are an? (?:AI|helpful) assistant"
+)
+# A system prompt, or a role word that decoding left on a line by itself.
+_NEW_CONVERSATION = re.compile(
+    r"(?:\n|[.。] ?)(You are an? [a-z]|你是一[个名位])|\n((?i:system|user|human):?\s*\n|System:)"
 )
 _LABELS = (
     *("Question", "Problem", "Exercise", "Instruction", "Q", "Human", "User", "USER"),
@@ -41,8 +45,11 @@ _WORD = re.compile(
 
 
 def before_run_on(reply: str, question: str) -> str:
-    """The reply up to the next question. One that restates or divides its own is not the next."""
-    ends = (_end_of_text(reply), _labelled(reply, question), _unlabelled(reply, question))
+    """The reply up to the next question. One that restates or divides the first is not that."""
+    ends = (
+        *(_end_of_text(reply), _new_conversation(reply)),
+        *(_labelled(reply, question), _unlabelled(reply, question)),
+    )
     return reply[: min(filter(None, ends), default=None)]
 
 
@@ -50,6 +57,16 @@ def _end_of_text(reply: str) -> int | None:
     if "<" not in reply and " assistant" not in reply:
         return None
     return next((end.start() for end in _END_OF_TEXT.finditer(reply) if end.start()), None)
+
+
+def _new_conversation(reply: str) -> int | None:
+    """Where one begins, after something that may be an answer."""
+    for opening in islice(_NEW_CONVERSATION.finditer(reply), MOST_OPENINGS):
+        start = opening.start(opening.lastindex or 0)
+        before = reply[:start]
+        if _ANSWERED.search(before) or NUMBER.search(before.rstrip().rpartition("\n")[2]):
+            return start
+    return None
 
 
 def _labelled(reply: str, question: str) -> int | None:

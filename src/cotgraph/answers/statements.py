@@ -2,8 +2,10 @@
 
 import re
 from collections.abc import Iterator
-from itertools import islice
+from itertools import islice, pairwise
 from typing import NamedTuple
+
+from cotgraph.text.sentences import sentence_ends
 
 # A looping reply may state its answer thousands of times. Only the last few are read.
 MOST_STATEMENTS = 8
@@ -51,8 +53,16 @@ _ANNOUNCEMENTS = {
 }
 _ASCII_STARTS = tuple(filter(str.isascii, _ANNOUNCEMENTS))
 _ANNOUNCED_END = re.compile(r"</answer>|<\|end_of_box\|>")
-_SENTENCE_END = re.compile(
-    r"(?<=[.!?])(?<!\b[MD]r\.)(?<!\bMrs\.)(?<!\bMs\.)\s+(?=[A-Z])|(?<=[。！？])"
+# A note, a what-if or an offer, which a reply may add once it has answered.
+_ASIDE = re.compile(
+    r"(?i)\W*(?:(?:side |please )?note\b|n\.?b\b|p\.?s\b|(?:tip|bonus|fun fact|hinweis|nota)\W*:|注"
+    r"|by the way|incidentally|for (?:comparison|reference)|(?:let|tell) me (?:know|if)|feel free"
+    r"|(?:if|would|do|should) you (?:\w+ )?(?:like|want|need|wish|have any|meant)|i can also"
+    r"|(?:if|had|with)\b.*\b(?:instead|had been|were|one more)\b.*\bwould\b"
+    r"|(?<!\\)\([^()]*[a-z] [a-z][^()]*\)\W*$)"
+)
+_CONCLUSION = re.compile(
+    r"(?i)boxed|\banswer\W*(?:is\b|:)|(?:^|[.!] )(?:so|thus|therefore|hence)\b"
 )
 _SOMETHING = re.compile(r"[^\W_]|(?<!\\)[()\[\]]")
 
@@ -97,8 +107,26 @@ def announcements(reply: str) -> Iterator[Statement]:
 
 
 def sentences_of(text: str) -> list[str]:
-    found = (sentence for line in text.split("\n") for sentence in _SENTENCE_END.split(line))
+    """The sentences that say something, none of which is longer than a line."""
+    found = (
+        line[start:end].strip()
+        for line in text.split("\n")
+        for start, end in pairwise([0, *sentence_ends(line)])
+    )
     return [sentence for sentence in found if _says_something(sentence)]
+
+
+def without_asides(reply: str) -> str:
+    """The reply less the notes and offers that end it, whose numbers are not its answer."""
+    for _ in range(MOST_STATEMENTS):
+        line = reply.rstrip().rpartition("\n")[2]
+        starts = [0, *sentence_ends(line)] if len(line) < LONGEST_ANNOUNCED else []
+        aside = next((line[start:] for start in starts if _ASIDE.match(line, start)), "")
+        rest = reply.rstrip().removesuffix(aside)
+        if not aside or _CONCLUSION.search(aside) or not _says_something(rest):
+            break
+        reply = rest
+    return reply
 
 
 def last_sentences(reply: str, count: int) -> Iterator[str]:

@@ -2,7 +2,7 @@
 
 Its own time-out works only on the main thread, and cannot stop a tower of powers in the middle
 of one multiplication. Plain subprocesses, unlike multiprocessing, need no `__main__` guard in the
-caller's script, and work in a notebook.
+caller's script, and work in a notebook. pebble's pools rest on multiprocessing, and so do need one.
 """
 
 import json
@@ -11,6 +11,7 @@ import subprocess
 import sys
 import threading
 from contextlib import suppress
+from importlib.util import find_spec
 from typing import Any
 
 from cotgraph.errors import CotgraphError
@@ -23,14 +24,20 @@ EXACT_SHARE = 1e-20
 
 
 class Verifier:
-    """One worker process, started on first use. Not for use by two threads at once."""
+    """One worker process, started on first use. Not for use by two threads at once.
 
-    def __init__(self) -> None:
-        require_extra("Grading", "math_verify")
+    Unless Math-Verify is `required`, its absence only leaves undecided what would need it.
+    """
+
+    def __init__(self, *, required: bool = True) -> None:
+        if required:
+            require_extra("Grading", "math_verify")
         self._process: subprocess.Popen[str] | None = None
 
     def equal(self, gold: str, answer: str) -> bool | None:
         """None if it could not be decided in time."""
+        if not (self._process or find_spec("math_verify")):
+            return None
         process = self._process = self._process or self._start()
         assert process.stdin and process.stdout  # noqa: PT018
         deadline = threading.Timer(SECONDS_ALLOWED, process.kill)

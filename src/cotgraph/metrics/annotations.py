@@ -2,14 +2,14 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import astuple, dataclass
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from cotgraph.answers.first import first_statement
-from cotgraph.arrays import Integers
+from cotgraph.answers.first import FirstAnswer, first_answer
+from cotgraph.arrays import Floats, Integers
 from cotgraph.text.kinds import KindClassifier
 from cotgraph.text.loops import Repetition, find_repetition
 from cotgraph.text.sentences import split_sentences
@@ -17,10 +17,13 @@ from cotgraph.text.sentences import split_sentences
 Spans = NDArray[np.int32]
 
 COLUMNS = {
-    "tallies": ("words", "repeated_words", "words_after_answer", "answer_start", "loop_start"),
+    "tallies": (
+        *("words", "characters", "repeated_characters", "loop_start"),
+        *("thinking_words", "words_after_answer", "words_after_check", "answer_start"),
+    ),
     "sentences": ("trace", "step", "start", "end", "kind", "repeated"),
     "loops": ("trace", "start", "end", "first_copy_end", "copies"),
-    "answers": ("trace", "start", "end"),
+    "answers": ("trace", "start", "end", "answer"),
 }
 
 
@@ -30,14 +33,15 @@ class Annotations:
 
     kinds: tuple[str, ...]
     tallies: pd.DataFrame
-    """A row for each step: its `words`, `repeated_words`, `words_after_answer` (NaN if the trace
-    has no answer), and `answer_start` and `loop_start`, which are NaN if it holds no such thing."""
+    """A row for each step. Its `characters` are those in which repetition is sought, up to the
+    next step. Its `thinking_words`, and those of them after the answer and after its check, are
+    NaN if the trace has no answer; so are `loop_start` and `answer_start` if it holds neither."""
     sentences: pd.DataFrame
     """`trace`, `step`, `start`, `end`, `kind` (an index into `kinds`, or -1) and `repeated`."""
     loops: pd.DataFrame
     """`trace`, `start`, `end`, `first_copy_end` and `copies`."""
     answers: pd.DataFrame
-    """`trace`, and the `start` and `end` of the first statement of its final answer."""
+    """`trace`, its final `answer`, and the `start` and `end` of the first statement of that."""
 
     @classmethod
     def joined(cls, pieces: Sequence[Self], traces: Sequence[int]) -> Self:
@@ -71,81 +75,103 @@ def annotate(
     classifier: KindClassifier,
     all_thinking: NDArray[np.bool_],
 ) -> Annotations:
-    """Run the text track over traces whose steps are known.
+    """The annotations of traces whose steps are known.
 
     Those that are `all_thinking` were cut off before any marker, and so have no answer.
     """
-    repetitions = list(map(find_repetition, texts))
-    loops = _table(
-        "loops",
-        [(trace, *astuple(loop)) for trace, own in enumerate(repetitions) for loop in own.loops],
-    )
-    stated = (
-        (trace, first_statement(texts[trace], questions[trace]))
-        for trace in np.flatnonzero(~all_thinking).tolist()
-    )
-    # What only a loop's later copy gives is not an answer, but the place where the text broke off.
-    answers = _table(
-        "answers",
-        [(at, *span) for at, span in stated if span and not repetitions[at].is_copy(*span)],
-    )
-    sentences = list(map(split_sentences, texts, steps))
-    wordings = [
-        [text[start:end] for _, start, end in own.tolist()]
-        for text, own in zip(texts, sentences, strict=True)
-    ]
-    words = _Words(texts, repetitions)
+    traces = list(map(_read, questions, texts, steps, all_thinking))
+    loops = [(at, *astuple(loop)) for at, one in enumerate(traces) for loop in one.repetition.loops]
+    answered = [(at, one.answer) for at, one in enumerate(traces) if one.answer]
+    answers = _table("answers", [(at, one.start, one.end) for at, one in answered])
+
+    counter = _Counter(texts, [one.repetition for one in traces])
+    sentences = [one.sentences for one in traces]
     owners, places = _owners(sentences), _stacked(sentences, np.int32, 3)
-    counts, said_before = words.count(places[:, 1:] + words.origins[owners, None])
-    kinds = _stacked(classifier.classify(wordings, questions), np.int8)
+    characters, repeated = counter.characters(owners, places[:, 1:])
+    kinds = _stacked(classifier.classify([one.wordings for one in traces], questions), np.int8)
     return Annotations(
         tuple(classifier.kinds),
-        tallies=_tallies(words, steps, loops, answers),
-        sentences=_columns("sentences", [owners, *places.T, kinds, 2 * said_before > counts]),
-        loops=loops,
-        answers=answers,
+        tallies=_tallies(counter, steps, loops, answered),
+        sentences=_columns("sentences", [owners, *places.T, kinds, 2 * repeated > characters]),
+        loops=_table("loops", loops),
+        answers=answers.assign(answer=pd.array([one.answer for _, one in answered], "str")),
     )
 
 
-class _Words:
-    """The words of some texts, laid end to end so that one search serves them all."""
+class _Trace(NamedTuple):
+    repetition: Repetition
+    sentences: Spans
+    wordings: list[str]
+    answer: FirstAnswer | None
 
-    def __init__(self, texts: Sequence[str], repetitions: Sequence[Repetition]) -> None:
+
+def _read(question: str, text: str, steps: Spans, is_all_thinking: bool) -> _Trace:
+    repetition, sentences = find_repetition(text), split_sentences(text, steps)
+    spans = [(start, end) for _, start, end in sentences.tolist()]
+    loop_end = max((loop.end for loop in repetition.loops), default=0)
+    answer = None if is_all_thinking else first_answer(text, question, spans, loop_end)
+    # What only a loop's later copy gives is not an answer, but the place where the text broke off.
+    if answer and repetition.is_copy(answer.start, answer.end):
+        answer = None
+    return _Trace(repetition, sentences, [text[start:end] for start, end in spans], answer)
+
+
+class _Counter:
+    """Counts within spans of many texts, which lie end to end so that one search serves all."""
+
+    def __init__(self, texts: Sequence[str], found: Sequence[Repetition]) -> None:
         self.origins = np.cumsum([0, *map(len, texts)])
-        starts = [own.word_starts for own in repetitions]
-        self._starts = _stacked(starts, np.int64) + self.origins[_owners(starts)]
-        self._repeated = np.append(
-            0, _stacked([own.repeated for own in repetitions], bool)
-        ).cumsum()
+        self._words = self._laid_out([one.word_starts for one in found])
+        self._symbols = self._laid_out([one.symbol_starts for one in found])
+        lengths = _stacked([one.symbol_lengths for one in found], np.int64)
+        repeated = lengths * _stacked([one.repeated for one in found], bool)
+        self._so_far = np.pad([lengths, repeated], [(0, 0), (1, 0)]).cumsum(axis=1)
 
-    def count(self, spans: Integers) -> tuple[Integers, Integers]:
-        """For each span, its words and how many of them are repeated."""
-        firsts, lasts = self._starts.searchsorted(spans.T)
-        return lasts - firsts, self._repeated[lasts] - self._repeated[firsts]
+    def words(self, traces: NDArray[np.int32], spans: NDArray[Any]) -> Integers:
+        firsts, lasts = self._words.searchsorted(spans.T + self.origins[traces])
+        return np.asarray(lasts - firsts)
+
+    def characters(self, traces: NDArray[np.int32], spans: NDArray[Any]) -> Integers:
+        """(2, spans): the characters of the symbols, and of those that are repeated."""
+        firsts, lasts = self._symbols.searchsorted(spans.T + self.origins[traces])
+        return np.asarray(self._so_far[:, lasts] - self._so_far[:, firsts])
+
+    def _laid_out(self, offsets: Sequence[Integers]) -> Integers:
+        return np.asarray(_stacked(offsets, np.int64) + self.origins[_owners(offsets)])
 
 
 def _tallies(
-    words: _Words, steps: Sequence[Spans], loops: pd.DataFrame, answers: pd.DataFrame
+    counter: _Counter,
+    steps: Sequence[Spans],
+    loops: Sequence[Sequence[int]],
+    answers: Sequence[tuple[int, FirstAnswer]],
 ) -> pd.DataFrame:
-    owners = _owners(steps)
-    spans, origins = _stacked(steps, np.int32, 2), words.origins[owners, None]
-    by_trace = np.full((len(steps), 2), -1)
-    by_trace[answers["trace"]] = answers[["start", "end"]]
-    answer_start, answer_end = by_trace[owners].T
-    after, _ = words.count(np.maximum(spans, answer_end[:, None]) + origins)
-    holds_answer = (spans[:, 0] < answer_end) & (spans[:, 1] > answer_start)
-
+    owners, spans = _owners(steps), _stacked(steps, np.int32, 2)
+    # A step reaches to the next, so that a loop of blank lines or in a tool call counts for one.
+    is_first = np.diff(owners, prepend=-1) > 0
+    starts = np.where(is_first, 0, spans[:, 0])
+    ends = np.where(np.roll(is_first, -1), np.diff(counter.origins)[owners], np.roll(starts, -1))
+    reaches = np.column_stack([starts, ends])
     loop_start = np.full(len(spans), np.nan)
-    starts, ends = (spans + origins).T.copy()
-    for trace, start, end, *_ in loops.to_numpy()[::-1]:
-        first = ends.searchsorted(words.origins[trace] + start, side="right")
-        inside = slice(first, starts.searchsorted(words.origins[trace] + end))
-        loop_start[inside] = np.maximum(spans[inside, 0], start)
+    for trace, start, end, *_ in reversed(loops):
+        rows = np.arange(*owners.searchsorted([trace, trace + 1]))
+        rows = rows[(starts[rows] < end) & (ends[rows] > start)]
+        loop_start[rows] = np.maximum(starts[rows], start)
+
+    by_trace = np.full((len(steps), 4), -1)
+    for trace, answer in answers:
+        by_trace[trace] = answer[1:]
+    answer_start, answer_end, check_end, thinking_end = by_trace[owners].T[..., None]
+
+    def thinking_words(since: Integers | int) -> Floats:
+        words = counter.words(owners, np.minimum(np.maximum(spans, since), thinking_end))
+        return np.where(answer_end[:, 0] >= 0, words, np.nan)
+
+    holds_answer = (spans[:, :1] < answer_end) & (spans[:, 1:] > answer_start)
     columns = [
-        *words.count(spans + origins),
-        np.where(answer_end >= 0, after, np.nan),
-        np.where(holds_answer, answer_start, np.nan),
-        loop_start,
+        *(counter.words(owners, spans), *counter.characters(owners, reaches), loop_start),
+        *map(thinking_words, (0, answer_end, check_end)),
+        np.where(holds_answer, answer_start, np.nan)[:, 0],
     ]
     return _columns("tallies", np.array(columns, np.float32))
 
@@ -160,7 +186,9 @@ def _stacked(arrays: Sequence[NDArray[Any]], dtype: type, *width: int) -> NDArra
 
 
 def _table(name: str, rows: Sequence[Sequence[int]]) -> pd.DataFrame:
-    return _columns(name, np.array(rows, np.int32).reshape(-1, len(COLUMNS[name])).T)
+    """Its columns of whole numbers."""
+    columns = [column for column in COLUMNS[name] if column != "answer"]
+    return pd.DataFrame(np.array(rows, np.int32).reshape(-1, len(columns)), columns=columns)
 
 
 def _columns(name: str, columns: Any) -> pd.DataFrame:

@@ -95,9 +95,11 @@ def step_parts(
     """A row for each step: its `part`, and whether it serves as `either_part`."""
     counts = np.array(list(map(len, spans)), np.int64)
     opened = np.zeros(len(spans), bool) if all_thinking is None else all_thinking
-    unmarked = ~np.fromiter(map(has_markers, texts), bool, len(spans))
-    thinking = np.concatenate([np.empty(0, bool), *map(in_thinking, texts, spans)])
-    thinking |= np.repeat(opened, counts)
+    unmarked, by_trace = np.zeros(len(spans), bool), [np.empty(0, bool)]
+    for at, text in enumerate(texts):
+        unmarked[at] = not has_markers(text)
+        by_trace.append(in_thinking(text, spans[at]))
+    thinking = np.concatenate(by_trace) | np.repeat(opened, counts)
     part = pd.Categorical.from_codes((~thinking).astype(np.int8), dtype=PARTS)
     return pd.DataFrame({"part": part, "either_part": np.repeat(unmarked & ~opened, counts)})
 

@@ -53,21 +53,20 @@ def _of_graph(name: str, label: str, meaning: str, unit: str, **traits: Any) -> 
     return Metric(name, label, meaning, unit, methodcaller("of_graph", name), "codebook", **traits)
 
 
-def _tally(chosen: ChosenSteps, name: str, where: Any = 1) -> Floats:
-    return chosen.total(chosen.source.annotations.tallies[name].to_numpy() * where)
+def _tally(chosen: ChosenSteps, name: str) -> Floats:
+    return chosen.total(chosen.source.annotations.tallies[name].to_numpy(float))
 
 
 def _repeated_share(chosen: ChosenSteps) -> Floats:
-    return _tally(chosen, "repeated_words") / np.maximum(_tally(chosen, "words"), 1)
+    return _tally(chosen, "repeated_characters") / np.maximum(_tally(chosen, "characters"), 1)
 
 
 def _earliest(chosen: ChosenSteps, name: str) -> Floats:
     return chosen.least(chosen.source.annotations.tallies[name])
 
 
-def _after_answer_share(chosen: ChosenSteps) -> Floats:
-    thinking = chosen.source.in_part("thinking")
-    return _tally(chosen, "words_after_answer", thinking) / _tally(chosen, "words", thinking)
+def _share_of_thinking(chosen: ChosenSteps, name: str) -> Floats:
+    return _tally(chosen, name) / _tally(chosen, "thinking_words")
 
 
 def _kind_share(kind: str, chosen: ChosenSteps) -> Floats:
@@ -209,7 +208,7 @@ _ENTRIES = (
     Metric(
         "repeated_share",
         "Repeated share",
-        "The share of its words that lie in a long run of words said at least twice before.",
+        "The share of its text that lies in a long run of words said at least twice before.",
         "share",
         _repeated_share,
     ),
@@ -236,7 +235,15 @@ _ENTRIES = (
         "Thinking after the answer",
         "The share of its thinking that follows the first statement of its own final answer.",
         "share",
-        _after_answer_share,
+        partial(_share_of_thinking, name="words_after_answer"),
+        can_be_missing=True,
+    ),
+    Metric(
+        "after_check_share",
+        "Thinking after the first check",
+        "The share of its thinking that follows its answer and one check of it.",
+        "share",
+        partial(_share_of_thinking, name="words_after_check"),
         can_be_missing=True,
     ),
     Metric(
@@ -260,17 +267,17 @@ PAPER_METRICS = ("steps", "cycle_count", "hop_diameter", "hop_small_world")
 def metrics_for(kinds: Sequence[str] = KINDS, *, graphs: bool = True) -> dict[str, Metric]:
     """The table as it applies to some traces: with their kinds, and with or without an observer."""
     unused = {f"{kind}_share" for kind in KINDS if kind not in kinds}
-    own = {metric.name: metric for metric in _kind_shares(kinds)}
+    shares = {metric.name: metric for metric in _kind_shares(kinds)}
     return {
         name: metric
-        for name, metric in (METRICS | own).items()
+        for name, metric in (METRICS | shares).items()
         if name not in unused and (graphs or metric.needs == "text")
     }
 
 
 def find_metric(name: str, among: dict[str, Metric]) -> Metric:
     if name not in among and name in METRICS and METRICS[name].needs != "text":
-        raise CotgraphError(f"{name} needs a run, to lend its observer and codebook.")
+        raise CotgraphError(f"{name} needs the observer and codebook of a run.")
     if name not in among:
         raise CotgraphError(f"There is no metric {name}. There are: {', '.join(among)}.")
     return among[name]

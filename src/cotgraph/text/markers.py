@@ -1,7 +1,10 @@
 """The markers that models put around their thinking and their tool calls, and finding them."""
 
 import re
+from functools import lru_cache
 from typing import Literal, NamedTuple
+
+from cotgraph.text.words import INVISIBLE, MARKER
 
 Role = Literal["opens", "closes", "tool"]
 
@@ -37,7 +40,8 @@ THINKING = (
     _exactly("<|open|>think<|sep|>", "<|close|>think<|sep|>"),  # Kimi K3
     _exactly("<|channel>thought", "<channel|>"),  # Gemma 4
     _exactly("<|begin_of_thought|>", "<|end_of_thought|>"),  # Sky-T1, OpenThoughts
-    _exactly("<|START_THINKING|>", "<|END_THINKING|>"),  # Command
+    # Command, which may begin its reply without having ended its thinking.
+    Pair(r"<\|START_THINKING\|>", r"<\|(?:END_THINKING|START_TEXT)\|>", "<|END_THINKING|>"),
     _exactly("<|im_start|>think", "<|im_start|>answer"),  # s1
     # gpt-oss, and the same decoded without its special tokens.
     Pair(
@@ -50,27 +54,36 @@ THINKING = (
     # Granite 3.2
     Pair(_first_words("Here is my thought process:"), *["Here is my response:"] * 2, prose=True),
 )
-TOOLS = (
-    *map(_element, ("tool_call", "tool_response", "tool_result", "seed:tool_call")),
-    *map(_element, ("function_calls", "function_results")),
-    *map(_element, ("search", "information", "interpreter")),  # Search-R1, ReTool
+# What the model says to a tool.
+CALLS = (
+    *map(_element, ("tool_call", "seed:tool_call", "function_calls")),
+    _element("search"),  # Search-R1
     _exactly("<|tool_call>", "<tool_call|>"),  # Gemma 4
-    _exactly("<|tool_response>", "<tool_response|>"),
     _exactly("<｜tool▁calls▁begin｜>", "<｜tool▁calls▁end｜>"),  # DeepSeek
-    _exactly("<｜tool▁outputs▁begin｜>", "<｜tool▁outputs▁end｜>"),
     _exactly("<|tool_calls_section_begin|>", "<|tool_calls_section_end|>"),  # Kimi
-    Pair(r"<\|(?:channel|start)\|>[\w.]{1,80} to=", r"<\|(?:call|end)\|>"),  # gpt-oss
+    # gpt-oss, with and without its special tokens.
+    Pair(r"<\|(?:channel\|>\w{1,20}|start\|>assistant) to=", r"<\|(?:call|end)\|>"),
     Pair("assistant(?:commentary|analysis) to=", "(?=assistant(?:analysis(?! to=)|final))"),
 )
+# What a tool says back, which is all in a trace that the model did not write.
+RESULTS = (
+    *map(_element, ("tool_response", "tool_result", "function_results")),
+    *map(_element, ("information", "interpreter")),  # Search-R1, ReTool
+    _exactly("<|tool_response>", "<tool_response|>"),
+    _exactly("<｜tool▁outputs▁begin｜>", "<｜tool▁outputs▁end｜>"),
+    Pair(r"<\|start\|>(?!assistant )[\w.]{1,80} to=", r"<\|(?:call|end)\|>"),
+)
+TOOLS = RESULTS + CALLS
+# These end a model's turn.
+ENDS_OF_TURN = (r"<\|(?:end|return|im_end|endoftext|eot_id)\|>", "<｜end▁of▁sentence｜>")
 # These dress a part or end a turn, and move no boundary.
 WRAPPERS = (
     r"</?(?:response|answer)>",
     r"<\|(?:begin|end)_of_solution\|>",
-    r"<\|(?:START|END)_(?:RESPONSE|TEXT)\|>",
+    r"<\|(?:START_RESPONSE|END_RESPONSE|END_TEXT)\|>",
     r"<\|(?:open|close)\|>response<\|sep\|>",
     r"<\|start\|>assistant",
-    r"<\|(?:end|return|im_end|endoftext|eot_id)\|>",
-    "<｜end▁of▁sentence｜>",
+    *ENDS_OF_TURN,
 )
 
 # A search for patterns that all begin with `<` is several times faster. So the others are sought
@@ -82,7 +95,7 @@ class _Search:
     def __init__(self, patterns: list[str], ending: str = "") -> None:
         usual = [pattern if pattern.startswith("<") else "<(?!)" for pattern in patterns]
         self.all, self._usual = (
-            re.compile("|".join(pattern + ending for pattern in own)) for own in (patterns, usual)
+            re.compile("|".join(one + ending for one in some)) for some in (patterns, usual)
         )
 
     def pattern_for(self, text: str) -> re.Pattern[str]:
@@ -94,6 +107,7 @@ TAG = _TAGS.all
 """Any marker, wherever it stands."""
 tag_pattern = _TAGS.pattern_for
 """A pattern that finds the same as `TAG` in a given text, and sooner."""
+_RESULT = re.compile("|".join(pair.opener for pair in RESULTS))
 
 _ENTRIES: list[tuple[str, Role, Pair]] = [
     *((pair.opener, "opens", pair) for pair in THINKING),
@@ -103,6 +117,7 @@ _ENTRIES: list[tuple[str, Role, Pair]] = [
 # The empty group tells which entry matched. In front, it would make the search ten times slower.
 _ENTRY = _Search([pattern for pattern, _, _ in _ENTRIES], "()")
 _TOOL_ENDS = {pair: re.compile(pair.closer) for pair in TOOLS}
+_TOOL_OPENER = re.compile("|".join(pair.opener for pair in TOOLS))
 _ARGUMENTS = re.compile(r"\s*(?:\{|<function|functions\.)")
 _FENCE = re.compile(r"```(?<!`{4})`*([^\n`]*)(?=\n|\Z)")
 _NEAR = 200
@@ -115,6 +130,7 @@ class Marker(NamedTuple):
     """A tool's marker covers the whole call or result."""
 
 
+@lru_cache(maxsize=4)  # Steps, parts, loops and answers each ask about the same text in turn.
 def find_markers(text: str) -> list[Marker]:
     """The markers in order, less those that the text only mentions."""
     entry = _ENTRY.pattern_for(text)
@@ -154,6 +170,31 @@ def find_markers(text: str) -> list[Marker]:
         if code[0] < at:  # A fence that was left open does not reach past a marker.
             code = _next_code_block(text, at)
     return _without_idle_openers(text, markers)
+
+
+def tool_results(text: str) -> list[Marker]:
+    """The markers that cover what a tool returned."""
+    return [one for one in find_markers(text) if _RESULT.match(text, one.start)]
+
+
+@lru_cache(maxsize=4)
+def masked(text: str) -> str:
+    """The text at the same offsets, with each tag as a `MARKER` and the tools' results unseen."""
+    pieces, at = [], 0
+    for start, end, _ in tool_results(text):
+        pieces += [text[at:start], INVISIBLE * (end - start)]
+        at = end
+    text = "".join([*pieces, text[at:]])
+    return tag_pattern(text).sub(lambda tag: MARKER.ljust(len(tag[0])), text)
+
+
+def without_tool_tags(text: str) -> str:
+    """The text with spaces for the tags that open a tool's call or result.
+
+    Where the model is known to have written it all, what it put in such tags is then measured
+    like the rest.
+    """
+    return _TOOL_OPENER.sub(lambda tag: " " * len(tag[0]), text)
 
 
 def closer_of_open_thinking(text: str) -> str | None:

@@ -1,10 +1,11 @@
 """A trace's parts: the thinking, which lies inside its markers, and the reply: the rest."""
 
 import re
+from functools import lru_cache
 from itertools import pairwise
 from typing import Literal
 
-from cotgraph.text.markers import THINKING, WRAPPERS, Marker, Role, find_markers
+from cotgraph.text.markers import ENDS_OF_TURN, THINKING, WRAPPERS, Marker, Role, find_markers
 
 Part = Literal["thinking", "reply"]
 
@@ -12,6 +13,7 @@ _WRAPPER = "|".join(WRAPPERS)
 _LEADING = re.compile(rf"(?:\s+|{_WRAPPER})*+")
 _LAST_WRAPPER = re.compile(rf"(?:{_WRAPPER})\Z")
 _LONGEST_WRAPPER = 24
+_END_OF_TURN = re.compile(rf"(?:{'|'.join(ENDS_OF_TURN)})\Z")
 _LAST_OPENER = re.compile(rf"(?:{'|'.join(pair.opener for pair in THINKING)})\Z")
 _LONGEST_OPENER = 40
 _ENDING = re.compile(
@@ -24,16 +26,17 @@ _LONGEST_ANSWER = 120
 _LONGEST_CHANCE = 40
 
 
-def part_spans(text: str, markers: list[Marker] | None = None) -> list[tuple[int, int, Part]]:
+@lru_cache(maxsize=4)
+def part_spans(text: str) -> list[tuple[int, int, Part]]:
     """The start, end and part of each stretch of the text, in order.
 
     Markers, the white space around them, and tool calls and results lie in no stretch. A text with
     no markers is all reply. Thinking is what follows an opener or leads up to a closer, which also
     settles nested and stray markers, and thinking that the prompt opened.
     """
-    markers = find_markers(text) if markers is None else markers
+    markers = find_markers(text)
     spans: list[tuple[int, int, Part]] = []
-    # Before any marker of its own, the text is in the thinking if the prompt opened it.
+    # Before any marker, the text is in the thinking if the prompt opened it.
     inside = next((role for _, _, role in markers if role != "tool"), None) == "closes"
     start = 0
     for marker in [*markers, Marker(len(text), len(text), "tool")]:
@@ -60,6 +63,11 @@ def ends_in_opener(prompt: str) -> bool:
     """Whether a prompt opens the thinking for the model."""
     tail = prompt[-_LONGEST_OPENER:].rstrip()
     return bool(_LAST_OPENER.search(tail)) if tail.endswith((">", "]", "▷", "thought")) else False
+
+
+def ends_turn(text: str) -> bool:
+    """Whether the text ends in a token with which a model says that it has finished."""
+    return bool(_END_OF_TURN.search(text.rstrip()[-_LONGEST_WRAPPER:]))
 
 
 def ends_mid_sentence(text: str) -> bool:
@@ -100,6 +108,12 @@ def split_thinking(text: str) -> tuple[str | None, str | None]:
     if last.role == "opens":
         return said(0, len(text)), None
     return said(0, last.start), said(last.end, len(text))
+
+
+def without_wrappers(part: str) -> str:
+    """A part less the white space and the tokens that dress it. `<answer>` says more, and stays."""
+    start, end = _trimmed(part, 0, len(part))
+    return part[start if "<answer>" not in part[:start] else 0 : end]
 
 
 def _trimmed(text: str, start: int, end: int) -> tuple[int, int]:

@@ -1,58 +1,43 @@
 """Text to steps, as character ranges. The text itself is never changed."""
 
 import re
-from bisect import bisect
-from collections.abc import Iterator
-from itertools import groupby, pairwise
+from bisect import bisect_left, bisect_right
+from collections.abc import Iterable, Iterator
+from itertools import pairwise
 
 import numpy as np
 from numpy.typing import NDArray
 
 from cotgraph.options import Split
-from cotgraph.text.markers import find_markers, tag_pattern
+from cotgraph.text.markers import find_markers, masked, tool_results
 from cotgraph.text.parts import part_spans
+from cotgraph.text.sentences import sentence_ends
+
+Span = tuple[int, int]
 
 _LETTER_OR_DIGIT = re.compile(r"[^\W_]")
 _LINE = re.compile(r"\S(?:[^\r\n]*\S)?")
 _NEWLINE = r"(?:\r\n|\r(?!\n)|\n)"
 _BLANK_LINE = re.compile(rf"{_NEWLINE}[^\S\r\n]*+{_NEWLINE}")
-_SENTENCE_END = re.compile(
-    r"""
-      [\r\n]+
-    | (?<=[。！？])
-    | (?: (?<=[.!?]) | (?<=[.!?]["'”’)]) )
-      (?<!\be\.g\.) (?<!\bi\.e\.) (?<!\bvs\.) (?<!\b[DM]r\.) (?<!\bMs\.) (?<!\bMrs\.)
-      [^\S\r\n]++ (?![a-z=+*/×-](?<!\*))   # Lower case or an operator goes on: "5! = 120".
-    """,
-    re.VERBOSE,
-)
-_LIST_NUMBER = re.compile(r"[*#\s]*(?:step\s)?\d{1,3}\.", re.IGNORECASE)
-# Stored runs were split with this list, so it must never change.
-_TAG_BEFORE_PARTS = re.compile(
-    r"</?think(?:ing)?>|<\|(?:begin|end)_of_(?:thought|solution)\|>|<\|start\|>assistant|<\|end\|>"
-    r"|<\|channel\|>(?:analysis|final)<\|message\|>"
-)
-
-_SEPARATORS = {"paragraphs": _BLANK_LINE, "sentences": _SENTENCE_END}
 
 
 def split_steps(text: str, split: Split = "lines", *, by_part: bool = True) -> NDArray[np.int32]:
     """Each step's start and end in the text: (steps, 2).
 
-    With `by_part`, no step spans two parts, and a tool's call or result is in no step. Without it,
-    the text is split as it was for the runs that were made before steps had parts.
+    A step lies within one part, so the same thinking has the same steps with or without markers.
+    Only `raw-lines`, which is the paper's way, makes steps of the markers too.
     """
-    regions = _regions(text) if by_part else [(0, len(text))]
-    tag = tag_pattern(text) if by_part else _TAG_BEFORE_PARTS
-    spans: list[tuple[int, int]] = []
-    for start, end in regions:
-        pieces: Iterator[tuple[int, int]]
-        if split in _SEPARATORS:
-            pieces = _between(text, start, end, _SEPARATORS[split])
-        else:
+    steps: list[Span] = []
+    cuts = _cuts(text, split)
+    for start, end in _regions(text, with_markers=split == "raw-lines"):
+        pieces: Iterable[Span]
+        if cuts is None:
             pieces = map(re.Match.span, _LINE.finditer(text, start, end))
-        spans += pieces if split == "raw-lines" else _join_fillers(text, pieces, split, tag)
-    return np.array(spans, np.int32).reshape(-1, 2)
+        else:
+            inner = cuts[bisect_right(cuts, start) : bisect_left(cuts, end)]
+            pieces = _trimmed(text, pairwise([start, *inner, end]))
+        steps += pieces if split == "raw-lines" else _join_fillers(masked(text), pieces)
+    return np.array(steps, np.int32).reshape(-1, 2)
 
 
 def in_thinking(text: str, spans: NDArray[np.integer]) -> NDArray[np.bool_]:
@@ -74,55 +59,41 @@ def in_thinking(text: str, spans: NDArray[np.integer]) -> NDArray[np.bool_]:
     return np.where(after == before, beside_thinking, after > before)
 
 
-def _regions(text: str) -> list[tuple[int, int]]:
-    """The text less its tool calls and results, cut wherever the part changes."""
-    markers = find_markers(text)
-    if not markers:
-        return [(0, len(text))]
-    regions: list[tuple[int, int]] = []
-    tools = [marker for marker in markers if marker.role == "tool"]
-    starts, ends = [0, *(tool.end for tool in tools)], [*(tool.start for tool in tools), len(text)]
-    parts = part_spans(text, markers)
-    for at, own in groupby(parts, key=lambda span: bisect(starts, span[0]) - 1):
-        cuts = [starts[at]]
-        for (_, end, part), (start, _, following) in pairwise(own):
-            if part != following:
-                # Markers stay on their line. Where both parts share it, they go with the thinking.
-                line = text.rfind("\n", end, start)
-                cuts.append(line if line >= 0 else start if part == "thinking" else end)
-        regions += pairwise([*cuts, ends[at]])
-    return regions if parts or tools else [(0, len(text))]
+def _cuts(text: str, split: Split) -> list[int] | None:
+    """The offsets at which steps end, unless they are lines."""
+    if split == "paragraphs":
+        return [gap.end() for gap in _BLANK_LINE.finditer(text)]
+    return list(sentence_ends(masked(text))) if split == "sentences" else None
 
 
-def _between(
-    text: str, start: int, stop: int, separator: re.Pattern[str]
-) -> Iterator[tuple[int, int]]:
-    """What lies between the separators, trimmed, unless it is blank."""
-    for end, after in [*(gap.span() for gap in separator.finditer(text, start, stop)), (stop, 0)]:
+def _regions(text: str, *, with_markers: bool) -> list[Span]:
+    """The stretches to cut into steps. A text with no part still needs a step to be measured."""
+    parts = [(start, end) for start, end, _ in part_spans(text)]
+    if parts and not with_markers:
+        return parts
+    tools = (one for one in find_markers(text) if one.role == "tool")
+    left_out = {(start, end) for start, end, _ in (tools if parts else tool_results(text))}
+    edges = sorted({0, len(text)}.union(*parts, *left_out))
+    return [span for span in pairwise(edges) if span not in left_out]
+
+
+def _trimmed(text: str, spans: Iterable[Span]) -> Iterator[Span]:
+    """The spans without the white space at their ends, less those that are blank."""
+    for start, end in spans:
         piece = text[start:end]
         if trimmed := piece.strip():
             first = start + len(piece) - len(piece.lstrip())
             yield first, first + len(trimmed)
-        start = after
 
 
-def _join_fillers(
-    text: str, pieces: Iterator[tuple[int, int]], split: Split, tag: re.Pattern[str]
-) -> list[tuple[int, int]]:
-    """A bracket, a rule or a thinking tag says nothing alone, so it joins the step before it."""
-    spans: list[tuple[int, int]] = []
-    awaits_words = False
+def _join_fillers(text: str, pieces: Iterable[Span]) -> list[Span]:
+    """A bracket or a rule says nothing alone, so it joins the step before it, or else the next."""
+    steps: list[Span] = []
+    has_words = False
     for start, end in pieces:
-        piece = text[start:end]
-        filler = not _LETTER_OR_DIGIT.search(tag.sub("", piece))
-        # The "2." of a numbered list is no sentence; it opens the one on its line.
-        list_number = (
-            split == "sentences" and text[end : end + 1] == " " and _LIST_NUMBER.fullmatch(piece)
-        )
-        if spans and (filler or awaits_words):
-            spans[-1] = (spans[-1][0], end)
-            awaits_words = bool(list_number) or (awaits_words and filler)
-        else:
-            spans.append((start, end))
-            awaits_words = bool(list_number) or filler
-    return spans
+        is_worded = bool(_LETTER_OR_DIGIT.search(text, start, end))
+        if steps and not (is_worded and has_words):
+            start = steps.pop()[0]
+        steps.append((start, end))
+        has_words |= is_worded
+    return steps

@@ -4,14 +4,13 @@ import re
 
 import numpy as np
 
-from cotgraph.text.loops import is_looping
+from cotgraph.text.loops import is_looping, words_and_symbols
 from cotgraph.text.repeats import Repeats
-from cotgraph.text.words import split_words
 
 # The text is looked at in pieces of about this many characters, which end between words. They
 # do not depend on how the text arrives, so a stream and its replay raise the same alarm.
 PIECE = 200
-_WHOLE_WORDS = re.compile(rf".{{{PIECE // 2},}}\s", re.DOTALL)
+_WHOLE_WORDS = re.compile(rf".{{{PIECE // 2},}}\s|.{{{PIECE // 2},}}\W", re.DOTALL)
 
 
 class LoopWatcher:
@@ -20,8 +19,8 @@ class LoopWatcher:
     def __init__(self) -> None:
         self.alarm_at: int | None = None
         """How many characters it took to be sure."""
-        self._wordings = Repeats(np.empty(0, np.int64))
-        self._patterns = Repeats(np.empty(0, np.int64))
+        nothing = np.empty(0, np.int64)
+        self._wordings, self._patterns = Repeats(nothing, nothing), Repeats(nothing, nothing)
         self._unread = ""
         self._read = 0
 
@@ -41,9 +40,9 @@ class LoopWatcher:
         return self.looping
 
     def _look_at(self, piece: str) -> None:
-        _, symbols = split_words(piece)
-        self._wordings.extend(symbols.wordings)
-        self._patterns.extend(symbols.patterns)
+        _, symbols = words_and_symbols(piece)
+        self._wordings.extend(symbols.wordings, symbols.tokens)
+        self._patterns.extend(symbols.patterns, symbols.tokens)
         self._read += len(piece)
         if is_looping(self._wordings, self._patterns):
             self.alarm_at = self._read

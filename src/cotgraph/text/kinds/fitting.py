@@ -12,9 +12,8 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from cotgraph.text.kinds.classifier import KindClassifier
-from cotgraph.text.kinds.context import measures
+from cotgraph.text.kinds.features import NOTHING, OTHER, Lexicon, Uses, measures, term_of
 from cotgraph.text.kinds.tokens import Tokens
-from cotgraph.text.kinds.wording import NOTHING, OTHER, Lexicon, Uses, term_of
 
 CUES_FILE = Path(__file__).with_name("cues.txt")
 INVERSE_PENALTY = 0.4
@@ -23,7 +22,7 @@ FOLDS = 5
 
 
 class Example(NamedTuple):
-    """A trace's sentences and the kind of each. With no question, it is a sentence on its own."""
+    """A trace's sentences and the kind of each. With no question, it is one sentence alone."""
 
     question: str
     sentences: list[str]
@@ -33,7 +32,7 @@ class Example(NamedTuple):
 def fit_examples(
     examples: Sequence[Example], kinds: Sequence[str], fewest: int = 1
 ) -> KindClassifier:
-    """A term needs `fewest` examples that have it, and a feature needs as many uses."""
+    """The fitted classifier. A term needs `fewest` examples, and a feature as many uses."""
     # This takes a second to import, which only fitting should pay.
     from sklearn.linear_model import LogisticRegression
 

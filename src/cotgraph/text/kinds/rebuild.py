@@ -8,9 +8,8 @@ from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
-from cotgraph.text.kinds.classifier import KindClassifier
+from cotgraph.text.kinds.classifier import KINDS, SHIPPED_FILE, KindClassifier
 from cotgraph.text.kinds.fitting import Example, fit_examples
-from cotgraph.text.kinds.shipped import KINDS, SHIPPED_FILE
 from cotgraph.text.kinds.tokens import Tokens
 
 EXAMPLES = Path(__file__).with_name("examples")

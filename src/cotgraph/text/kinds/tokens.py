@@ -10,7 +10,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from cotgraph.arrays import Floats, Integers
-from cotgraph.text.words import split_words
+from cotgraph.text.words import codes_of, split_words
 
 END = "\0"
 # A sentence *opens* with its first token, and *begins* after any of these, or a list's number.
@@ -18,7 +18,7 @@ _PREAMBLE = frozenset(
     """
     so but and okay ok alright now then wait hmm well also actually oh however first next
     therefore thus hence , - * # . : ( ) \\
-    """.split()  # noqa: SIM905
+    """.split()
 )
 
 
@@ -29,6 +29,7 @@ class Tokens:
     vocabulary: list[str]
     ids: Integers
     """Each token's place in the vocabulary."""
+    is_capitalised: NDArray[np.bool_]
     text_lengths: Integers
     """How many tokens each text has."""
     trace_lengths: Integers
@@ -43,15 +44,18 @@ class Tokens:
         if joined.count(END) > len(texts):
             joined = "".join(text.replace(END, " ") + END for text in texts)
         # So that "let's" is one token, and "we'll" is not "well".
-        joined = joined.lower().replace("’", "'").replace("'ll", " will").replace("'", "")
-        _, symbols = split_words(joined)
+        written = joined.replace("’", "'").replace("'ll", " will").replace("'", "")
+        joined = written.replace("İ", "I").lower()  # The one letter whose lower case is longer.
+        _, symbols = split_words(joined, signs=True)
         ids, distinct = pd.factorize(symbols.wordings)
         seen_at = np.empty(len(distinct), np.int64)
         seen_at[ids] = np.arange(len(ids))
         bounds = np.append(symbols.starts, len(joined))[[seen_at, seen_at + 1]].T.tolist()
         vocabulary = [(joined[start:end].split() or ["_"])[0] for start, end in bounds]
         text_lengths = np.diff(np.flatnonzero(ids == ids[-1]), prepend=-1)
-        return cls(vocabulary, ids, text_lengths, np.array([len(trace) + 1 for trace in traces]))
+        trace_lengths = np.array([len(trace) + 1 for trace in traces])
+        is_capitalised = codes_of(written)[symbols.starts] != codes_of(joined)[symbols.starts]
+        return cls(vocabulary, ids, is_capitalised, text_lengths, trace_lengths)
 
     @cached_property
     def text_starts(self) -> Integers:
