@@ -277,7 +277,7 @@ def metrics_for(kinds: Sequence[str] = KINDS, *, graphs: bool = True) -> dict[st
 
 def find_metric(name: str, among: dict[str, Metric]) -> Metric:
     if name not in among and name in METRICS and METRICS[name].needs != "text":
-        raise CotgraphError(f"{name} needs the observer and codebook of a run.")
+        raise CotgraphError(f"{name} needs a run, for its observer and codebook.")
     if name not in among:
         raise CotgraphError(f"There is no metric {name}. There are: {', '.join(among)}.")
     return among[name]
