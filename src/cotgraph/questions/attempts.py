@@ -1,25 +1,40 @@
 """Each attempt's final answer and whether it is right: what the rest of this folder starts from."""
 
+from collections.abc import Collection
+
+import numpy as np
 import pandas as pd
 
 from cotgraph.answers.final import answer_key
 from cotgraph.answers.grades import answers_of
+from cotgraph.arrays import ranges
 from cotgraph.errors import CotgraphError
 from cotgraph.runs.trace_set import TraceSet
 from cotgraph.terminal import preview
 from cotgraph.traces.cutoffs import never_left_thinking
 
+# Fewer characters are more likely a question's words than the start of its id.
+SHORTEST_ID = 6
 
-def attempts_of(trace_set: TraceSet, question: str | None = None) -> pd.DataFrame:
-    """The traces, or those of one question, each with its `answer` and with `correct` as 1 or 0.
+
+def attempts_of(trace_set: TraceSet, ids: Collection[str] | None = None) -> pd.DataFrame:
+    """The traces, or those of some questions, each with its `answer` and with `correct` as 1 or 0.
 
     The index is the row in `trace_set.traces`.
     """
-    traces = trace_set.traces
-    traces = traces.assign(correct=traces["correct"].astype(float))
-    if question is not None:
-        traces = traces[traces["question_id"] == find_question(traces, question)]
+    traces = trace_set.traces.assign(correct=trace_set.correct)
+    if ids is not None:
+        traces = traces[traces["question_id"].isin(ids)]
     return traces.assign(answer=final_answers(traces))
+
+
+def steps_of(trace_set: TraceSet, attempts: pd.DataFrame) -> pd.DataFrame:
+    """The `trace`, `start`, `end` and `text` of these attempts' steps, indexed as the set's are."""
+    traces = attempts.index.to_numpy()
+    lengths = np.diff(trace_set.offsets)[traces]
+    rows = ranges(trace_set.offsets[traces], lengths)
+    steps = trace_set.steps[["start", "end"]].iloc[rows]
+    return steps.assign(trace=traces.repeat(lengths), text=trace_set.step_texts(rows))
 
 
 def final_answers(traces: pd.DataFrame) -> "pd.Series[str]":
@@ -38,22 +53,22 @@ def final_answers(traces: pd.DataFrame) -> "pd.Series[str]":
     return answers.groupby([questions, keys], dropna=False).transform("first")
 
 
-def find_question(traces: pd.DataFrame, question: str) -> str:
-    """The id of the one question that has this id, an id that begins so, or these words."""
-    ids, words = traces["question_id"], " ".join(question.split()).casefold()
-    texts = traces["question"].str.split().str.join(" ").str.casefold()
+def named_question(trace_set: TraceSet, name: str | None) -> list[str] | None:
+    """In a list, the one question with this id, an id that begins so, or these words."""
+    if name is None:
+        return None
+    questions = trace_set.traces[["question_id", "question"]].drop_duplicates()
+    ids, words = questions["question_id"], " ".join(name.split()).casefold()
+    texts = [" ".join(text.split()).casefold() for text in questions["question"]]
     for matches in (
-        (ids == question) | (texts == words),
-        ids.str.startswith(question),
-        texts.str.contains(words, regex=False),
+        [one == name or text == words for one, text in zip(ids, texts, strict=True)],
+        [one.startswith(name) and len(name) >= SHORTEST_ID for one in ids],
+        [words in text for text in texts],
     ):
-        found = traces[matches].drop_duplicates("question_id")
+        found = questions[matches].drop_duplicates("question_id")
         if len(found) == 1:
-            return str(found["question_id"].iloc[0])
+            return found["question_id"].tolist()
         if len(found) > 1:
-            some = found[["question_id", "question"]].head(3).to_numpy()
-            listing = "; ".join(f"{name} ({preview(text, 40)})" for name, text in some)
-            raise CotgraphError(
-                f"{len(found):,} questions match {question!r}. Give one's id, such as: {listing}"
-            )
-    raise CotgraphError(f"No question has the id or the words {question!r}.")
+            some = "; ".join(f"{one} ({preview(text, 40)})" for one, text in found.to_numpy()[:3])
+            raise CotgraphError(f"{len(found):,} questions match {name!r}. Give an id: {some}")
+    raise CotgraphError(f"No question has the id or the words {name!r}.")

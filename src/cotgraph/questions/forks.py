@@ -1,59 +1,134 @@
-"""The step at which a wrong attempt leaves the right ones."""
+"""The step at which a wrong attempt leaves the right ones, and the right step to read beside it."""
 
-import re
+from collections.abc import Iterator
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from cotgraph.answers.first import first_statement
+from cotgraph.arrays import Integers
+from cotgraph.errors import CotgraphError
 from cotgraph.options import takes
-from cotgraph.questions.attempts import attempts_of
+from cotgraph.questions.attempts import attempts_of, named_question, steps_of
 from cotgraph.questions.nodes import word_vectors
 from cotgraph.questions.options import AttemptOptions
+from cotgraph.questions.solutions import Fork, RightSolutions
 from cotgraph.runs.trace_set import TraceSet, open_trace_set
+from cotgraph.text.loops import find_repetition
 from cotgraph.traces.sources import Inputs
 
-_NUMBER = re.compile(r"\d+(?:,\d{3})*(?:\.\d+)?")
+# Longer thinking tries many numbers and drops them, so the first new one tells nothing.
+LONGEST_SOLUTION = 5000
+# To name an answer this near the end tells a reader nothing.
+ENDING = 0.95
+
+# A step's place among the question's steps, and what to quote of it.
+Line = tuple[int, str]
+
 _TYPES = {
-    **dict.fromkeys(["start", "end", "right_start", "right_end", "right_trace"], "Int64"),
-    **dict.fromkeys(["reason", "line", "right_line", "right_trace_id"], "str"),
+    **{"start": "Int64", "end": "Int64", "line": "str", "reason": "str", "right_trace_id": "str"},
+    **{"right_start": "Int64", "right_end": "Int64", "right_line": "str", "right_trace": "Int64"},
 }
 
 
 @takes(AttemptOptions)
 def find_forks(*sources: Inputs, **keywords: Any) -> pd.DataFrame:
-    """A row for each wrong attempt, with the `start` and `end` of its fork in its text."""
+    """A row for each wrong attempt, with the `start` and `end` of its fork in its text.
+
+    `line` quotes that step, or the sentence of it that matters, and `reason` says why it is marked.
+    The `right_` columns give the nearest right attempt and its matching step. All are missing
+    where the evidence is thin. A fork is where to start reading, and no proof of cause.
+    """
     options = AttemptOptions.check(keywords)
     trace_set = open_trace_set(sources, options)
-    forks = forks_of(trace_set, attempts_of(trace_set, options.question))
-    return forks.drop(columns="right_trace").reset_index(drop=True)
+    attempts = attempts_of(trace_set, named_question(trace_set, options.question))
+    if attempts["correct"].isna().all():
+        raise CotgraphError(
+            "Forks need to know which attempts are right. Name the field with --correct-field, or "
+            "the gold answers with --gold-field."
+        )
+    return forks_of(trace_set, attempts).drop(columns="right_trace").reset_index(drop=True)
 
 
 def forks_of(trace_set: TraceSet, attempts: pd.DataFrame) -> pd.DataFrame:
     """`find_forks` for some rows of `attempts_of`. The index and `right_trace` are trace rows."""
-    found = {}
-    for _, some in attempts.groupby("question_id"):
-        right, wrong = (some.index[some["correct"] == label] for label in (1, 0))
-        if right.empty or wrong.empty:
-            continue
-        rows = {t: np.arange(*trace_set.offsets[t : t + 2]) for t in some.index}
-        texts = {t: trace_set.step_texts(r) for t, r in rows.items()}
-        known = set(_NUMBER.findall(" ".join([*some["question"], *some["text"][right]])))
-        for trace in wrong:
-            for at, text in enumerate(texts[trace]):
-                if new := set(_NUMBER.findall(text)) - known:
-                    others = [(t, i) for t in right for i in range(len(texts[t]))]
-                    words = word_vectors([text, *(texts[t][i] for t, i in others)])
-                    t, i = others[(words[1:] @ words[[0]].T).toarray().argmax()]
-                    spans = trace_set.steps[["start", "end"]].iloc[[rows[trace][at], rows[t][i]]]
-                    found[trace] = [
-                        *spans.to_numpy().ravel(),
-                        t,
-                        f"no right attempt has {min(new)}",
-                        text,
-                        texts[t][i],
-                        some["trace_id"][t],
-                    ]
-                    break
+    distinct = attempts.groupby("question_id")["correct"].transform("nunique")
+    found: dict[int, list[Any]] = {}
+    for _, some in attempts[distinct == 2].groupby("question_id"):
+        found.update(_Question(trace_set, some).forks())
     wrong = attempts.loc[attempts["correct"] == 0, ["trace_id", "question_id", "group", "answer"]]
     return wrong.join(pd.DataFrame.from_dict(found, "index", columns=list(_TYPES))).astype(_TYPES)
+
+
+class _Question:
+    """The steps of the attempts at one question, of which some are right and some wrong."""
+
+    def __init__(self, trace_set: TraceSet, attempts: pd.DataFrame) -> None:
+        self.attempts, self.steps = attempts, steps_of(trace_set, attempts)
+        self.texts, self.traces = self.steps["text"].tolist(), self.steps["trace"].to_numpy()
+        self.spans = self.steps[["start", "end"]].to_numpy()
+        self.right = np.flatnonzero(attempts["correct"].loc[self.traces] == 1)
+        self.words = word_vectors(self.texts)
+
+    @cached_property
+    def solutions(self) -> RightSolutions:
+        question = self.attempts["question"].iloc[0]
+        return RightSolutions(question, (self.texts[step] for step in self.right))
+
+    def forks(self) -> Iterator[tuple[int, list[Any]]]:
+        """For each wrong attempt that has a fork, its trace and its values of `_TYPES`."""
+        for trace in self.attempts.index[self.attempts["correct"] == 0]:
+            steps = np.flatnonzero(self.traces == trace)
+            if fork := self._in_its_work(trace, steps):
+                step, match = steps[fork[0]], self._match(steps, fork[0])
+                yield (
+                    trace,
+                    self._row((step, self.texts[step]), fork[1], (match, self.texts[match])),
+                )
+            elif (named := self._naming(trace)) and named[0] < steps[0] + ENDING * (len(steps) - 1):
+                match = self._match(steps, named[0] - steps[0])
+                beside = self._naming(self.traces[match]) or (match, self.texts[match])
+                yield trace, self._row(named, "it first names its answer", beside)
+
+    def _row(self, fork: Line, reason: str, match: Line) -> list[Any]:
+        right = self.traces[match[0]]
+        beside = [self.attempts["trace_id"][right], *self.spans[match[0]], match[1], right]
+        return [*self.spans[fork[0]], fork[1], reason, *beside]
+
+    def _in_its_work(self, trace: int, steps: Integers) -> Fork | None:
+        """By its numbers or its loop. The choice of an option shows in neither."""
+        text, answer = self.attempts.loc[trace, ["text", "answer"]]
+        texts = [self.texts[step] for step in steps]
+        if pd.isna(answer):  # Short of a loop, it may have been on its way to the right one.
+            loops = find_repetition(text).loops
+            return (
+                (self._step_at(trace, loops[0].start) - steps[0], "it starts to loop")
+                if loops
+                else None
+            )
+        if answer.isalpha():
+            return None
+        if len(text) <= LONGEST_SOLUTION:
+            return self.solutions.fork(texts)
+        named = self._naming(trace)
+        return named and self.solutions.source(texts[: named[0] - steps[0] + 1], answer)
+
+    def _naming(self, trace: int) -> Line | None:
+        """Where an attempt first states its final answer."""
+        text, question, answer = self.attempts.loc[trace, ["text", "question", "answer"]]
+        span = None if pd.isna(answer) else first_statement(text, question)
+        return span and (self._step_at(trace, span[0]), text[slice(*span)])
+
+    def _step_at(self, trace: int, offset: int) -> int:
+        steps = np.flatnonzero(self.traces == trace)
+        return int(steps[self.spans[steps[:-1], 1].searchsorted(offset, "right")])
+
+    def _match(self, steps: Integers, at: int) -> int:
+        """The right step that is most like the fork, after a like step, in a like attempt."""
+        words = self.words[steps]
+        wanted = [*words[[at, max(at - 1, 0)]].toarray(), words.mean(axis=0)]
+        fork, before, whole = (self.words[self.right] @ np.transpose(wanted)).T
+        attempt = pd.Series(whole).groupby(self.traces[self.right]).transform("mean")
+        return int(self.right[np.argmax(fork + np.roll(before, 1) / 2 + attempt)])

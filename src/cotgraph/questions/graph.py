@@ -1,36 +1,53 @@
-"""One question's graph: the steps of all its attempts in a few nodes, laid out for reading."""
+"""One question's graph: the routes of its attempts, laid out from the question to the answers."""
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import networkx as nx
 import numpy as np
 import pandas as pd
 
-from cotgraph.arrays import ranges
+from cotgraph.arrays import Integers, Vectors
 from cotgraph.errors import CotgraphError
 from cotgraph.options import takes
-from cotgraph.questions.attempts import attempts_of
+from cotgraph.questions.attempts import attempts_of, named_question, steps_of
 from cotgraph.questions.nodes import find_nodes
 from cotgraph.questions.options import AttemptOptions
 from cotgraph.runs.trace_set import TraceSet, open_trace_set
+from cotgraph.runs.vectors.shards import vectors_name
 from cotgraph.traces.sources import Inputs
 
-MOST_ANSWERS = 5
-NO_ANSWER, OTHER_ANSWERS = "no answer", "other answers"
+if TYPE_CHECKING:
+    import plotly.graph_objects as go
+
+MOST_WRONG_ANSWERS = 4
+# A picture shows this many edges, and beyond them only each node's busiest way in and out.
+BUSIEST_EDGES = 30
 
 
 class QuestionGraph(nx.DiGraph):  # type: ignore[misc]
-    """A networkx graph whose attributes are plain values, so that any of its writers takes it.
+    """A networkx graph with a row for each node: the question, the steps' nodes, the answers.
 
-    Nodes are numbered from the top: the question, the steps' nodes, then the answers. Each has its
-    `role` (one of those three), `label`, `attempts`, `right`, `wrong`, `share_right` if any attempt
-    is labelled, and its place `x`, `y` between 0 and 1. Edges have the same counts, and are `main`
-    if a picture needs them.
+    A node has its `role` (`question`, `step` or `answer`), its `label`, and its place `x`, `y`
+    between 0 and 1. Nodes and edges have their `attempts`, how many of those end `right` and
+    `wrong`, and `share_right` if any is labelled. A picture draws only the `main` edges, each with
+    the control point of its curve moved sideways by `bend`.
     """
 
     visits: pd.DataFrame
     """A row for each stay of an attempt at a node, in order: `trace` (its row among the traces),
     `trace_id`, `group`, `correct`, `node`, and the `start` and `end` of its text."""
+
+    @property
+    def by_group(self) -> pd.DataFrame:
+        """A row for each node and a column for each group: how many of its attempts pass."""
+        passing = self.visits.drop_duplicates(["trace", "node"])
+        return pd.crosstab(passing["node"], passing["group"])[passing["group"].unique()]
+
+    def figure(self) -> "go.Figure":
+        """The graph as a plotly figure, with a column of dots for each group."""
+        from cotgraph.questions.figure import draw  # Only this needs plotly.
+
+        return draw(self, self.by_group)
 
 
 @takes(AttemptOptions)
@@ -43,98 +60,104 @@ def question_graph(*sources: Inputs, **keywords: Any) -> QuestionGraph:
     trace_set = open_trace_set(sources, options)
     if options.question is None and (count := trace_set.traces["question_id"].nunique()) > 1:
         raise CotgraphError(f"These traces answer {count:,} questions. Name one with --question.")
-    return graph_of_attempts(trace_set, attempts_of(trace_set, options.question))
+    ids = named_question(trace_set, options.question)
+    return graph_of_attempts(trace_set, attempts_of(trace_set, ids))
 
 
 def graph_of_attempts(trace_set: TraceSet, attempts: pd.DataFrame) -> QuestionGraph:
     """`attempts` are the rows of `attempts_of` that answer one question."""
-    traces = attempts.index.to_numpy()
-    lengths = np.diff(trace_set.offsets)[traces]
-    rows = ranges(trace_set.offsets[traces], lengths)
-    steps = trace_set.steps.iloc[rows][["start", "end"]].assign(
-        trace=traces.repeat(lengths), text=trace_set.step_texts(rows)
-    )
-    steps, labels = find_nodes(steps, None)
-    endings = _endings(attempts)
-    order = (
-        endings.groupby(endings)
-        .size()
-        .to_frame("n")
-        .assign(right=attempts["correct"].groupby(endings).mean())
-    )
-    answers = order.sort_values(["right", "n"], ascending=False).index
-    arrivals = (steps["node"].diff() != 0) | (steps["trace"].diff() != 0)
-    stays = steps.groupby(arrivals.cumsum()).agg(
-        trace=("trace", "first"),
-        node=("node", "first"),
-        start=("start", "first"),
-        end=("end", "last"),
-    )
-    sizes = attempts["text"].str.len()
-    answer_nodes = 1 + len(labels) + answers.get_indexer(endings)
-    visits = pd.concat(
-        [
-            pd.DataFrame({"trace": traces, "node": 0, "start": 0, "end": 0}),
-            stays.assign(node=stays["node"] + 1),
-            pd.DataFrame({"trace": traces, "node": answer_nodes, "start": sizes, "end": sizes}),
-        ]
-    ).sort_values("trace", kind="stable", ignore_index=True)
-    visits = visits.join(attempts[["trace_id", "group", "correct"]], on="trace")
+    steps = steps_of(trace_set, attempts)
+    steps, labels = find_nodes(steps, _step_vectors(trace_set, steps.index.to_numpy()))
+    endings, answers = _endings(attempts)
+    roles = ["question", *["step"] * len(labels), *["answer"] * len(answers)]
+    labels = [attempts["question"].iloc[0], *labels, *answers]
+    graph = QuestionGraph(question_id=attempts["question_id"].iloc[0])
+    graph.visits = visits = _visits(attempts, steps, endings + len(roles) - len(answers))
 
     # Attempts stand side by side in the order of their answers, and a node amid its attempts.
-    groups = pd.factorize(attempts["group"])[0]
-    lanes = pd.Series(np.linspace(0, 1, len(traces)), traces[np.lexsort([groups, answer_nodes])])
-    graph = QuestionGraph(question_id=attempts["question_id"].iloc[0])
-    graph.visits = visits
-    roles = ["question", *["step"] * len(labels), *["answer"] * len(answers)]
-    names = [attempts["question"].iloc[0], *labels, *answers]
+    groups = pd.Index(trace_set.groups).get_indexer(pd.Index(attempts["group"]))
+    lanes = np.lexsort([groups, endings]).argsort()
     passing = visits.drop_duplicates(["trace", "node"])
-    xs = passing["trace"].map(lanes).groupby(passing["node"]).mean()
+    xs = passing["trace"].map(pd.Series(lanes, attempts.index)).groupby(passing["node"]).mean()
+    # Most nodes are near the middle. Their ranks spread them out, and keep their order.
+    xs = xs / len(attempts) + xs.rank(method="dense", pct=True) / 2
+    xs = ((xs - xs.min()) / (xs.max() - xs.min())).fillna(0.5)
     for node, counts in _counts(passing, ["node"]).items():
         place = {"x": float(xs[node]), "y": node / (len(roles) - 1)}
-        graph.add_node(node, role=roles[node], label=names[node], **counts, **place)
-    moves = visits.assign(to=visits.groupby("trace")["node"].shift(-1, fill_value=-1))
-    moves = moves[moves["to"] >= 0].drop_duplicates(["trace", "node", "to"])
+        graph.add_node(node, role=roles[node], label=labels[node], **counts, **place)
+
+    moves = visits.assign(to=visits["node"].shift(-1, fill_value=0))
+    moves = moves[moves["to"] > 0].drop_duplicates(["trace", "node", "to"])
     graph.add_edges_from((*edge, counts) for edge, counts in _counts(moves, ["node", "to"]).items())
-    _mark_main_edges(graph)
+    _style_edges(graph)
     return graph
 
 
-def _endings(attempts: pd.DataFrame) -> "pd.Series[str]":
-    """The answer node of each attempt. Rare wrong answers share one."""
-    answers = attempts["answer"]
-    common = answers.value_counts().index
-    shown = answers.isin(common[: MOST_ANSWERS + (len(common) == MOST_ANSWERS + 1)])
-    return answers.where(shown | answers.isna() | (attempts["correct"] == 1), OTHER_ANSWERS).fillna(
-        NO_ANSWER
-    )
+def _step_vectors(trace_set: TraceSet, rows: Integers) -> Vectors | None:
+    """The observer's vectors of these steps, if they all have one of the same observer."""
+    if not (trace_set.settings and trace_set.one_observer):
+        return None
+    pieces, first = [], 0
+    for run in trace_set.runs:
+        name = vectors_name(run.codebook(**trace_set.main_setting._asdict()).layer)
+        if len(within := rows[(rows >= first) & (rows < first + len(run.steps))] - first):
+            try:
+                pieces.append(run.store().gather(name, within))
+            except CotgraphError:  # They were discarded.
+                return None
+        first += len(run.steps)
+    return np.concatenate(pieces, dtype=np.float32)
 
 
-def _counts(passing: pd.DataFrame, keys: list[str]) -> dict[Any, dict[str, Any]]:
-    flags = passing[keys].assign(
-        attempts=1, right=passing["correct"] == 1, wrong=passing["correct"] == 0
+def _endings(attempts: pd.DataFrame) -> tuple[Integers, list[str]]:
+    """The number of each attempt's answer, and the answers: right ones, then the commonest."""
+    answers, right = attempts["answer"], attempts["correct"] == 1
+    common = answers[~right].value_counts().index
+    if len(common) > MOST_WRONG_ANSWERS + 1:
+        answers = answers.mask(answers.isin(common[MOST_WRONG_ANSWERS:]) & ~right, "other answers")
+    answers = answers.fillna("no answer")
+    order = right.groupby(answers).agg(["mean", "size"]).sort_values(["mean", "size"]).index[::-1]
+    return order.get_indexer(pd.Index(answers)), order.tolist()
+
+
+def _visits(attempts: pd.DataFrame, steps: pd.DataFrame, last_nodes: Integers) -> pd.DataFrame:
+    arrivals = steps[["trace", "node"]].diff().ne(0).any(axis=1)
+    stays = steps.groupby(arrivals.cumsum()).agg(
+        {"trace": "first", "node": "first", "start": "first", "end": "last"}
     )
-    counts: dict[Any, dict[str, Any]] = flags.groupby(keys).sum().to_dict("index")
+    sizes = attempts["text"].str.len()
+    pieces = [
+        pd.DataFrame({"trace": attempts.index, "node": 0, "start": 0, "end": 0}),
+        stays.assign(node=stays["node"] + 1),
+        pd.DataFrame({"trace": attempts.index, "node": last_nodes, "start": sizes, "end": sizes}),
+    ]
+    visits = pd.concat(pieces).sort_values("trace", kind="stable", ignore_index=True)
+    return visits.join(attempts[["trace_id", "group", "correct"]], on="trace")
+
+
+def _counts(passing: pd.DataFrame, keys: list[str]) -> dict[Any, dict[Any, Any]]:
+    correct = passing["correct"]
+    flags = passing[keys].assign(attempts=1, right=correct == 1, wrong=correct == 0)
+    counts = flags.groupby(keys).sum().to_dict("index")
     for count in counts.values():
         if labelled := count["right"] + count["wrong"]:
             count["share_right"] = count["right"] / labelled
     return counts
 
 
-def _mark_main_edges(graph: QuestionGraph) -> None:
-    """All of a few edges. Of many, the busiest, and each node's busiest way in and out."""
-    busiest = sorted(
-        graph.edges, key=lambda edge: (-graph.edges[edge]["attempts"], abs(edge[1] - edge[0]))
-    )
-    main = set(busiest[:45])
-    onward = [edge for edge in reversed(busiest) if edge[0] < edge[1]]
+def _style_edges(graph: QuestionGraph) -> None:
+    edges = graph.edges
+    # Of two that are as busy, the one that goes on and not back, and then the shorter.
+    busiest = sorted(edges, key=lambda e: (-edges[e]["attempts"], e[1] < e[0], abs(e[1] - e[0])))
+    main = set(busiest[:BUSIEST_EDGES])
+    onward = [(source, target) for source, target in reversed(busiest) if source < target]
     for end in (0, 1):
         main.update({edge[end]: edge for edge in onward}.values())
-    for edge, values in graph.edges.items():
-        source, target = edge
-        # Straight, it would run through the nodes of the rows between.
-        rows = target - source
-        values.update(
-            main=edge in main,
-            bend=0.0 if rows == 1 else float(np.sign(rows) * 0.05 * abs(rows) ** 0.5),
-        )
+    xs = np.array([x for _, x in graph.nodes("x")])
+    for (source, target), values in edges.items():
+        # An edge bends if it would run through a node between its ends, or over its own way back.
+        upper, lower = sorted((source, target))
+        gaps = (np.linspace(xs[upper], xs[lower], lower - upper + 1) - xs[upper : lower + 1])[1:-1]
+        bends = target < source or (np.abs(gaps) < 0.03).any()
+        bend = 0.05 * np.sign(target - source) * (lower - upper) ** 0.5 * bends
+        values.update(main=(source, target) in main, bend=float(bend))

@@ -1,6 +1,6 @@
 """What became of each question: its answers and accuracy by group, and how those changed."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator, Sequence
 from functools import cached_property
 from typing import Any
 
@@ -8,9 +8,10 @@ import numpy as np
 import pandas as pd
 from scipy.special import ndtr
 
+from cotgraph.comparison.series import find_series
 from cotgraph.errors import CotgraphError
 from cotgraph.options import takes
-from cotgraph.questions.attempts import attempts_of
+from cotgraph.questions.attempts import attempts_of, named_question
 from cotgraph.questions.options import QuestionsOptions
 from cotgraph.runs.trace_set import TraceSet, open_trace_set
 from cotgraph.traces.sources import Inputs
@@ -37,22 +38,32 @@ def by_question(*sources: Inputs, **keywords: Any) -> pd.DataFrame:
     return open_questions(sources, QuestionsOptions.check(keywords)).table
 
 
-def open_questions(sources: tuple[Inputs, ...], options: QuestionsOptions) -> "Questions":
-    return Questions(open_trace_set(sources, options), options.baseline, options.question)
+def open_questions(sources: Sequence[Inputs], options: QuestionsOptions) -> "Questions":
+    trace_set = open_trace_set(sources, options)
+    return Questions(trace_set, options.baseline, named_question(trace_set, options.question))
 
 
 class Questions:
-    """The questions of some traces. Each table is computed when it is first asked for."""
+    """The questions of some traces. Each table is computed when it is first asked for.
+
+    `ids` narrows whatever needs the texts. `changes` and `signal` are always of all questions.
+    """
 
     def __init__(
-        self, trace_set: TraceSet, baseline: str | None = None, question: str | None = None
+        self, trace_set: TraceSet, baseline: str | None = None, ids: Collection[str] | None = None
     ) -> None:
-        if baseline not in (None, *trace_set.groups):
-            groups = ", ".join(trace_set.groups)
-            raise CotgraphError(f"--baseline: there is no group {baseline}. There are: {groups}.")
-        self.trace_set, self.baseline = trace_set, baseline
-        self.attempts = attempts_of(trace_set, question)
-        self.texts = self.attempts.groupby("question_id", sort=False)["question"].first()
+        self.groups = trace_set.attempts["group"].unique().tolist()
+        if baseline is not None:
+            baseline = _group_named(baseline, self.groups)
+        self.trace_set, self.baseline, self.ids = trace_set, baseline, ids
+        self.texts = trace_set.attempts.groupby("question_id", sort=False)["question"].first()
+
+    def only(self, ids: Collection[str]) -> "Questions":
+        return Questions(self.trace_set, self.baseline, ids)
+
+    @cached_property
+    def attempts(self) -> pd.DataFrame:
+        return attempts_of(self.trace_set, self.ids)
 
     def attempts_at(self, question_id: str) -> pd.DataFrame:
         return self.attempts[self.attempts["question_id"] == question_id]
@@ -60,7 +71,14 @@ class Questions:
     @cached_property
     def table(self) -> pd.DataFrame:
         """What `by_question` returns."""
-        attempts = self.attempts.join(self.trace_set.values()[["words", "has_loop"]], rsuffix="_")
+        values, empty = self.trace_set.values(), self.trace_set.empty
+        empty = empty if self.ids is None else empty[empty["question_id"].isin(self.ids)]
+        attempts = pd.concat(
+            [
+                self.attempts.assign(words=values["words"], has_loop=values["has_loop"]),
+                empty.assign(correct=empty["correct"].astype(float), words=0, has_loop=0),
+            ]
+        )
         keys = ["question_id", "group"]
         table = attempts.groupby(keys, sort=False).agg(
             question=("question", "first"),
@@ -79,12 +97,11 @@ class Questions:
         most = [max(counted.values(), default=0) for counted in answers.values()]
         table.insert(5, "answers", list(answers.values()))
         table.insert(6, "agreement", most / table["attempts"])
-        table = table.astype({"loops": int}).loc[self.texts.index].reset_index()
-        changes = self.changes[[*keys, "change", "p_value"]]
-        table = table.merge(changes, on=keys, how="left")
-        return table.assign(
-            doubtful_gold=table["question_id"].isin(self.doubtful_golds.question_id)
-        )
+        table = table.astype({"loops": int}).reset_index()
+        table = table.sort_values("question_id", key=self.texts.index.get_indexer, kind="stable")
+        table = table.merge(self.changes[[*keys, "change", "p_value"]], on=keys, how="left")
+        doubtful = table["question_id"].isin(self.doubtful_golds["question_id"])
+        return table.assign(doubtful_gold=doubtful)
 
     @cached_property
     def changes(self) -> pd.DataFrame:
@@ -111,7 +128,7 @@ class Questions:
         }
         by_group = pd.DataFrame(flags).groupby("group", sort=False)
         signal = by_group.size().to_frame("questions").join(by_group.mean())
-        return signal.reindex(self.trace_set.groups).dropna().reset_index()
+        return signal.reindex(self.groups).dropna().reset_index()
 
     @cached_property
     def doubtful_golds(self) -> pd.DataFrame:
@@ -127,17 +144,25 @@ class Questions:
 
     @cached_property
     def _counts(self) -> pd.DataFrame:
-        correct = self.attempts.groupby(["question_id", "group"], sort=False)["correct"]
+        correct = self.trace_set.attempts.groupby(["question_id", "group"], sort=False)["accuracy"]
         return correct.agg(right="sum", labelled="count").astype(int)
 
     def _sequences(self) -> Iterator[list[str]]:
         """Groups in the order in which a change is looked for: a pair, or the steps of training."""
-        groups = self.trace_set.groups
-        if self.baseline is None and len(groups) > 1 and all(map(str.isdigit, groups)):
-            yield sorted(groups, key=int)
-            return
-        baseline = self.baseline or groups[0]
-        yield from ([baseline, group] for group in groups if group != baseline)
+        found = find_series(self.trace_set.traces) if self.baseline is None else []
+        training = [series.labels for series in found if series.is_training]
+        yield from training
+        baseline = self.baseline or self.groups[0]
+        placed = {baseline}.union(*training)
+        yield from ([baseline, group] for group in self.groups if group not in placed)
+
+
+def _group_named(name: str, groups: list[str]) -> str:
+    """`100` also names `step-100`."""
+    found = [name] if name in groups else [one for one in groups if one.endswith(f"-{name}")]
+    if len(found) != 1:
+        raise CotgraphError(f"--baseline: there is no group {name}, only {', '.join(groups)}.")
+    return found[0]
 
 
 def _changes_along(counts: pd.DataFrame, groups: list[str]) -> pd.DataFrame:

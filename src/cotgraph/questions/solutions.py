@@ -1,0 +1,100 @@
+"""Where a short, worked solution leaves the right ones, told by its numbers."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+
+from cotgraph.questions.arithmetic import Arithmetic, Calculation, read_arithmetic, rounded
+
+Fork = tuple[int, str]
+"""A step's number, and in words the reason to mark it."""
+
+# Days, hours, cents and the like, which one solution may bring in where another has no need to.
+COMMON_KNOWLEDGE = {0, 1, 7, 12, 24, 52, 60, 100, 365, 1000, 3600}
+# A mistake that is made in words shows in the numbers within this many steps.
+REACH = 2
+
+_ARGUES = re.compile(
+    r"\b(?:since|means|because|impl(?:y|ies)|however|but|assum\w+|actually|wait|instead)\b", re.I
+)
+
+
+class RightSolutions:
+    """The numbers and calculations of a question, and of its right attempts' steps."""
+
+    def __init__(self, question: str, steps: Iterable[str]) -> None:
+        asked, worked = read_arithmetic(question), list(map(read_arithmetic, dict.fromkeys(steps)))
+        given = {*asked.values, *asked.implied}
+        self.results = {value for step in worked for value in step.values} - given
+        known = given.union(self.results, *(step.implied for step in worked), (0, 1))
+        self.known = known | {rounded(100.0 * value) for value in known if value < 1}
+        # For each result, all that went into it.
+        self.sources: dict[float, set[float]] = defaultdict(set)
+        for one in (one for step in worked for one in step.calculations):
+            self.sources[one.value] |= set(one.operands).union(
+                *(self.sources.get(operand, ()) for operand in one.operands)
+            )
+
+    def fork(self, texts: Sequence[str]) -> Fork | None:
+        """Where a wrong attempt with these steps leaves the right ones. None if nothing shows."""
+        steps = list(map(read_arithmetic, texts))
+        for at, step in enumerate(steps):
+            if false := next((one for one in step.calculations if not one.holds), None):
+                return at, f"a calculation is off: {false.text} is {false.value:.10g}"
+        firsts: dict[float, int] = {}
+        for at, step in enumerate(steps):
+            for value in step.values:
+                firsts.setdefault(value, at)
+        advancing = {at for value, at in firsts.items() if value in self.results - COMMON_KNOWLEDGE}
+        arguing = {at for at, text in enumerate(texts) if _ARGUES.search(text)}
+        if new := [value for value in firsts if value not in self.known]:
+            astray = (value for value in new if not self._is_harmless(value, steps, firsts))
+            value = next(astray, new[0])
+            at, reason = firsts[value], f"no right attempt has {value:.10g}"
+        elif advancing:
+            working = arguing | {at for at, text in enumerate(texts) if "=" in text}
+            at = min((at for at in working if at > max(advancing)), default=max(advancing))
+            reason = "it reaches no further result of the right attempts"
+        else:
+            return None
+        last_advance = max((before for before in advancing if before < at), default=0)
+        earliest = min(arguing.intersection(range(max(at - REACH, last_advance), at)), default=at)
+        return earliest, reason if earliest == at else f"this leads to a step where {reason}"
+
+    def source(self, texts: Sequence[str], answer: str) -> Fork | None:
+        """In long thinking, the first number that no right attempt has and that the answer is from.
+
+        `texts` are the steps up to the first statement of the answer.
+        """
+        steps = [read_arithmetic(text).numbers for text in texts]
+        fork, wanted = None, set(read_arithmetic(answer).numbers) - self.known
+        # Backwards, so that each number is followed to its first mention.
+        firsts = {
+            value: at for at, numbers in reversed(list(enumerate(steps))) for value in numbers
+        }
+        for at in reversed(range(len(steps))):
+            for value in reversed(steps[at]):
+                if value in wanted and firsts[value] == at:
+                    fork = at, f"its answer comes from {value:.10g}, which no right attempt has"
+                    wanted |= set(steps[at][: steps[at].index(value)][-4:]) - self.known
+        return fork
+
+    def _is_harmless(self, value: float, steps: list[Arithmetic], firsts: dict[float, int]) -> bool:
+        """Whether a value that no right attempt has may be just another way to their results."""
+        later = [one for step in steps[firsts[value] :] for one in step.calculations]
+        made = next((one for one in steps[firsts[value]].calculations if one.value == value), None)
+        if self._regroups(made) if made else value in COMMON_KNOWLEDGE:
+            return True
+        results = self.results.intersection(one.value for one in later if value in one.operands)
+        return any(firsts[result] >= firsts[value] for result in results)
+
+    def _regroups(self, made: Calculation) -> bool:
+        """Whether it is a part of a right calculation, as 90 + 180 is of 900 + 90 + 180."""
+        part = made.value
+        return any(
+            result
+            in map(rounded, (part + rest, part - rest, part * rest, part / rest, rest / part))
+            for result, sources in self.sources.items()
+            if sources.issuperset(made.operands) and result not in made.operands
+            for rest in sources - {0}
+        )

@@ -1,0 +1,180 @@
+"""The questions, for the terminal: which changed, which teach nothing, and where attempts fork."""
+
+import re
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import pandas as pd
+from scipy.stats import hypergeom
+
+from cotgraph.questions.forks import forks_of
+from cotgraph.questions.graph import graph_of_attempts
+from cotgraph.questions.nodes import plainly
+from cotgraph.questions.table import Questions
+from cotgraph.terminal import preview, print_table, say
+
+SHOWN, FORKS_SHOWN = 5, 3
+
+
+def print_questions(questions: Questions) -> None:
+    if questions.ids is not None:
+        _print_one(questions)
+        return
+    changes = questions.changes
+    for group in questions.groups:
+        for _, rows in changes[changes["group"] == group].groupby("baseline"):
+            _print_changes(questions, rows, "worse")
+            _print_changes(questions, rows, "better")
+    if len(signal := questions.signal):
+        say("Questions that are all right or all wrong, and so give GRPO no signal", "bold")
+        cells = (
+            [group, f"{count:,.0f}", *(f"{share:.0%}" for share in (right, wrong, right + wrong))]
+            for group, count, right, wrong in signal.to_numpy()
+        )
+        print_table(["group", "questions", "all right", "all wrong", "either"], cells)
+        say("")
+    if len(doubtful := questions.doubtful_golds.fillna("")):
+        say(f"Doubtful golds, where nearly all agree on another answer: {len(doubtful):,}", "bold")
+        cells = (
+            [one, _short(gold, 16), _short(answer, 16), f"{agreeing}/{attempts}"]
+            for one, answer, agreeing, attempts, gold, _ in doubtful.to_numpy()
+        )
+        _print_rows(questions, ["gold", "answer", "agreeing"], cells)
+    worse = changes[changes["change"] == "worse"].drop_duplicates("question_id").head(FORKS_SHOWN)
+    for one, baseline, group in worse[["question_id", "baseline", "group"]].to_numpy():
+        _print_forks(questions, one, group, 1)
+        _print_own_route(questions, one, baseline, group)
+    if worse.empty:
+        _print_divided(questions)
+    say("Add --question ID for one question's answers, routes and forks.", "dim")
+
+
+def _print_changes(questions: Questions, changes: pd.DataFrame, change: str) -> None:
+    rows, groups = changes[changes["change"] == change], changes["groups"].iloc[0]
+    clear = (
+        f"{rows['clear'].sum():,} beyond chance" if rows["clear"].any() else "each may be chance"
+    )
+    counts = f"{len(rows):,} of {len(questions.texts):,} questions" + f", {clear}" * (len(rows) > 0)
+    say(f"{change.capitalize()} from {groups[0]} to {groups[-1]}: {counts}", "bold")
+    shown = _a_few(range(len(groups)))
+    cells = (
+        [one, *(f"{right[at]}/{labelled[at]}" for at in shown), f"{p:.2g}"]
+        for one, right, labelled, p in rows[["question_id", "right", "labelled", "p_value"]].values
+    )
+    _print_rows(questions, [*(groups[at] for at in shown), "p"], cells)
+
+
+def _print_divided(questions: Questions) -> None:
+    """With no change to show, the questions whose attempts agree least."""
+    attempts = questions.attempts
+    answers = attempts.groupby("question_id", sort=False)["answer"]
+    agreement = answers.agg(lambda some: some.value_counts().max() / len(some))
+    ids = agreement[(agreement < 1) & (answers.size() > 1)].sort_values(kind="stable").index
+    if (answers.size() == 1).all():
+        say("Each question has one attempt. Sample several, or name another group's file too.")
+        return
+    say(f"The attempts disagree on {len(ids):,} of {len(agreement):,} questions", "bold")
+    cells = ([one, _counted(answers.get_group(one).value_counts())] for one in ids)
+    _print_rows(questions, ["answers"], cells)
+    mixed = attempts.groupby("question_id")["correct"].nunique()[ids] == 2
+    for one in ids[mixed][:FORKS_SHOWN]:
+        _print_forks(questions, one, None, 1)
+
+
+def _print_one(questions: Questions) -> None:
+    table = questions.table
+    one, question, gold = table[["question_id", "question", "gold"]].iloc[0]
+    say(preview(question, 2000) + ("" if pd.isna(gold) else f"\nGold: {_short(gold)}") + "\n")
+    cells = (
+        [
+            *(row["group"], str(row["attempts"]), f"{row['accuracy']:.0%}".replace("nan%", "–")),
+            *(f"{row[name]:,.0f}" for name in ("words", "loops", "cut_off")),
+            _counted(pd.Series(row["answers"])),
+        ]
+        for row in table.to_dict("records")
+    )
+    header = ["group", "attempts", "accuracy", "words", "loops", "cut off", "answers"]
+    print_table(header, cells, last_is_prose=True)
+    graph = graph_of_attempts(questions.trace_set, questions.attempts)
+    passing = graph.by_group
+    groups = _a_few(passing.columns)
+    say("\nThe attempts that pass through each node, and the share of them that end right", "bold")
+    cells = (
+        [
+            *(str(passing[group][node] or "·") for group in groups),
+            f"{values['share_right']:.0%}" if "share_right" in values else "–",
+            "→ " * (values["role"] == "answer") + _short(values["label"], 100),
+        ]
+        for node, values in graph.nodes(data=True)
+    )
+    print_table([*groups, "right", "node"], cells, labels=0, last_is_prose=True)
+    say("")
+    _print_forks(questions, one, None, SHOWN)
+
+
+def _print_forks(questions: Questions, question_id: str, group: str | None, most: int) -> None:
+    """One for each wrong answer, the commonest first, and those of `group` before the others."""
+    attempts = questions.attempts_at(question_id)
+    forks = forks_of(questions.trace_set, attempts).dropna(subset="start")
+    forks = forks.assign(count=forks.groupby("answer", dropna=False)["group"].transform("size"))
+    forks = forks.assign(asked=forks["group"] == group)
+    forks = forks.sort_values(["asked", "count"], ascending=False, kind="stable")
+    for fork in forks.drop_duplicates("answer").head(most).to_dict("records"):
+        ending = (
+            "gives no answer"
+            if pd.isna(fork["answer"])
+            else f"answers {_short(fork['answer'], 20)}"
+        )
+        where = f"{_short_id(question_id)}, {fork['group']}"
+        say(f"{where}: an attempt that {ending} forks here ({fork['reason']})", "bold")
+        say(f"  wrong: {_short(fork['line'], 400)}\n  right: {_short(fork['right_line'], 400)}\n")
+
+
+def _print_own_route(questions: Questions, question_id: str, baseline: str, group: str) -> None:
+    """The first nodes that more of the group's attempts pass through than chance would send."""
+    graph = graph_of_attempts(questions.trace_set, questions.attempts_at(question_id))
+    passing = graph.by_group.reindex(columns=[group, baseline], fill_value=0)
+    both = passing.sum(axis=1)
+    p_values = hypergeom.sf(passing[group] - 1, both[0], passing[group][0], both)
+    nodes = [
+        node
+        for node in passing.index[p_values < 0.05 / len(graph)]
+        if graph.nodes[node]["role"] == "step"
+    ]
+    for node in nodes[:FORKS_SHOWN]:
+        counts = (f"{passing[one][node]}/{passing[one][0]} of {one}" for one in (group, baseline))
+        say(f"  {' and '.join(counts)} pass through: {_short(graph.nodes[node]['label'], 200)}")
+    if nodes:
+        say("")
+
+
+def _print_rows(questions: Questions, header: list[str], rows: Iterable[list[str]]) -> None:
+    """The first few. A row begins with its question's id, and the question is added."""
+    cells = [
+        [_short_id(one), *rest, _short(questions.texts[one])]
+        for (one, *rest), _ in zip(rows, range(SHOWN), strict=False)
+    ]
+    if cells:
+        print_table(["id", *header, "question"], cells, last_is_prose=True)
+    say("")
+
+
+def _counted(counts: "pd.Series[int]") -> str:
+    said = [f"{_short(str(answer), 14)} ×{count}" for answer, count in counts.head(4).items()]
+    return ", ".join(said + ["…"] * (len(counts) > len(said)))
+
+
+def _a_few(groups: Sequence[Any] | pd.Index, most: int = 6) -> list[Any]:
+    """Evenly spread, with the first and the last."""
+    return list(
+        dict.fromkeys(groups[round(at * (len(groups) - 1) / (most - 1))] for at in range(most))
+    )
+
+
+def _short_id(question_id: str) -> str:
+    """Half of one that cotgraph made. The user's own may differ only at their ends."""
+    return question_id[:8] if re.fullmatch("[0-9a-f]{16}", question_id) else question_id
+
+
+def _short(text: str, most: int = 60) -> str:
+    return preview(plainly(text), most)
