@@ -22,11 +22,11 @@ from cyclopts import App
 from sklearn.svm import SVC
 
 from cotgraph import GraphEmbedder, read_graphs
+from cotgraph.ddgae import evaluation
+from cotgraph.ddgae.data.patterns import pattern_summaries
 from cotgraph.ddgae.data.schema import Schema
-from cotgraph.ddgae.evaluation import baselines, scoring
-from cotgraph.ddgae.networks.encoder import ENCODING_WIDTH
-from cotgraph.ddgae.training.objective import Guided
-from cotgraph.ddgae.training.targets import pattern_summaries
+from cotgraph.ddgae.networks.encoders import ENCODING_WIDTH
+from cotgraph.ddgae.objective import GuidedObjective
 
 app = App(help=__doc__)
 
@@ -43,7 +43,7 @@ def learned(graphs: Graphs, seed: int, **options: object) -> np.ndarray:
 
 
 def without(term: str, graphs: Graphs, seed: int) -> np.ndarray:
-    with patch.object(Guided, term, lambda *_: 0):
+    with patch.object(GuidedObjective, term, lambda *_: 0):
         return learned(graphs, seed)
 
 
@@ -60,12 +60,11 @@ def seedless(embed: Callable[[Graphs], np.ndarray]) -> Callable[[Graphs, int], n
 ROWS: dict[str, Callable[[Graphs, int], np.ndarray]] = {
     "default": learned,
     "untrained": partial(learned, epochs=0),
-    "histogram": seedless(partial(baselines.histogram, node_label="label")),
-    "weisfeiler-lehman": seedless(partial(baselines.weisfeiler_lehman, node_label="label")),
+    "histogram": seedless(partial(evaluation.histogram, node_label="label")),
+    "weisfeiler-lehman": seedless(partial(evaluation.weisfeiler_lehman, node_label="label")),
     "no-diffusion": partial(without, "hybrid_loss"),
     "no-patterns": partial(without, "pattern_loss"),
     "summaries": seedless(summaries),
-    "paper": partial(learned, variant="paper", epochs=200),
 }
 MAIN_ROWS = tuple(ROWS)[:4]
 
@@ -79,7 +78,7 @@ def labels(
     def score(row: str, graphs: Graphs, classes: np.ndarray, seed: int) -> dict[str, float]:
         vectors = ROWS[row](graphs, seed)
         return {
-            "90% of the labels": scoring.accuracy(vectors, classes, seed),
+            "90% of the labels": evaluation.accuracy(vectors, classes, seed),
             "10% of the labels": accuracy_from_few(vectors, classes, seed),
         }
 
@@ -93,26 +92,27 @@ def unseen(*collections: Path, results: Path, seeds: int = 5) -> None:
     def score(row: str, graphs: Graphs, classes: np.ndarray, seed: int) -> dict[str, float]:
         old, new = ([graphs[i] for i in half] for half in halves(classes, seed))
         if row == "histogram":
-            vectors = baselines.histogram(new, "label")
+            vectors = evaluation.histogram(new, "label")
         elif row == "weisfeiler-lehman":
-            vectors = baselines.weisfeiler_lehman(old + new, "label", slice(len(old)))[len(old) :]
+            vectors = evaluation.weisfeiler_lehman(old + new, "label", slice(len(old)))[len(old) :]
         else:
             options = {"epochs": 0} if row == "untrained" else {}
             vectors = model(seed, **options).fit(old).transform(new)
-        return {"unseen graphs": scoring.accuracy(vectors, classes[halves(classes, seed)[1]], seed)}
+        new_classes = classes[halves(classes, seed)[1]]
+        return {"unseen graphs": evaluation.accuracy(vectors, new_classes, seed)}
 
     fill(results, "unseen", score, collections, MAIN_ROWS, seeds)
 
 
 def halves(classes: np.ndarray, seed: int) -> tuple[np.ndarray, np.ndarray]:
-    return next(scoring.folds(classes, seed, count=2))
+    return next(evaluation.folds(classes, seed, count=2))
 
 
 def accuracy_from_few(vectors: np.ndarray, classes: np.ndarray, seed: int) -> float:
     """Train on one fold and test on nine. So few labels cannot choose C, so it is 10."""
     scores = [
         SVC(C=10).fit(vectors[few], classes[few]).score(vectors[many], classes[many])
-        for many, few in scoring.folds(classes, seed)
+        for many, few in evaluation.folds(classes, seed)
     ]
     return 100 * float(np.mean(scores))
 
@@ -129,7 +129,7 @@ def fill(
     results.touch()
     for collection in collections:
         graphs = tuple(read_graphs(collection))
-        classes = scoring.classes_of(graphs, "label")
+        classes = evaluation.classes_of(graphs, "label")
         for seed in range(seeds):
             for row in rows:
                 key = {

@@ -46,8 +46,9 @@ def reconstruction(model: GraphEmbedder, graphs: list[nx.Graph], seed: int) -> d
 
 
 def edge_f1(truth: Graph, rebuilt: nx.Graph) -> float:
-    hits = sum(rebuilt.has_edge(*edge) for edge in truth.distinct_edges.tolist())
-    total = len(truth.distinct_edges) + rebuilt.number_of_edges()
+    edges = truth.edges[truth.is_distinct].tolist()
+    hits = sum(rebuilt.has_edge(*edge) for edge in edges)
+    total = len(edges) + rebuilt.number_of_edges()
     return 2 * hits / total if total else 1.0
 
 

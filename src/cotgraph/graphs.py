@@ -1,7 +1,7 @@
 """The autoencoder on any collection of graphs: train, embed, search, evaluate and sample."""
 
 import logging
-from collections.abc import Iterator
+from collections.abc import Sequence
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -11,13 +11,10 @@ import numpy as np
 import pandas as pd
 from sklearn.base import clone
 
-from cotgraph.ddgae import storage
+from cotgraph.ddgae import evaluation, storage
 from cotgraph.ddgae.data.inputs import as_graphs
 from cotgraph.ddgae.embedder import GraphEmbedder
-from cotgraph.ddgae.evaluation import baselines, scoring
 from cotgraph.ddgae.files import read_graphs
-from cotgraph.ddgae.files.embeddings import ENDINGS, identities, write_embeddings
-from cotgraph.ddgae.files.json_graphs import write_graphs
 from cotgraph.ddgae.options import (
     GraphEmbedOptions,
     GraphEvaluateOptions,
@@ -28,8 +25,9 @@ from cotgraph.ddgae.options import (
 )
 from cotgraph.errors import CotgraphError
 from cotgraph.options import takes
-from cotgraph.reporting.collection_map import write_collection_map
-from cotgraph.saving import exclusive, new_file, swapping
+from cotgraph.reporting.maps import write_collection_map
+from cotgraph.row_files import ENDINGS, write_rows, write_table
+from cotgraph.saving import as_path, creating, exclusive, new_file, swapping
 
 logger = logging.getLogger(__name__)
 
@@ -54,13 +52,17 @@ def train(collection: Path, out: Path, options: GraphTrainOptions) -> None:
 
 
 def embed(collection: Path, model: Path, out: Path, options: GraphEmbedOptions) -> None:
-    path, plot = new_file(out, ENDINGS), _new_map(options)
+    path, plot = new_file(out, [*ENDINGS, ".npy"]), _new_map(options)
     embedder = GraphEmbedder.load(model, device=options.device)
     graphs = _read(collection)
     table = embedder.set_output(transform="pandas").transform(graphs)
-    write_embeddings(graphs, table, path)
+    if path.suffix.lower() == ".npy":
+        with creating(path) as draft, draft.open("wb") as file:
+            np.save(file, np.ascontiguousarray(table))
+    else:
+        write_table(_identities(graphs).join(table), path)
     if plot:
-        _draw(graphs, table.to_numpy(), collection, options.graph_label, embedder.seed, plot)
+        _draw(graphs, table.to_numpy(), collection, options, embedder.seed)
 
 
 def neighbours(
@@ -69,7 +71,7 @@ def neighbours(
     """The collection's graphs that lie nearest to one of them, to a file's, or to each."""
     embedder = GraphEmbedder.load(model, device=options.device)
     graphs = _read(collection)
-    names = identities(graphs)
+    names = _identities(graphs)
     if options.of is None:
         found = embedder.neighbours(graphs, n=n)
     elif (index := _index_of(options.of, names)) is not None:
@@ -99,19 +101,27 @@ def evaluate_graphs(graphs: Any, **keywords: Any) -> pd.DataFrame:
     source = Path(graphs) if isinstance(graphs, str | PathLike) else None
     graphs = _read(source) if source else as_graphs(graphs)
     model = GraphEmbedder(**options.share_of(GraphTrainOptions))
-    if plot and all(scoring.class_of(graph, options.graph_label) is None for graph in graphs):
-        _draw(graphs, model.fit_transform(graphs), source, options.graph_label, options.seed, plot)
+    if plot and all(evaluation.class_of(graph, options.graph_label) is None for graph in graphs):
+        _draw(graphs, model.fit_transform(graphs), source, options, options.seed)
         logger.warning(f"No graph has a class in {options.graph_label!r}, so nothing is scored.")
         return pd.DataFrame(columns=["embedding", "accuracy", "std", "seeds"])
 
-    classes, scores = scoring.classes_of(graphs, options.graph_label), []
-    for seed, rivals in _rivals(graphs, model, options):
-        score = {name: scoring.accuracy(vectors, classes, seed) for name, vectors in rivals.items()}
+    classes, scores = evaluation.classes_of(graphs, options.graph_label), []
+    baselines = {
+        "histogram": evaluation.histogram(graphs, options.node_label),
+        "weisfeiler-lehman": evaluation.weisfeiler_lehman(graphs, options.node_label),
+    }
+    for seed in range(options.seed, options.seed + options.seeds):
+        trained = untrained = model.set_params(seed=seed).fit_transform(graphs)
+        if options.epochs:
+            untrained = clone(model).set_params(epochs=0).fit_transform(graphs)
+        rivals = {"trained": trained, "untrained": untrained} | baselines
+        score = {name: evaluation.accuracy(rivals[name], classes, seed) for name in rivals}
         if options.seeds > 1:
             logger.info(f"Seed {seed}: " + ", ".join(f"{name} {score[name]:.1f}" for name in score))
         scores.append(score)
         if plot and seed == options.seed:
-            _draw(graphs, rivals["trained"], source, options.graph_label, seed, plot)
+            _draw(graphs, trained, source, options, seed)
     _describe(model)
     if model.schema_.feature_key:
         logger.info('Only the models saw the node features. --node-features "" evens that out.')
@@ -124,23 +134,22 @@ def evaluate_graphs(graphs: Any, **keywords: Any) -> pd.DataFrame:
 def sample(model: Path, n: int, out: Path, options: GraphSampleOptions) -> None:
     path = new_file(out, [".jsonl"])
     embedder = GraphEmbedder.load(model, device=options.device)
-    write_graphs(embedder.sample(n, seed=options.seed), path)
+    made = embedder.sample(n, seed=options.seed)
+    write_rows((nx.node_link_data(graph, edges="edges") for graph in made), path)
 
 
-def _rivals(
-    graphs: list[nx.Graph], model: GraphEmbedder, options: GraphEvaluateOptions
-) -> Iterator[tuple[int, dict[str, np.ndarray]]]:
-    """Each seed, with the embeddings to score."""
-    counted = {
-        "histogram": baselines.histogram(graphs, options.node_label),
-        "weisfeiler-lehman": baselines.weisfeiler_lehman(graphs, options.node_label),
-    }
-    for seed in range(options.seed, options.seed + options.seeds):
-        trained = model.set_params(seed=seed).fit_transform(graphs)
-        untrained = (
-            clone(model).set_params(epochs=0).fit_transform(graphs) if model.epochs else trained
-        )
-        yield seed, {"trained": trained, "untrained": untrained} | counted
+def _identities(graphs: Sequence[nx.Graph]) -> pd.DataFrame:
+    """Each graph's index, and those of its id, name, class and targets that the collection has."""
+    table = pd.DataFrame({"graph": range(len(graphs))})
+    for key in ("id", "name", "label"):
+        values = [graph.graph.get(key) for graph in graphs]
+        if all(isinstance(value, int | float) for value in values):
+            table[key] = values
+        elif any(value is not None for value in values):
+            table[key] = pd.array([None if v is None else str(v) for v in values], dtype="str")
+    targets = [graph.graph.get("targets") for graph in graphs]
+    rows = [row if isinstance(row, list) else [] for row in targets]
+    return table.join(pd.DataFrame(rows).add_prefix("target_"))
 
 
 def _new_map(options: MapOptions) -> Path | None:
@@ -148,14 +157,10 @@ def _new_map(options: MapOptions) -> Path | None:
 
 
 def _draw(
-    graphs: list[nx.Graph],
-    vectors: np.ndarray,
-    source: Path | None,
-    key: str,
-    seed: int,
-    plot: Path,
+    graphs: list[nx.Graph], vectors: np.ndarray, source: Path | None, options: MapOptions, seed: int
 ) -> None:
-    classes = np.array([scoring.class_of(graph, key) or "no class" for graph in graphs])
+    key, plot = options.graph_label, as_path(options.plot, "plot")
+    classes = np.array([evaluation.class_of(graph, key) or "no class" for graph in graphs])
     if len(set(classes)) > MOST_CLASSES_TO_COLOUR:
         logger.info(f"The map is in one colour: {key!r} has over {MOST_CLASSES_TO_COLOUR} values.")
         classes = np.full(len(graphs), "all")

@@ -1,5 +1,7 @@
 """Small generated collections, and ways to write them to files."""
 
+import json
+
 import networkx as nx
 import numpy as np
 import torch
@@ -68,3 +70,7 @@ def write_tu(folder, graphs, name="TOY"):
     for part, rows in parts.items():
         (folder / f"{name}_{part}.txt").write_text("".join(f"{row}\n" for row in rows))
     return folder
+
+
+def write_graphs(graphs, path):
+    path.write_text("".join(json.dumps(nx.node_link_data(g, edges="edges")) + "\n" for g in graphs))

@@ -9,14 +9,13 @@ import pytest
 
 from cotgraph import CotgraphError, GraphEmbedder, evaluate_graphs, graphs, read_graphs
 from cotgraph.ddgae import storage
-from cotgraph.ddgae.files.json_graphs import write_graphs
 from cotgraph.ddgae.options import (
     GraphEmbedOptions,
     GraphNeighbourOptions,
     GraphSampleOptions,
     GraphTrainOptions,
 )
-from tests.ddgae.examples import rings_and_cliques
+from tests.ddgae.examples import rings_and_cliques, write_graphs
 from tests.killing import contents, killed_at_every_write
 
 HOSTILE = "=1+1</script><a href='x'>"
@@ -131,5 +130,5 @@ def test_nothing_is_overwritten(collection, model, tmp_path):
         graphs.train(collection, model, GraphTrainOptions())
     with pytest.raises(CotgraphError, match="exists already"):
         graphs.sample(model, 1, collection, GraphSampleOptions())
-    with pytest.raises(CotgraphError, match=r"end in \.csv or"):
+    with pytest.raises(CotgraphError, match=r"end in .*\.csv or"):
         graphs.embed(collection, model, tmp_path / "out.xlsx", GraphEmbedOptions())

@@ -7,9 +7,8 @@ import numpy as np
 import pytest
 import torch
 
-from cotgraph.ddgae.data.graph import UNKNOWN, both_ways
-from cotgraph.ddgae.diffusion import loss
-from cotgraph.ddgae.diffusion.noise import STEPS, corrupt, revival, survival
+from cotgraph.ddgae.data.graph import STEPS, UNKNOWN
+from cotgraph.ddgae.diffusion import corrupt, edge_bound, edge_loss, label_loss, revival, survival
 from tests.ddgae.examples import encoded, with_edge_labels
 
 ALL_STEPS = torch.arange(1, STEPS + 1, dtype=torch.float64)
@@ -52,7 +51,7 @@ def test_corruption_keeps_the_expected_share_and_adds_nothing(step):
 def test_noise_is_symmetric_only_without_direction(kind):
     _, (clean,) = encoded(nx.complete_graph(12, kind))
     edges = corrupt(clean, STEPS // 2, np.random.default_rng(0)).edges
-    assert np.array_equal(edges, both_ways(edges)) == (kind is nx.Graph)
+    assert (sorted(edges[:, ::-1].tolist()) == edges.tolist()) == (kind is nx.Graph)
 
 
 @pytest.mark.parametrize(("step", "clean"), list(itertools.product([1, 2, 17, STEPS], [0, 1])))
@@ -62,13 +61,13 @@ def test_bound_is_the_divergence_of_the_enumerated_posteriors(step, clean):
     model = guess * posterior(step, 1) + (1 - guess) * posterior(step, 0)
     divergence = sum(q * np.log(q / p) for q, p in zip(true, model, strict=True) if q)
     logit, target, steps = torch.tensor([np.log(guess / (1 - guess)), clean, step])
-    assert loss.edge_bound(logit, target, steps).item() == pytest.approx(divergence)
+    assert edge_bound(logit, target, steps).item() == pytest.approx(divergence)
 
 
 @pytest.mark.parametrize("clean", [0.0, 1.0])
 def test_a_perfect_decoder_has_no_loss(clean):
     logits = torch.full_like(ALL_STEPS, 60 if clean else -60)
-    assert loss.edge_loss(logits, torch.full_like(logits, clean), ALL_STEPS).abs().max() < 1e-9
+    assert edge_loss(logits, torch.full_like(logits, clean), ALL_STEPS).abs().max() < 1e-9
 
 
 @pytest.mark.parametrize("clean", [0, 1])
@@ -77,7 +76,7 @@ def test_the_terms_add_up_to_a_bound_on_the_likelihood(clean):
     never_revived = (1 - guesses / ALL_STEPS).prod()
     likelihood = 1 - never_revived if clean else never_revived
     missing = 1 - survival(ALL_STEPS) * clean
-    terms = loss.edge_bound(guesses.logit(), torch.full_like(guesses, clean), ALL_STEPS)
+    terms = edge_bound(guesses.logit(), torch.full_like(guesses, clean), ALL_STEPS)
     gap = (missing * terms).sum() + likelihood.log()
     # An absent edge has one possible history, so there the bound is exact.
     assert gap > 0.01 if clean else abs(gap) < 1e-9
@@ -86,7 +85,7 @@ def test_the_terms_add_up_to_a_bound_on_the_likelihood(clean):
 @pytest.mark.parametrize("step", [1.0, 2.0])
 def test_a_confidently_wrong_decoder_has_finite_gradients(step):
     logits = torch.tensor([500.0, -500.0], requires_grad=True)
-    total = loss.edge_loss(logits, torch.tensor([0.0, 1.0]), torch.tensor(step)).sum()
+    total = edge_loss(logits, torch.tensor([0.0, 1.0]), torch.tensor(step)).sum()
     total.backward()
     assert total.isfinite()
     assert logits.grad[0] > 0 > logits.grad[1]
@@ -97,7 +96,7 @@ def test_label_loss_is_the_divergence_plus_the_cross_entropy():
     true = torch.tensor([1 - 1 / step, 0, 1 / step, 0])  # still missing, or one of three labels
     model = torch.cat([true[:1], guess / step])
     expected = STEPS * torch.xlogy(true, true / model).sum() - guess[1].log()
-    found = loss.label_loss(guess.log()[None], torch.tensor([1]), torch.tensor([float(step)]))
+    found = label_loss(guess.log()[None], torch.tensor([1]), torch.tensor([float(step)]))
     assert found.item() == pytest.approx(expected.item(), rel=1e-5)
 
 

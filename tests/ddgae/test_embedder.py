@@ -12,7 +12,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.svm import SVC
 
 from cotgraph import CotgraphError, GraphEmbedder
-from cotgraph.ddgae.data import attributes
+from cotgraph.ddgae.data import schema
 from cotgraph.ddgae.data.inputs import MAX_NODES
 from tests.ddgae.examples import renumbered, rings_and_cliques, with_edge_labels, with_features
 
@@ -149,7 +149,7 @@ def test_an_undirected_model_drops_direction_with_a_warning(trained, caplog):
 
 
 def test_only_the_commonest_labels_are_kept(monkeypatch, caplog):
-    monkeypatch.setattr(attributes, "MAX_LABELS", 2)
+    monkeypatch.setattr(schema, "MAX_LABELS", 2)
     model = GraphEmbedder(epochs=0).fit(labelled_path(*"abbccc"))
     assert model.schema_.labels == ["c", "b"]
     assert "has 3 values" in caplog.text

@@ -138,7 +138,7 @@ def test_a_class_beside_the_nodes_is_kept(tmp_path):
         (b'{"nodes": [{"id": 0}, {"id": 0}], "edges": []}', "two nodes have the same id"),
         (
             b'{"nodes": [{"id": 0}], "edges": [{"source": 0, "target": "0"}]}',
-            'an edge names .* "0"',
+            "an edge names .* '0'",
         ),
         (b'{"nodes": [{"id": "caf\xe9"}], "edges": []}', "not UTF-8"),
     ],
@@ -148,7 +148,7 @@ def test_a_bad_json_line_is_named(tmp_path, line, message):
     (tmp_path / "a.jsonl").write_bytes(
         JSON_LINES.splitlines(keepends=True)[0].encode() + b"\n" + line
     )
-    with pytest.raises(CotgraphError, match=f"a.jsonl, line 3: {message}"):
+    with pytest.raises(CotgraphError, match=f"a.jsonl, line 3: .*{message}"):
         read_graphs(tmp_path / "a.jsonl")
 
 
@@ -168,18 +168,18 @@ def test_graphml_with_several_graphs_and_a_default(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("old", "new", "line"),
+    ("old", "new", "message"),
     [
-        ('"int"', '"quaternion"', 2),
-        (">8<", ">eight<", 4),
-        ("</node>", "</edge>", 4),
-        ('id="b"', 'id="a"', 5),
-        ('target="b"', 'target="c"', 6),
+        ('"int"', '"quaternion"', "not valid GraphML .*quaternion"),
+        (">8<", ">eight<", "graph 1: not valid GraphML .*eight"),
+        ("</node>", "</edge>", "not valid GraphML .*line 4"),
+        ('id="b"', 'id="a"', "graph 1: .*the same id"),
+        ('target="b"', 'target="c"', "graph 1: .*'c', which is not listed"),
     ],
 )
-def test_bad_graphml_is_named(tmp_path, old, new, line):
+def test_bad_graphml_is_named(tmp_path, old, new, message):
     (tmp_path / "a.graphml").write_text(GRAPHML.replace(old, new))
-    with pytest.raises(CotgraphError, match=f"a.graphml, line {line}: not valid"):
+    with pytest.raises(CotgraphError, match=f"a.graphml.*{message}"):
         read_graphs(tmp_path / "a.graphml")
 
 

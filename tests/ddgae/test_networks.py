@@ -3,21 +3,13 @@ import numpy as np
 import pytest
 import torch
 
-from cotgraph.ddgae.data import batches
-from cotgraph.ddgae.data.batches import (
-    Batch,
-    TileStack,
-    batches_of_like_size,
-    shuffled_batches,
-    stacks,
-)
-from cotgraph.ddgae.data.sums import Sums
-from cotgraph.ddgae.data.tiles import LARGEST_SIDE, all_tiles, cut, draw_tiles
-from cotgraph.ddgae.diffusion import reverse
+from cotgraph.ddgae import diffusion
+from cotgraph.ddgae.data import tiles
+from cotgraph.ddgae.data.batches import Batch, Sums, batches_of_like_size, shuffled_batches
+from cotgraph.ddgae.data.patterns import pattern_summaries
+from cotgraph.ddgae.data.tiles import TileStack, all_tiles, draw_tiles, stacks
 from cotgraph.ddgae.networks.autoencoder import Autoencoder, Readout
-from cotgraph.ddgae.training.draws import absent_pairs
-from cotgraph.ddgae.training.objective import objective_for
-from cotgraph.ddgae.training.targets import pattern_summaries
+from cotgraph.ddgae.objective import GuidedObjective, Objective, absent_pairs
 from tests.ddgae.examples import CPU, encoded, rings_and_cliques, with_features
 
 
@@ -32,7 +24,7 @@ def test_the_diffusion_loss_alone_reaches_every_weight_of_the_encoder(variant):
     network = Autoencoder(schema, variant)
     for weight in network.parameters():  # One layer starts at zero, and would hide those before it.
         torch.nn.init.normal_(weight, std=0.1)
-    objective = objective_for(network, graphs)
+    objective = (Objective if variant == "paper" else GuidedObjective)(network, graphs)
     objective.pattern_loss = lambda *_: 0
     objective.loss(list(range(6)), np.random.default_rng(0)).backward()
     for name, weight in network.encoder.named_parameters():
@@ -67,8 +59,12 @@ def test_drawn_tiles_are_an_unbiased_estimate():
     _, (graph,) = encoded(nx.watts_strogatz_graph(300, 4, 0.1, seed=0))
     random = np.random.default_rng(0)
 
-    def edges_and_tiles(tiles):
-        return sum(t.weight * np.array([cut(graph, t, LARGEST_SIDE).sum(), 1]) for t in tiles)
+    every = all_tiles(graph)
+    counts = TileStack(Batch([graph], CPU), every).adjacency.sum(dim=(1, 2)).tolist()
+    edges = {(tile.rows, tile.columns): count for tile, count in zip(every, counts, strict=True)}
+
+    def edges_and_tiles(some):
+        return sum(tile.weight * np.array([edges[tile.rows, tile.columns], 1]) for tile in some)
 
     estimate = np.mean([edges_and_tiles(draw_tiles(graph, 0, random)) for _ in range(500)], axis=0)
     np.testing.assert_allclose(estimate, edges_and_tiles(all_tiles(graph)), rtol=0.05)
@@ -81,8 +77,8 @@ def test_a_large_graph_is_read_whole_in_bounded_stacks(monkeypatch):
     network.decoder.unet.cells.register_forward_hook(lambda _, cells, __: seen.append(len(*cells)))
     reading = network.read(graph)
     assert sum(seen) == 100
-    assert max(seen) == batches.TILES_PER_STACK
-    monkeypatch.setattr(batches, "TILES_PER_STACK", 7)
+    assert max(seen) == tiles.TILES_PER_STACK
+    monkeypatch.setattr(tiles, "TILES_PER_STACK", 7)
     torch.testing.assert_close(network.read(graph), reading, atol=1e-5, rtol=1e-4)
 
 
@@ -99,14 +95,14 @@ def test_the_reverse_process_of_a_perfect_decoder_retraces_the_forward_one(kind)
     network = Autoencoder(schema, "paper")
     shares = []
 
-    def oracle(context, tiles: TileStack):
-        truth = tiles.cut_from(Batch([clean], CPU))
-        shares.append(tiles.adjacency.sum() / truth.sum())
+    def oracle(context, stack: TileStack):
+        truth = stack.cut_from(Batch([clean], CPU))
+        shares.append(stack.adjacency.sum() / truth.sum())
         return torch.where(truth, 60.0, -60.0)
 
     network.decoder.edge_logits = oracle
     encodings, random = np.zeros((1, 64), np.float32), np.random.default_rng(0)
-    (rebuilt,) = reverse.generate(network, encodings, [70], random, lambda count: None)
+    (rebuilt,) = diffusion.generate(network, encodings, [70], random, lambda count: None)
     np.testing.assert_array_equal(rebuilt.edges, clean.edges)
     np.testing.assert_allclose(shares, np.arange(32) / 32, atol=0.06)
 
@@ -148,7 +144,7 @@ def test_drawn_pairs_are_an_unbiased_estimate_of_the_absent_ones(directed, loops
     _, graphs = encoded(nx.empty_graph(1), nx.gnp_random_graph(7, 0.3, seed=0, directed=directed))
     batch, random = Batch(graphs * 3000, CPU), np.random.default_rng(0)
     pairs, weights = absent_pairs(batch, loops, random)
-    assert (batch.homes[pairs[:, 0]] == batch.homes[pairs[:, 1]]).all()
+    assert (batch.graph_of[pairs[:, 0]] == batch.graph_of[pairs[:, 1]]).all()
     estimate = np.zeros((8, 8))
     np.add.at(estimate, tuple((pairs % 8).T), weights / 3000)
     expected = next(stacks(Batch(graphs[1:], CPU))).open_cells(loops)[0, :7, :7]

@@ -11,7 +11,8 @@ import pytest
 
 import cotgraph
 from cotgraph import CotgraphError, read_graphs
-from cotgraph.ddgae.files.embeddings import write_embeddings
+from cotgraph.cli import main
+from cotgraph.ddgae.data.inputs import as_graphs
 
 TRIANGLE, PATH = [[0, 1], [1, 2], [0, 2]], [[0, 1], [1, 2], [2, 3]]
 ROWS = [
@@ -152,10 +153,43 @@ def test_edge_labels(tmp_path, files):
     ids=["TU", "OGB", "edge_index"],
 )
 def test_regression_targets_reach_the_table_of_embeddings(tmp_path, files):
-    graphs = read_graphs(written(tmp_path / "toy", files))
-    write_embeddings(graphs, pd.DataFrame({"x": [0, 1]}), tmp_path / "out.csv")
-    table = pd.read_csv(tmp_path / "out.csv")
+    toy, model, out = written(tmp_path / "toy", files), tmp_path / "model", tmp_path / "out.csv"
+    cotgraph.GraphEmbedder(epochs=0).fit(read_graphs(toy)).save(model)
+    assert main(["graphs", "embed", str(toy), "--model", str(model), "--out", str(out)]) == 0
+    table = pd.read_csv(out)
     assert table[["target_0", "target_1"]].to_numpy().tolist() == [[0.5, -1], [0.75, 2]]
+
+
+@pytest.mark.parametrize("kind", ["rows", "OGB", "Python"])
+@pytest.mark.parametrize(
+    ("outcomes", "key"),
+    [
+        ([0, 1, 1], "label"),
+        ([-1, 1, 1], "label"),
+        ([0, 3, 5], "label"),
+        ([*range(37)] * 2, "label"),
+        ([0.5, 2, 1], "targets"),
+        ([78, 100, 78, 100, 153, 153], "targets"),
+        ([-3, 0, 2], "targets"),
+        ([*range(12)] * 5 + [14], "targets"),
+    ],
+    ids=["two", "signs", "gaps", "many", "some whole", "boiling points", "charges", "rings"],
+)
+def test_the_collection_decides_if_whole_numbers_are_classes(tmp_path, kind, outcomes, key):
+    rows, count = [ROWS[0] | {"y": [y]} for y in outcomes], len(outcomes)
+    files = {"a.json": json.dumps(rows)}
+    if kind == "OGB":
+        files = {"edge.csv": "", "graph-label.csv": "\n".join(map(str, outcomes))}
+        files |= {"num-node-list.csv": "1\n" * count, "num-edge-list.csv": "0\n" * count}
+    graphs = as_graphs(rows) if kind == "Python" else read_graphs(written(tmp_path, files))
+    assert {name for graph in graphs for name in graph.graph} - {"read_from"} == {key}
+    assert np.ravel([graph.graph[key] for graph in graphs]).tolist() == outcomes
+
+
+@pytest.mark.parametrize(("outcomes", "key"), [([0.0, 1.0], "label"), ([0.0, 1.0, 2.0], "targets")])
+def test_more_than_two_outcomes_stored_as_floats_are_targets(tmp_path, outcomes, key):
+    pd.DataFrame([ROWS[0] | {"y": [y]} for y in outcomes]).to_parquet(tmp_path / "a.parquet")
+    assert all(key in graph.graph for graph in read_graphs(tmp_path))
 
 
 @pytest.mark.parametrize(
@@ -191,7 +225,7 @@ def test_tu_labels_that_cannot_be_used_are_left_out_aloud(tmp_path, caplog, file
         ({"a.txt": DGCNN[:-6]}, "line 10: expected a node's label"),
         ({"a.txt": "3" + DGCNN[1:]}, "announces 3 graphs and holds 2"),
         ({"a.g6": "Bw\nC"}, "line 2: not valid graph6"),
-        ({"a.s6": ":~~~~~~~~"}, "line 1: over the limit"),
+        ({"a.s6": ":~~~~~~~~"}, "line 1: .* over the limit"),
         ({"a.edgelist": "0 1\n2"}, "line 2: expected two node ids"),
         ({"a.csv": "Bonds of benzene\n0,1"}, "line 1: expected two node ids"),
         ({"a.csv": "atom,neighbour\n0,1\n1,2"}, "line 1: .* header"),

@@ -10,7 +10,7 @@ from sklearn.model_selection import GridSearchCV, StratifiedKFold, cross_val_sco
 from sklearn.svm import SVC
 
 from cotgraph import CotgraphError
-from cotgraph.ddgae.evaluation import baselines, scoring
+from cotgraph.ddgae import evaluation
 
 
 def test_accuracy_is_scikit_learns_nested_cross_validation():
@@ -20,13 +20,13 @@ def test_accuracy_is_scikit_learns_nested_cross_validation():
     search = GridSearchCV(SVC(), {"C": [0.001, 0.01, 0.1, 1, 10]}, cv=inner)
     expected = 100 * cross_val_score(search, vectors, classes, cv=outer).mean()
     assert 60 < expected < 90
-    assert scoring.accuracy(vectors, classes, seed=3) == pytest.approx(expected)
+    assert evaluation.accuracy(vectors, classes, seed=3) == pytest.approx(expected)
 
 
 def test_histogram_counts_degrees_and_labels():
     star, pair = nx.star_graph(3), nx.path_graph(2)
     nx.set_node_attributes(star, "C", "label")
-    first, second = baselines.histogram([star, pair], "label")
+    first, second = evaluation.histogram([star, pair], "label")
     # degree 1, degree 3, label C
     np.testing.assert_allclose(first - second, np.log1p([3, 1, 4]) - np.log1p([2, 0, 0]))
 
@@ -44,7 +44,7 @@ def test_the_weisfeiler_lehman_embedding_counts_networkxs_colours(count):
     logs = np.log1p(DictVectorizer(sparse=False).fit_transform(counts))
     expected = PCA(min(count, 128), svd_solver="full").fit_transform(logs)
     np.testing.assert_allclose(
-        pdist(baselines.weisfeiler_lehman(graphs, "label")), pdist(expected), atol=1e-4
+        pdist(evaluation.weisfeiler_lehman(graphs, "label")), pdist(expected), atol=1e-4
     )
 
 
@@ -58,4 +58,4 @@ def test_the_weisfeiler_lehman_embedding_counts_networkxs_colours(count):
 )
 def test_classes_that_cannot_be_folded_are_refused(classes, message):
     with pytest.raises(CotgraphError, match=message):
-        scoring.classes_of([nx.Graph(label=label) for label in classes], "label")
+        evaluation.classes_of([nx.Graph(label=label) for label in classes], "label")

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from cotgraph import CotgraphError, GraphEmbedder
-from cotgraph.ddgae.training.trainer import Trainer
+from cotgraph.ddgae.training import Trainer
 from tests.ddgae.examples import rings_and_cliques
 from tests.killing import contents, killed_at_every_write
 
@@ -38,7 +38,7 @@ def test_options_set_after_fitting_are_not_saved_as_the_models(tmp_path):
         ({"format": 99}, "format 99, .* Upgrade cotgraph"),
         ({"kind": "other"}, "not a saved model"),
         ({"sha256": "0"}, "embedder.safetensors is missing or damaged"),
-        ({"design": "paper"}, "does not describe the weights"),
+        ({"architecture": "paper"}, "does not describe the weights"),
     ],
 )
 def test_a_model_that_cannot_be_read_says_why(saved, change, message):

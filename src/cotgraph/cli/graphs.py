@@ -1,7 +1,7 @@
 """`cotgraph graphs`: the autoencoder on any collection of graphs."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 from cyclopts import Parameter
 
@@ -13,17 +13,9 @@ from cotgraph.ddgae.options import (
     GraphSampleOptions,
     GraphTrainOptions,
 )
-from cotgraph.terminal import notice, print_frame, show
+from cotgraph.terminal import notice, show
 
-if TYPE_CHECKING:
-    import pandas as pd
-
-Collection = Annotated[
-    Path,
-    Parameter(
-        help="A file, folder or zip of graphs: TU, OGB, GraphML, JSON, edge lists, and more."
-    ),
-]
+Collection = Annotated[Path, Parameter(help="A file, folder or zip of graphs, in most formats.")]
 Model = Annotated[Path, Parameter(help="The folder that `graphs train` wrote.")]
 
 
@@ -56,7 +48,7 @@ def embed(
     """Write a vector of 128 numbers for each graph, whether or not the model has seen it.
 
     Args:
-        out: A new .csv, .parquet or .npy file.
+        out: A new .npy file, or a table: .csv, .tsv, .parquet, .jsonl or .json.
     """
     from cotgraph import graphs
 
@@ -81,8 +73,9 @@ def neighbours(
         n: How many for each graph.
     """
     from cotgraph import graphs
+    from cotgraph.ddgae.terminal import print_neighbours
 
-    show(graphs.neighbours(collection, model, n, options), as_json, _print_neighbours)
+    show(graphs.neighbours(collection, model, n, options), as_json, print_neighbours)
 
 
 def evaluate(
@@ -118,11 +111,6 @@ def sample(
 
     graphs.sample(model, n, out, options)
     notice(f"Graphs: {out}")
-
-
-def _print_neighbours(table: "pd.DataFrame") -> None:
-    """Indices are names to type back, so they get no thousands separator."""
-    print_frame(table.astype({"graph": str, "neighbour": str}))
 
 
 COMMANDS = (train, embed, neighbours, evaluate, sample)

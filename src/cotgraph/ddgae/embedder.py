@@ -17,20 +17,15 @@ from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.exceptions import NotFittedError
 
 from cotgraph.arrays import Vectors
-from cotgraph.ddgae import storage
-from cotgraph.ddgae.data.attributes import check_edge_keys, check_keys
+from cotgraph.ddgae import diffusion, storage
 from cotgraph.ddgae.data.graph import STEPS, Graph
 from cotgraph.ddgae.data.inputs import MAX_NODES, as_graphs
 from cotgraph.ddgae.data.schema import Schema
-from cotgraph.ddgae.diffusion import reverse
-from cotgraph.ddgae.diffusion.prior import Prior
-from cotgraph.ddgae.evaluation.neighbours import nearest
-from cotgraph.ddgae.networks.autoencoder import EMBEDDING_WIDTH, Autoencoder, Readout
-from cotgraph.ddgae.networks.encoder import ENCODING_WIDTH
+from cotgraph.ddgae.neighbours import nearest
+from cotgraph.ddgae.networks.autoencoder import EMBEDDING_WIDTH, Autoencoder, Prior, Readout
+from cotgraph.ddgae.networks.encoders import ENCODING_WIDTH
 from cotgraph.ddgae.options import GraphTrainOptions, Variant
-from cotgraph.ddgae.training.checkpoint import Checkpoint, fingerprint
-from cotgraph.ddgae.training.objective import objective_for
-from cotgraph.ddgae.training.trainer import Trainer
+from cotgraph.ddgae.training import Trainer
 from cotgraph.errors import CotgraphError
 from cotgraph.models.devices import choose_device
 from cotgraph.options import SeedOptions
@@ -102,8 +97,12 @@ class GraphEmbedder(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         _check_whole_number("n", n, 1, MAX_NEIGHBOURS)
         vectors = np.asarray(self.transform(graphs))
         if among is None:
-            return nearest(vectors, n)
-        return nearest(np.asarray(self.transform(among)), n, vectors)
+            rows, distances = nearest(vectors, vectors, n, excluding=np.arange(len(vectors)))
+        else:
+            rows, distances = nearest(vectors, np.asarray(self.transform(among)), n)
+        queries, ranks = np.indices(rows.shape)
+        columns = {"graph": queries, "rank": ranks + 1, "neighbour": rows, "distance": distances}
+        return pd.DataFrame({name: column.ravel() for name, column in columns.items()})
 
     def reconstruct(
         self, source: Any, sizes: ArrayLike | None = None, *, seed: int = 0
@@ -143,7 +142,7 @@ class GraphEmbedder(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         self._check_fitted()
         description = {
             "settings": self._fitted_options,
-            "design": self.network_.design,
+            "architecture": self.network_.architecture,
             "schema": asdict(self.schema_),
             "losses": self.losses_,
         }
@@ -172,7 +171,7 @@ class GraphEmbedder(TransformerMixin, BaseEstimator):  # type: ignore[misc]
 
     def _restore(self, description: dict[str, Any], tensors: dict[str, torch.Tensor]) -> None:
         with _seeded(self.seed):
-            network = Autoencoder(Schema(**description["schema"]), description["design"])
+            network = Autoencoder(Schema(**description["schema"]), description["architecture"])
         network.load_state_dict(storage.under_prefix("network", tensors))
         readout = Readout()
         readout.load_state_dict(storage.under_prefix("readout", tensors))
@@ -185,7 +184,8 @@ class GraphEmbedder(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         device = _device(self.device)
         if not (graphs := as_graphs(graphs)):
             raise CotgraphError("There are no graphs to train on. Pass at least one.")
-        schema = _schema_of(graphs, options)
+        edge_label = None if options.variant == "paper" else options.edge_label
+        schema = Schema.infer(graphs, options.node_label, options.node_features, edge_label)
         encoded = schema.encode(graphs)
         with _seeded(self.seed):
             network = Autoencoder(schema, options.variant).to(device)
@@ -206,29 +206,24 @@ class GraphEmbedder(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         """Become fitted all at once, so that an interrupted `fit` leaves the earlier model."""
         self.network_, self.readout_, self.prior_, self.losses_ = network, readout, prior, losses
         self.schema_ = network.schema
-        self._fitted_options = self._portable_options()
+        self._fitted_options = self._options().model_dump(exclude={"device"})
 
     def _options(self) -> GraphTrainOptions:
         return GraphTrainOptions.check(
             {name: getattr(self, name) for name in GraphTrainOptions.model_fields}
         )
 
-    def _portable_options(self) -> dict[str, Any]:
-        return self._options().model_dump(exclude={"device"})
-
     def _train(
         self, network: Autoencoder, graphs: list[Graph], path: FilePath | None
     ) -> list[float]:
-        checkpoint = None
-        if path is not None:
-            identity = fingerprint(graphs, self._portable_options(), asdict(network.schema))
-            checkpoint = Checkpoint(Path(path).expanduser(), identity)
-        trainer = Trainer(objective_for(network, graphs), self.epochs, self.seed, checkpoint)
+        checkpoint = None if path is None else Path(path).expanduser()
+        trainer = Trainer(network, graphs, self.epochs, self.seed, checkpoint)
         if done := len(trainer.losses):
             logger.info(f"Resuming after epoch {done} of {self.epochs}.")
         total = (self.epochs - done) * len(graphs)
         with progress_bar("Training", total, "graphs", show=self.progress) as advance:
-            trainer.run(lambda count, loss: advance(count, f"loss {loss:.3f}"))
+            for _ in range(done, self.epochs):
+                trainer.run_epoch(lambda count, loss: advance(count, f"loss {loss:.3f}"))
         return trainer.losses
 
     def _read(self, network: Autoencoder, graphs: list[Graph]) -> torch.Tensor:
@@ -244,20 +239,12 @@ class GraphEmbedder(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         self, encodings: Vectors, sizes: Sequence[int], random: np.random.Generator
     ) -> list[nx.Graph]:
         with progress_bar("Denoising", STEPS * len(sizes), "steps", show=self.progress) as advance:
-            graphs = reverse.generate(self.network_, encodings, sizes, random, advance)
+            graphs = diffusion.generate(self.network_, encodings, sizes, random, advance)
         return [self.schema_.decode(graph) for graph in graphs]
 
     def _check_fitted(self) -> None:
         if not hasattr(self, "network_"):
             raise UnfittedError("This GraphEmbedder is not fitted yet. Call fit, or load a model.")
-
-
-def _schema_of(graphs: list[nx.Graph], options: GraphTrainOptions) -> Schema:
-    usual = {_DEFAULTS.node_label, _DEFAULTS.node_features}
-    check_keys(graphs, {options.node_label, options.node_features}, usual)
-    edge_label = None if options.variant == "paper" else options.edge_label
-    edge_key = check_edge_keys(graphs, edge_label, _DEFAULTS.edge_label)
-    return Schema.infer(graphs, options.node_label, options.node_features, edge_key)
 
 
 @contextmanager

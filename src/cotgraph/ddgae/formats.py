@@ -4,9 +4,12 @@ from cotgraph.formats import Format, Record
 
 
 def _graph_model_1_to_2(model: Record) -> None:
-    is_published = model["settings"]["variant"] == "paper"
-    model["design"] = "paper" if is_published else "format 1 default"
+    model["design"] = "paper" if model["settings"]["variant"] == "paper" else "two hops"
     model["schema"] |= {"edge_label_key": None, "edge_labels": []}
 
 
-GRAPH_MODEL = Format((_graph_model_1_to_2,))
+def _graph_model_2_to_3(model: Record) -> None:
+    model["architecture"] = model.pop("design").replace("format 1 default", "two hops")
+
+
+GRAPH_MODEL = Format((_graph_model_1_to_2, _graph_model_2_to_3))

@@ -11,8 +11,8 @@ def nearest(
 ) -> tuple[Integers, Floats]:
     """The rows of `among` that lie nearest to each query, and their distances, nearest first.
 
-    Both are [queries, n], or narrower if `among` is short. `excluding` gives each query's own row
-    in `among`, or -1 if it has none, so that nothing is its own neighbour.
+    Both are [queries, n], or narrower if `among` is short. `excluding` gives each query's row
+    in `among`, or any number outside it, so that nothing is its own neighbour.
     """
     spare = int(excluding is not None)
     n = max(0, min(n, len(among) - spare))

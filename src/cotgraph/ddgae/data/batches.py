@@ -1,26 +1,21 @@
-"""Graphs as tensors: their nodes side by side in one list, and tiles of their matrices stacked."""
+"""Graphs as tensors: the nodes of a batch side by side in one list, and sums along its edges."""
 
-import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import torch
 from numpy.typing import NDArray
 from torch import Tensor
+from torch.nn import functional
 
 from cotgraph.arrays import Integers
-from cotgraph.ddgae.data.graph import Graph, degrees_of
-from cotgraph.ddgae.data.neighbourhoods import Bits, as_bits
-from cotgraph.ddgae.data.sums import Sums
-from cotgraph.ddgae.data.tiles import Tile, all_tiles, cut
+from cotgraph.ddgae.data.graph import Graph, NodeSets, degrees_of
 
 GRAPHS_PER_BATCH = 16
 NODES_PER_BATCH = 2048
 NODES_PER_SHUFFLED_BATCH = 8192
-TILES_PER_STACK = 32
-CELLS_WORTH_A_STACK = 8192  # one more pass through the UNet costs about as much as these
-SIDE_MULTIPLE = 8  # the UNet halves a tile three times
 
 
 def batches_of_like_size(sizes: Sequence[int] | NDArray[np.floating]) -> list[list[int]]:
@@ -57,23 +52,23 @@ class Batch:
         self.device = device
         self.node_counts = np.array([graph.size for graph in graphs])
         self.starts = self.node_counts.cumsum() - self.node_counts
-        self.homes = np.arange(len(graphs)).repeat(self.node_counts)  # [N]
-        self.places = np.arange(len(self.homes)) - self.starts[self.homes]  # [N], within the graph
+        self.graph_of = np.arange(len(graphs)).repeat(self.node_counts)  # [N]
+        size = len(self.graph_of)
+        self.places = np.arange(size) - self.starts[self.graph_of]  # [N], within the graph
         shifts = self.starts.repeat([len(graph.edges) for graph in graphs])
         self.edges = np.concatenate([graph.edges for graph in graphs]) + shifts[:, None]  # [M, 2]
         self.edge_labels = np.concatenate([graph.edge_labels for graph in graphs])  # [M]
         self.node_labels = np.concatenate([graph.labels for graph in graphs])  # [N]
 
-        size = len(self.homes)
         self.sizes = self.tensor(self.node_counts).float()
-        self.owners, self.positions = self.tensor(self.homes), self.tensor(self.places)
+        self.owners, self.positions = self.tensor(self.graph_of), self.tensor(self.places)
         self.labels = self.tensor(self.node_labels)
         self.features = self.tensor(np.concatenate([graph.features for graph in graphs]))  # [N, f]
         self.degrees = self.tensor(degrees_of(self.edges, size))  # [N, 2]
         # The root of the degree is between a sum, which can count, and a mean, which is stable.
         self.degree_scales = self.degrees.clamp(min=1).rsqrt().split(1, dim=1)
         self.successors = Sums(self.edges[:, 0], self.edges[:, 1], (size, size), device)
-        self.sum_by_graph = Sums(self.homes, np.arange(size), (len(graphs), size), device)
+        self.sum_by_graph = Sums(self.graph_of, np.arange(size), (len(graphs), size), device)
 
     def tensor(self, array: np.ndarray) -> Tensor:
         return torch.as_tensor(array, device=self.device)
@@ -82,64 +77,50 @@ class Batch:
         """Each edge picks a row of the table, and its source (end 0) or its target adds them up."""
         nodes = self.edges[:, end]
         order = nodes.argsort(kind="stable")
-        return Sums(nodes[order], rows[order], (len(self.homes), len(table)), self.device)(table)
+        return Sums(nodes[order], rows[order], (len(self.places), len(table)), self.device)(table)
 
     @cached_property
-    def neighbour_bits(self) -> Bits:
+    def neighbours(self) -> NodeSets:
         """Each node's successors, by their places."""
-        sources, targets = self.edges.T
-        return as_bits(sources, self.places[targets], len(self.homes), self.node_counts.max())
+        sources, places = self.edges[:, 0], self.places[self.edges[:, 1]]
+        return NodeSets.of(sources, places, len(self.graph_of), self.node_counts.max())
 
 
-class TileStack:
-    """K tiles of a batch's matrices, padded to one side S."""
+class Sums:
+    """A sparse matrix of ones: row i of its product adds the input rows `columns[rows == i]`.
 
-    def __init__(self, batch: Batch, tiles: Sequence[Tile]) -> None:
-        self.side = max(map(_padded_side, tiles))
-        self.batch = batch
-        self.tiles = tiles
-        self.owners = batch.tensor(np.array([tile.owner for tile in tiles]))  # [K]
-        self.weights = batch.tensor(np.array([tile.weight for tile in tiles], np.float32))  # [K]
-        # Which nodes of the batch each row and column is, [K, S]; -1 for padding.
-        self.rows = self._nodes(batch, [tile.rows for tile in tiles])
-        self.columns = self._nodes(batch, [tile.columns for tile in tiles])
-        self.inside = (self.rows >= 0)[:, :, None] & (self.columns >= 0)[:, None, :]  # [K, S, S]
-        self.offsets = self.columns[:, None, :] - self.rows[:, :, None]  # from the diagonal
-        self.adjacency = self.cut_from(batch)
-        self._directed = batch.tensor(np.array([batch.graphs[t.owner].directed for t in tiles]))
+    `rows` is sorted. An embedding bag does this several times as fast as torch's sparse product,
+    if its gradient is taken by the bag of the transposed matrix.
+    """
 
-    def cut_from(self, batch: Batch) -> Tensor:
-        """These tiles of another version of the same graphs, [K, S, S]."""
-        cells = [cut(batch.graphs[tile.owner], tile, self.side) for tile in self.tiles]
-        return batch.tensor(np.stack(cells))
+    def __init__(
+        self, rows: Integers, columns: Integers, shape: tuple[int, int], device: torch.device
+    ) -> None:
+        self.rows, self.columns, self.shape, self.device = rows, columns, shape, device
+        self._indices = torch.as_tensor(np.ascontiguousarray(columns), device=device)
+        self._offsets = torch.as_tensor(rows.searchsorted(np.arange(shape[0])), device=device)
 
-    def open_cells(self, loops: bool) -> Tensor:
-        """Where an edge could be added, counting an undirected pair once, [K, S, S]."""
-        below = self._directed[:, None, None] & (self.offsets < 0)
-        above = self.offsets >= (0 if loops else 1)
-        return self.inside & (above | below) & ~self.adjacency
+    def __call__(self, values: Tensor) -> Tensor:
+        return _Product.apply(values, self) if values.requires_grad else self.add_up(values)  # type: ignore[no-untyped-call]
 
-    def _nodes(self, batch: Batch, spans: Sequence[range]) -> Tensor:
-        nodes = np.full((len(spans), self.side), -1, np.int32)
-        for line, tile, span in zip(nodes, self.tiles, spans, strict=True):
-            line[: len(span)] = np.arange(span.start, span.stop) + batch.starts[tile.owner]
-        return batch.tensor(nodes)
+    def add_up(self, values: Tensor) -> Tensor:
+        values = values.detach().contiguous()
+        return functional.embedding_bag(self._indices, values, self._offsets, mode="sum")
+
+    @cached_property
+    def transposed(self) -> "Sums":
+        # numpy sorts 16-bit keys by radix, in linear time.
+        keys = self.columns.astype(np.uint16) if self.shape[1] <= 2**16 else self.columns
+        order = keys.argsort(kind="stable")
+        return Sums(self.columns[order], self.rows[order], self.shape[::-1], self.device)
 
 
-def stacks(batch: Batch, tiles: Sequence[Tile] | None = None) -> Iterator[TileStack]:
-    """The given tiles, or all of the batch's, in stacks of bounded size and little padding."""
-    if tiles is None:
-        tiles = [tile for owner, g in enumerate(batch.graphs) for tile in all_tiles(g, owner)]
-    first, *rest = sorted(tiles, key=_padded_side)
-    stack = [first]
-    for tile in rest:
-        padding = len(stack) * (_padded_side(tile) ** 2 - _padded_side(stack[-1]) ** 2)
-        if len(stack) == TILES_PER_STACK or padding > CELLS_WORTH_A_STACK:
-            yield TileStack(batch, stack)
-            stack = []
-        stack.append(tile)
-    yield TileStack(batch, stack)
+class _Product(torch.autograd.Function):
+    @staticmethod
+    def forward(context: Any, values: Tensor, sums: Sums) -> Tensor:
+        context.sums = sums
+        return sums.add_up(values)
 
-
-def _padded_side(tile: Tile) -> int:
-    return math.ceil(max(len(tile.rows), len(tile.columns)) / SIDE_MULTIPLE) * SIDE_MULTIPLE
+    @staticmethod
+    def backward(context: Any, gradient: Tensor) -> tuple[Tensor, None]:
+        return context.sums.transposed.add_up(gradient), None

@@ -1,6 +1,8 @@
 """Whatever a caller passes as graphs, turned into a checked list of networkx graphs."""
 
-from collections.abc import Iterable, Mapping
+import logging
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
 from os import PathLike
 from typing import Any
 
@@ -9,8 +11,13 @@ import numpy as np
 
 from cotgraph.errors import CotgraphError
 
+logger = logging.getLogger(__name__)
+
 MAX_NODES = 10_000
 MAX_EDGES = 1_000_000
+# Where a graph's `y` waits, until the whole collection shows if it is a class or a target.
+OUTCOME = "class or targets"
+FEW_CLASSES = 10
 _GEOMETRIC_FIELDS = ("edge_index", "num_nodes", "x", "edge_attr", "y")
 
 
@@ -25,6 +32,7 @@ def as_graphs(graphs: Any) -> list[nx.Graph]:
     converted = [_as_networkx(graph, index) for index, graph in enumerate(graphs)]
     for index, graph in enumerate(converted):
         _check_size(graph, index)
+    settle_outcomes(converted)
     return converted
 
 
@@ -75,8 +83,37 @@ def from_row(row: Mapping[str, Any]) -> nx.Graph:
         raise ValueError(f'"edge_index" must number the nodes from 0 to {size - 1}')
     pairs = set(map(tuple, ends.T.tolist()))
     directed = any((target, source) not in pairs for source, target in pairs)
-    edge_values, y = _array(row.get("edge_attr")), _array(row.get("y"))
-    return from_edge_index(int(size), ends.T, features, edge_values, y, directed=directed)
+    edge_values = _array(row.get("edge_attr"))
+    graph = from_edge_index(int(size), ends.T, features, edge_values, directed=directed)
+    if (y := _array(row.get("y"), None)) is not None and y.size:
+        graph.graph[OUTCOME] = np.ravel(y.astype(int if y.dtype.kind in "biu" else float)).tolist()
+    return graph
+
+
+def settle_outcomes(graphs: Sequence[nx.Graph]) -> None:
+    """Make each graph's `y` its `label` if the collection's are classes, and else its `targets`."""
+    pending = [graph.graph for graph in graphs if OUTCOME in graph.graph]
+    rows = [facts.pop(OUTCOME) for facts in pending]
+    values = [row[0] for row in rows if row[0] == row[0]]  # NaN is a gap.
+    are_whole = all(len(row) == 1 for row in rows) and all(value % 1 == 0 for value in values)
+    are_classes = are_whole and _are_class_numbers(values)
+    if are_whole and not are_classes:
+        logger.info("The graphs' whole numbers look measured, so they are targets and not classes.")
+    for facts, row in zip(pending, rows, strict=True):
+        if not are_classes:
+            facts["targets"] = list(map(float, row))
+        elif row[0] == row[0]:
+            facts["label"] = int(row[0])
+
+
+def _are_class_numbers(values: list[float]) -> bool:
+    """Classes are numbered closely from about 0. Of more than two, they are stored as integers."""
+    counts = Counter(values)
+    if min(counts, default=0) < -1 or (len(counts) > 2 and float in map(type, values)):
+        return False
+    largest = max(counts, default=0)
+    # Of many classes each recurs, where a count of something has a tail of lone values.
+    return largest < FEW_CLASSES or (largest < 2 * len(counts) and min(counts.values()) > 1)
 
 
 def from_edge_index(
@@ -84,7 +121,6 @@ def from_edge_index(
     edges: np.ndarray,
     features: np.ndarray | None,
     edge_values: np.ndarray | None,
-    y: np.ndarray | None,
     *,
     directed: bool,
 ) -> nx.Graph:
@@ -103,10 +139,6 @@ def from_edge_index(
             )
         name, values = _edge_attribute(edge_values.reshape(len(pairs), -1))
         nx.set_edge_attributes(graph, dict(zip(pairs, values, strict=True)), name)
-    if y is not None and y.size == 1 and y.item() % 1 == 0:
-        graph.graph["label"] = int(y.item())
-    elif y is not None and y.size:
-        graph.graph["targets"] = y.ravel().tolist()
     return graph
 
 
@@ -117,10 +149,10 @@ def _edge_attribute(rows: np.ndarray) -> tuple[str, list[Any]]:
     return "label", [row[0] if len(row) == 1 else ",".join(map(str, row)) for row in codes]
 
 
-def _array(values: Any) -> np.ndarray | None:
+def _array(values: Any, dtype: type | None = np.float64) -> np.ndarray | None:
     if hasattr(values, "detach"):
         values = values.numpy(force=True)
-    return None if values is None else np.asarray(values, np.float64)
+    return None if values is None else np.asarray(values, dtype)
 
 
 def _check_size(graph: nx.Graph, index: int) -> None:

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cotgraph.arrays import Integers
-from cotgraph.ddgae.data.graph import UNKNOWN, both_ways, scramble
+from cotgraph.ddgae.data.graph import UNKNOWN, Hashes, hashed
 
 # Every candidate of a tie is tried while candidates x nodes stays below this.
 LOOKAHEAD_BUDGET = 10_000
@@ -32,11 +32,11 @@ def canonical_order(edges: Integers, edge_labels: Integers, colours: Integers) -
 class _Refiner:
     def __init__(self, edges: Integers, edge_labels: Integers, size: int) -> None:
         self.size = size
-        self.codes = scramble(np.arange(2 * size))
+        self.codes = hashed(np.arange(2 * size))
         # A node's successors and its predecessors are told apart by their codes.
         self.nodes = np.concatenate([edges[:, 0], edges[:, 1]])
         self.neighbours = np.concatenate([edges[:, 1], edges[:, 0] + size])
-        weights = np.where(edge_labels == UNKNOWN, 1, scramble(edge_labels) | 1)
+        weights = np.where(edge_labels == UNKNOWN, 1, hashed(edge_labels) | 1)
         self.weights = np.concatenate([weights, weights])
 
     def break_ties(self, colours: Integers) -> Integers:
@@ -60,7 +60,7 @@ class _Refiner:
                 return finer
             colours = finer
 
-    def _surroundings(self, colours: Integers) -> NDArray[np.uint64]:
+    def _surroundings(self, colours: Integers) -> Hashes:
         """A hash of the multiset of colours around each node."""
         codes = self.codes[np.concatenate([colours, colours + self.size])]
         sums = np.zeros(self.size, np.uint64)
@@ -68,7 +68,7 @@ class _Refiner:
         return sums
 
     def _fingerprint(self, colours: Integers) -> int:
-        return int(scramble(self._surroundings(colours) + self.codes[colours]).sum())
+        return int(hashed(self._surroundings(colours) + self.codes[colours]).sum())
 
     def _first_twins(self, colours: Integers) -> Integers:
         """For each node, the first node with the same colour and the very same neighbours."""
@@ -93,7 +93,8 @@ def _ranks(*keys: NDArray[np.generic]) -> Integers:
 
 def _breadth_first(edges: Integers, size: int) -> list[int]:
     """Walk each component from its rim, lower numbers first, and put larger components first."""
-    sources, targets = both_ways(edges).T
+    keys = np.sort(np.concatenate([edges @ (size, 1), edges @ (1, size)]))
+    sources, targets = np.divmod(keys[np.diff(keys, prepend=-1) != 0], size)
     linked, starts = targets.tolist(), sources.searchsorted(np.arange(size + 1)).tolist()
 
     def walk(start: int) -> list[int]:

@@ -1,25 +1,72 @@
-"""The small patterns that a graph is made of, each as a hash that ignores the nodes' numbering."""
+"""Counts of the small patterns that a graph is made of, and the summary that guides its encoding.
+
+Rebuilding edges alone lets the encoder forget what the nodes are. The summary is the principal
+components of how often the graph has each pattern, together with the mean of its node features.
+"""
 
 from collections.abc import Iterator, Sequence
 
 import numpy as np
-from numpy.typing import NDArray
-from scipy.sparse import csr_array
+from scipy.sparse import csr_array, hstack
+from sklearn.utils.extmath import randomized_svd
 
-from cotgraph.arrays import Integers
-from cotgraph.ddgae.data.graph import Graph, degrees_of, scramble
+from cotgraph.arrays import Integers, Vectors
+from cotgraph.ddgae.data.graph import Graph, Hashes, degrees_of, hashed
 
-Hashes = NDArray[np.uint64]
+_BACKWARD = np.uint64(0xD6E8FEB86659FD93)
+# Shallow neighbourhoods recur, and so say most about which graphs are alike. The others weigh 1.
+VARIANCE_WEIGHTS = {"round 1": 3, "round 2": 2, "round 4": 0.5}
+VARIANCE_WEIGHTS |= {"degree and triangles": 2, "edge and triangles": 2}
+THRESHOLDS = np.unique(np.round(2 ** np.arange(0, 20, 0.5)))  # 1, 2, 3, 4, 6, 8, 11, ...
+SPARE_COMPONENTS = 32
+NEGLIGIBLE = 1e-9
 
-_MULTIPLIER = np.uint64(0xD6E8FEB86659FD93)
+
+def pattern_summaries(graphs: Sequence[Graph], width: int) -> Vectors:
+    """A row of length 1 for each graph, or of zeros for one that is the collection's mean."""
+    patterns = [node_patterns(graph) | edge_patterns(graph) for graph in graphs]
+    levels = {kind: _levels(count_table([row[kind] for row in patterns])) for kind in patterns[0]}
+    counts = hstack([part * VARIANCE_WEIGHTS.get(kind, 1) ** 0.5 for kind, part in levels.items()])
+    features = np.array([graph.features.mean(axis=0, dtype=np.float64) for graph in graphs])
+    parts = [_with_unit_variance(part) for part in (counts.tocsr(), csr_array(features))]
+    scores = _principal_components(hstack(parts).tocsr(), width)
+    lengths = np.linalg.norm(scores, axis=1, keepdims=True)
+    return np.asarray(scores / np.where(lengths > NEGLIGIBLE**0.5, lengths, np.inf), np.float32)
 
 
-def hashed(*columns: Integers | Hashes) -> Hashes:
-    """One hash for each row of the columns."""
-    total = columns[0].astype(np.uint64)
-    for column in columns[1:]:
-        total = (total + np.uint64(1)) * _MULTIPLIER + column.astype(np.uint64)
-    return scramble(total)
+def _principal_components(rows: csr_array, width: int) -> np.ndarray:
+    """[n, width], with zeros where the rows have fewer directions."""
+    scores = np.zeros((rows.shape[0], width))
+    if min(rows.shape):
+        # Centring would fill the matrix, so it is done after a projection with room to spare.
+        left, strengths, _ = randomized_svd(
+            rows, width + SPARE_COMPONENTS, n_iter=4, random_state=0
+        )
+        projected = left * strengths
+        left, strengths, _ = np.linalg.svd(projected - projected.mean(axis=0), full_matrices=False)
+        scores[:, : len(strengths)] = (left * strengths)[:, :width]
+    return scores
+
+
+def _levels(counts: csr_array) -> csr_array:
+    """A column for each pattern and threshold, which says whether a graph has it that often.
+
+    The product of two rows then grows with the smaller of their counts, and not with the larger.
+    A column weighs more the rarer it is, unless one graph alone has it and is made like no other.
+    """
+    steps = np.diff(np.log1p(THRESHOLDS), prepend=0)
+    reached = counts.data.max(initial=1) >= THRESHOLDS
+    levels = hstack([counts >= threshold for threshold in THRESHOLDS[reached]], format="csr")
+    holders = np.bincount(levels.indices, minlength=levels.shape[1])
+    shared = np.flatnonzero(holders > 1)
+    rarity = np.log1p(counts.shape[0] / holders[shared])
+    weights = np.sqrt(steps[shared // max(counts.shape[1], 1)] * rarity)
+    return csr_array(levels[:, shared] * weights)
+
+
+def _with_unit_variance(part: csr_array) -> csr_array:
+    variance = (part.power(2).mean(axis=0) - part.mean(axis=0) ** 2).sum()
+    return part * (variance**-0.5 if variance > NEGLIGIBLE else 0.0)
 
 
 def refined_colours(graph: Graph, colours: Integers | Hashes, rounds: int) -> Iterator[Hashes]:
@@ -29,7 +76,7 @@ def refined_colours(graph: Graph, colours: Integers | Hashes, rounds: int) -> It
         around = np.zeros(graph.size, np.uint64)
         np.add.at(around, sources, hashed(colours[targets], graph.edge_labels))
         if graph.directed:
-            np.add.at(around, targets, hashed(colours[sources], graph.edge_labels) * _MULTIPLIER)
+            np.add.at(around, targets, hashed(colours[sources], graph.edge_labels) * _BACKWARD)
         colours = hashed(colours, around)
         yield colours
 
@@ -59,6 +106,6 @@ def edge_patterns(graph: Graph) -> dict[str, Hashes]:
 
 def count_table(hashes: Sequence[Hashes]) -> csr_array:
     """A row for each graph, and a column for each distinct hash."""
-    owners = np.repeat(np.arange(len(hashes)), [len(own) for own in hashes])
+    owners = np.repeat(np.arange(len(hashes)), [len(row) for row in hashes])
     distinct, columns = np.unique(np.concatenate(hashes), return_inverse=True)
     return csr_array((np.ones(len(owners)), (owners, columns)), (len(hashes), len(distinct)))

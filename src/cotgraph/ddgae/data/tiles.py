@@ -1,14 +1,19 @@
-"""An adjacency matrix cut into squares, so that the UNet's memory does not grow with the graph."""
+"""An adjacency matrix cut into squares, so that a decoder's memory does not grow with the graph."""
 
 import math
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
+from torch import Tensor
 
+from cotgraph.ddgae.data.batches import Batch
 from cotgraph.ddgae.data.graph import Graph
 
 LARGEST_SIDE = 64
+SIDE_MULTIPLE = 8  # the UNet halves a tile three times
+TILES_PER_STACK = 32
+CELLS_WORTH_A_STACK = 8192  # one more pass through the UNet costs about as much as these
 
 
 class Tile(NamedTuple):
@@ -50,16 +55,65 @@ def draw_tiles(graph: Graph, owner: int, random: np.random.Generator) -> list[Ti
     return [tiles[index]._replace(weight=1 / (across * chances[index])) for index in drawn]
 
 
-def cut(graph: Graph, tile: Tile, side: int) -> NDArray[np.bool_]:
-    """The tile's part of the adjacency matrix, padded to [side, side]."""
-    first, last = np.searchsorted(graph.edges[:, 0], [tile.rows.start, tile.rows.stop])
-    rows, columns = (graph.edges[first:last] - (tile.rows.start, tile.columns.start)).T
-    within = (columns >= 0) & (columns < len(tile.columns))
-    cells = np.zeros((side, side), bool)
-    cells[rows[within], columns[within]] = True
-    return cells
-
-
 def _side(graph: Graph) -> int:
     """Equal parts, so that 70 nodes make tiles of 35 and not one of 64 and slivers."""
     return math.ceil(graph.size / math.ceil(graph.size / LARGEST_SIDE))
+
+
+class TileStack:
+    """K tiles of a batch's matrices, padded to one side S."""
+
+    def __init__(self, batch: Batch, tiles: Sequence[Tile]) -> None:
+        self.side = max(map(_padded_side, tiles))
+        self.batch = batch
+        self.tiles = tiles
+        self.owners = batch.tensor(np.array([tile.owner for tile in tiles]))  # [K]
+        self.weights = batch.tensor(np.array([tile.weight for tile in tiles], np.float32))  # [K]
+        # Which nodes of the batch each row and column is, [K, S]; -1 for padding.
+        self.rows = self._nodes(batch, [tile.rows for tile in tiles])
+        self.columns = self._nodes(batch, [tile.columns for tile in tiles])
+        self.inside = (self.rows >= 0)[:, :, None] & (self.columns >= 0)[:, None, :]  # [K, S, S]
+        self.offsets = self.columns[:, None, :] - self.rows[:, :, None]  # from the diagonal
+        self.adjacency = self.cut_from(batch)
+
+    def cut_from(self, batch: Batch) -> Tensor:
+        """These tiles of another version of the same graphs, [K, S, S]."""
+        cells = np.zeros((len(self.tiles), self.side, self.side), bool)
+        for square, tile in zip(cells, self.tiles, strict=True):
+            edges = batch.graphs[tile.owner].edges
+            first, last = np.searchsorted(edges[:, 0], [tile.rows.start, tile.rows.stop])
+            rows, columns = (edges[first:last] - (tile.rows.start, tile.columns.start)).T
+            within = (columns >= 0) & (columns < len(tile.columns))
+            square[rows[within], columns[within]] = True
+        return batch.tensor(cells)
+
+    def open_cells(self, loops: bool) -> Tensor:
+        """Where an edge could be added, counting an undirected pair once, [K, S, S]."""
+        below = (self.offsets < 0) & self.batch.graphs[0].directed
+        above = self.offsets >= (0 if loops else 1)
+        return self.inside & (above | below) & ~self.adjacency
+
+    def _nodes(self, batch: Batch, spans: Sequence[range]) -> Tensor:
+        nodes = np.full((len(spans), self.side), -1, np.int32)
+        for line, tile, span in zip(nodes, self.tiles, spans, strict=True):
+            line[: len(span)] = np.arange(span.start, span.stop) + batch.starts[tile.owner]
+        return batch.tensor(nodes)
+
+
+def stacks(batch: Batch, tiles: Sequence[Tile] | None = None) -> Iterator[TileStack]:
+    """The given tiles, or all of the batch's, in stacks of bounded size and little padding."""
+    if tiles is None:
+        tiles = [tile for owner, g in enumerate(batch.graphs) for tile in all_tiles(g, owner)]
+    first, *rest = sorted(tiles, key=_padded_side)
+    stack = [first]
+    for tile in rest:
+        padding = len(stack) * (_padded_side(tile) ** 2 - _padded_side(stack[-1]) ** 2)
+        if len(stack) == TILES_PER_STACK or padding > CELLS_WORTH_A_STACK:
+            yield TileStack(batch, stack)
+            stack = []
+        stack.append(tile)
+    yield TileStack(batch, stack)
+
+
+def _padded_side(tile: Tile) -> int:
+    return math.ceil(max(len(tile.rows), len(tile.columns)) / SIDE_MULTIPLE) * SIDE_MULTIPLE

@@ -9,8 +9,8 @@ from pathlib import Path
 
 import networkx as nx
 
-from cotgraph.ddgae.files import drawings, json_graphs, line_formats, ogb, tu
-from cotgraph.ddgae.files.graphml import read_graphml
+from cotgraph.ddgae.data.inputs import settle_outcomes
+from cotgraph.ddgae.files import lines, records, standard, tables
 from cotgraph.ddgae.files.text import Entry, ending, visible_entries
 from cotgraph.errors import CotgraphError
 from cotgraph.saving import FilePath, as_path, natural_order
@@ -22,14 +22,14 @@ Reader = Callable[[Entry], list[nx.Graph]]
 # A folder is read by the first of these tables that has one of its files, so that a README.txt or
 # a table of classes may lie among the graphs.
 _READERS_BY_RANK: list[dict[str, Reader]] = [
-    dict.fromkeys([".graphml", ".xml"], read_graphml)
-    | dict.fromkeys([".jsonl", ".ndjson"], json_graphs.read_json_lines)
-    | {".json": json_graphs.read_json},
-    {".gml": drawings.read_gml, ".gexf": drawings.read_gexf}
-    | dict.fromkeys([".g6", ".s6", ".graph6", ".sparse6"], line_formats.read_graph6)
-    | dict.fromkeys([".edgelist", ".edges"], line_formats.read_edge_list),
-    {".parquet": json_graphs.read_parquet, ".txt": line_formats.read_dgcnn_or_edge_list}
-    | dict.fromkeys([".csv", ".tsv"], line_formats.read_edge_list),
+    dict.fromkeys([".graphml", ".xml"], standard.read_graphml)
+    | dict.fromkeys([".jsonl", ".ndjson"], records.read_json_lines)
+    | {".json": records.read_json},
+    {".gml": standard.read_gml, ".gexf": standard.read_gexf}
+    | dict.fromkeys([".g6", ".s6", ".graph6", ".sparse6"], standard.read_graph6)
+    | dict.fromkeys([".edgelist", ".edges"], lines.read_edge_list),
+    {".parquet": records.read_parquet, ".txt": lines.read_dgcnn_or_edge_list}
+    | dict.fromkeys([".csv", ".tsv"], lines.read_edge_list),
 ]
 _READERS = {name: reader for rank in _READERS_BY_RANK for name, reader in rank.items()}
 _FORMATS = f"a TU or OGB folder, a zip, or files that end in {', '.join(_READERS)}"
@@ -57,6 +57,7 @@ def read_graphs(path: FilePath) -> list[nx.Graph]:
         raise CotgraphError(f"{path} is damaged or locked ({error}). Pack it again.") from None
     if not any(graphs):
         raise CotgraphError(f"{path} holds no graphs. Pass {_FORMATS}.")
+    settle_outcomes(graphs)
     return _without_empty(graphs)
 
 
@@ -66,8 +67,8 @@ def _read_path(path: Path) -> list[nx.Graph]:
     if path.suffix.lower() == ".zip":
         with zipfile.ZipFile(path) as archive:
             return _read_folder(zipfile.Path(archive))
-    if path.name.lower().endswith(tu.EDGE_FILE_ENDING):
-        return tu.read_tu(path)
+    if path.name.lower().endswith(tables.TU_EDGES):
+        return tables.read_tu(path)
     if ending(path) not in _READERS:
         raise CotgraphError(f"{path} is not of a known kind. Pass {_FORMATS}.")
     return _read_files([path])
@@ -98,10 +99,10 @@ def _read_tables(files: list[Entry], folder: Entry) -> list[nx.Graph]:
     """The TU or OGB collection that these files make, if they make one."""
     found: list[tuple[str, Reader, Entry]] = []
     for file in files:
-        if file.name.lower().endswith(tu.EDGE_FILE_ENDING):
-            found.append((file.name[: -len(tu.EDGE_FILE_ENDING)], tu.read_tu, file))
-        elif file.name.lower().removesuffix(".gz") == ogb.SIZES_FILE:
-            found.append((str(file.parent), ogb.read_ogb, file))
+        if file.name.lower().endswith(tables.TU_EDGES):
+            found.append((file.name[: -len(tables.TU_EDGES)], tables.read_tu, file))
+        elif file.name.lower().removesuffix(".gz") == tables.OGB_SIZES:
+            found.append((str(file.parent), tables.read_ogb, file))
     if len(found) > 1:
         names = ", ".join(sorted(name for name, _, _ in found))
         raise CotgraphError(f"{folder} holds several collections ({names}). Pass one's folder.")
@@ -121,8 +122,8 @@ def _read_ranks(
 
 def _read_files(files: list[Entry]) -> list[nx.Graph]:
     graphs = [graph for file in files for graph in _READERS[ending(file)](file)]
-    if all(ending(file) in drawings.ENDINGS for file in files):
-        drawings.set_names_apart(graphs)
+    if all(ending(file) in (".gml", ".gexf") for file in files):
+        standard.set_names_apart(graphs)
     return graphs
 
 

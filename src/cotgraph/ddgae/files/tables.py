@@ -1,13 +1,27 @@
-"""Files of numbers with no header, of which the TU and OGB formats are made."""
+"""The TU (Morris et al., 2020) and OGB (Hu et al., 2020) formats: tables of numbers."""
 
+import logging
 import re
 from dataclasses import dataclass
+from operator import itemgetter
+from typing import Any, Self
 
+import networkx as nx
 import numpy as np
 
 from cotgraph.arrays import Integers
-from cotgraph.ddgae.files.text import Entry, numbered_lines
+from cotgraph.ddgae.data.inputs import MAX_NODES, OUTCOME, from_edge_index
+from cotgraph.ddgae.files.text import Entry, files_beside, numbered_lines
 from cotgraph.errors import CotgraphError
+
+logger = logging.getLogger(__name__)
+
+TU_EDGES = "_a.txt"
+OGB_SIZES = "num-node-list.csv"
+# By file, the attribute that it gives. The graphs can do without some, so a fault there only warns.
+_TU_KEYS = {"graph_labels": "label", "node_labels": "label", "edge_labels": "label"}
+_TU_KEYS |= {"graph_attributes": "targets", "node_attributes": "features"}
+_TU_DISPENSABLE = ("graph_attributes", "edge_labels")
 
 
 @dataclass(frozen=True)
@@ -21,13 +35,15 @@ class Table:
         if bad.any():
             raise CotgraphError(f"{self.name}, line {self.lines[bad.nonzero()[0][0]]}: {problem}")
 
-    def require_rows(self, count: int, things: str) -> None:
+    def with_rows(self, count: int, things: str) -> Self:
+        """Itself, once it is clear that it has a row for each of the things."""
         if len(self.lines) != count:
             line = [1, *self.lines][min(count + 1, len(self.lines))]
             raise CotgraphError(
                 f"{self.name}, line {line}: {len(self.lines):,} rows for {count:,} {things}. "
                 "Give one row for each, with no header."
             )
+        return self
 
     def integers(self) -> Integers:
         inexact = (self.values % 1 != 0) | (np.abs(self.values) > 2**53)
@@ -45,7 +61,7 @@ def read_table(file: Entry, width: int | None = None, *, gaps: bool = False) -> 
     values: list[float] = []
     lines = []
     for number, line in numbered_lines(file):
-        cells = line.replace('"', "").split(",") if gaps else cells_of(line)
+        cells = line.replace('"', "").split(",") if gaps else _cells(line)
         if not cells:  # Spreadsheets write an empty row as separators.
             continue
         width = width or len(cells)
@@ -66,9 +82,138 @@ def read_table(file: Entry, width: int | None = None, *, gaps: bool = False) -> 
     return table
 
 
-def cells_of(line: str) -> list[str]:
+def _cells(line: str) -> list[str]:
     """Where semicolons or tabs separate the cells, a comma is a decimal one."""
     line = line.replace('"', "").rstrip(",; \t")
     if ";" in line or ("\t" in line and ",\t" not in line):
         return re.split("[;\t]", line.replace(",", ".")) if line else []
     return line.split("," if "," in line else None)
+
+
+def read_tu(edge_file: Entry) -> list[nx.Graph]:
+    """The collection whose edges are in this NAME_A.txt."""
+    name = edge_file.name[: -len(TU_EDGES)]
+    files = {
+        key.removeprefix(f"{name.lower()}_").removesuffix(".txt"): file
+        for key, file in files_beside(edge_file).items()
+        if key.startswith(f"{name.lower()}_") and key.endswith(".txt")
+    }
+    if "graph_indicator" not in files:
+        raise CotgraphError(
+            f"{edge_file} needs {name}_graph_indicator.txt beside it, "
+            "which gives the graph of each node."
+        )
+    if "edge_attributes" in files:
+        logger.info(f"{files['edge_attributes']} is left out: edges carry only labels.")
+    if "node_labels" in files and _is_temporal(files["node_labels"]):
+        logger.warning(f"{files.pop('node_labels')} is left out: its labels change with time.")
+
+    classes = read_table(files["graph_labels"]) if "graph_labels" in files else None
+    owners, places = _owners(read_table(files["graph_indicator"], width=1), classes)
+    edges = _tu_edges(read_table(edge_file, width=2), owners, f"{name}_graph_indicator.txt")
+    kind = nx.DiGraph if _is_directed(edges, edge_file) else nx.Graph
+    graphs = [kind(read_from=place) for place in places]
+    for graph, attributes in zip(graphs, _attributes(files, "graph", len(graphs)), strict=True):
+        graph.graph |= attributes
+    homes, numbers = [graphs[owner] for owner in owners], []
+    for graph, attributes in zip(homes, _attributes(files, "node", len(homes)), strict=True):
+        numbers.append(len(graph))
+        graph.add_node(len(graph), **attributes)
+    rows = zip(edges.tolist(), _attributes(files, "edge", len(edges)), strict=True)
+    for (source, target), attributes in sorted(rows, key=itemgetter(0)):
+        homes[source].add_edge(numbers[source], numbers[target], **attributes)
+    return graphs
+
+
+def _attributes(files: dict[str, Entry], thing: str, count: int) -> list[dict[str, Any]]:
+    """What the collection's files say of each graph, each node or each edge."""
+    found: list[dict[str, Any]] = [{} for _ in range(count)]
+    for part, key in _TU_KEYS.items():
+        if part.startswith(thing) and part in files:
+            try:
+                table = read_table(files[part]).with_rows(count, f"{thing}s")
+                values = table.labels() if key == "label" else table.values.tolist()
+            except CotgraphError as error:
+                if part not in _TU_DISPENSABLE:
+                    raise
+                logger.warning(f"{error} The file is left out.")
+                continue
+            for attributes, value in zip(found, values, strict=True):
+                attributes[key] = value
+    return found
+
+
+def _tu_edges(table: Table, owners: Integers, indicator: str) -> Integers:
+    if not table.lines:
+        logger.warning(f"{table.name} is empty, so no graph has an edge.")
+    edges = table.integers() - 1
+    outside = (edges < 0) | (edges >= len(owners))
+    table.refuse(outside, f"no such node. Nodes are the lines 1 to {len(owners)} of {indicator}.")
+    across = owners[edges[:, 0]] != owners[edges[:, 1]]
+    table.refuse(across, f"this edge joins two graphs. Check it against {indicator}.")
+    return edges
+
+
+def _is_directed(edges: Integers, file: Entry) -> bool:
+    if one_way := np.isin(edges @ (2**32, 1), edges @ (1, 2**32), invert=True).sum():
+        logger.info(f"{file}: read as directed, since {one_way:,} edges are listed one way only.")
+    return bool(one_way)
+
+
+def _owners(indicator: Table, classes: Table | None) -> tuple[Integers, list[str]]:
+    """Each node's graph, from 0, and where each graph is found. A graph may have no node."""
+    ids = indicator.integers()[:, 0]
+    present, firsts, owners = np.unique(ids, return_index=True, return_inverse=True)
+    places = [f"{indicator.name}, line {indicator.lines[first]}" for first in firsts]
+    count = len(classes.lines) if classes else min(int(ids.max(initial=0)), 2 * len(present))
+    if count <= len(present) or ids.min(initial=1) < 1 or ids.max(initial=0) > count:
+        return owners, places
+    by_id = dict(zip(present.tolist(), places, strict=True))
+    return ids - 1, [by_id.get(n, f"{indicator.name}, graph {n}") for n in range(1, count + 1)]
+
+
+def _is_temporal(node_labels: Entry) -> bool:
+    """Whether the rows are pairs of a time and a label, as many as the node has changes."""
+    widths = {len(_cells(line)) for _, line in numbered_lines(node_labels)} - {0}
+    return len(widths) > 1 and not any(width % 2 for width in widths)
+
+
+def read_ogb(sizes_file: Entry) -> list[nx.Graph]:
+    """The raw collection beside this num-node-list.csv. An edge is listed once, undirected."""
+    files = files_beside(sizes_file)
+    if missing := {"edge.csv", "num-edge-list.csv"} - files.keys():
+        raise CotgraphError(f"{sizes_file} needs {min(missing)} beside it. Download it again.")
+    sizes, edge_counts = read_table(sizes_file, 1), read_table(files["num-edge-list.csv"], 1)
+    edge_counts.with_rows(len(sizes.lines), "graphs")
+    for table in (sizes, edge_counts):
+        table.refuse(table.integers() < 0, "a count cannot be negative.")
+    sizes.refuse(sizes.values > MAX_NODES, f"over the limit of {MAX_NODES:,} nodes in a graph.")
+
+    def by_graph(name: str, counts: Table, things: str) -> list[Any]:
+        if name not in files:
+            return [None] * len(counts.lines)
+        table = read_table(files[name], 2 if name == "edge.csv" else None)
+        table.with_rows(counts.integers().sum(), things)
+        if name == "edge.csv":
+            limits = sizes.values.repeat(counts.integers()[:, 0], axis=0)
+            outside = (table.integers() < 0) | (table.values >= limits)
+            table.refuse(outside, "no such node. Each graph numbers its own from 0.")
+        return list(np.split(table.values, counts.integers().cumsum()[:-1]))
+
+    edges = by_graph("edge.csv", edge_counts, "edges")
+    features = by_graph("node-feat.csv", sizes, "nodes")
+    edge_values = by_graph("edge-feat.csv", edge_counts, "edges")
+    rows = zip(sizes.integers()[:, 0].tolist(), edges, features, edge_values, strict=False)
+    graphs = [from_edge_index(*row, directed=False) for row in rows]
+    if "graph-label.csv" in files:
+        outcomes = read_table(files["graph-label.csv"], gaps=True).with_rows(len(graphs), "graphs")
+        for graph, values in zip(graphs, outcomes.values.tolist(), strict=True):
+            graph.graph[OUTCOME] = [int(x) if x.is_integer() else x for x in values]
+    for graph, line in zip(graphs, sizes.lines, strict=True):
+        graph.graph["read_from"] = f"{sizes_file}, line {line}"
+    # Where features are codes, the first is the node's kind: for a molecule, the element.
+    nodes = [data for graph in graphs for data in graph.nodes.values() if "features" in data]
+    if all(node["features"][0] % 1 == 0 for node in nodes):
+        for node in nodes:
+            node["label"] = int(node["features"][0])
+    return graphs

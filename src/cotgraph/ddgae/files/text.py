@@ -1,15 +1,32 @@
-"""From a file, which may be gzipped or inside a zip, to numbered lines, within a size limit."""
+"""From a file, which may be gzipped or inside a zip, to numbered lines and their values."""
 
 import gzip
+import re
 import zipfile
 from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
+
+import networkx as nx
 
 from cotgraph.errors import CotgraphError
 
 MAX_FILE_BYTES = 2**30
 
 Entry = Path | zipfile.Path
+
+# What parsers raise on a malformed file. XML's errors are syntax errors.
+_FAULTS = (nx.NetworkXError, SyntaxError, LookupError, ValueError, TypeError, AttributeError)
+
+
+@contextmanager
+def parsing(place: object, kind: str, remedy: str = "Mend or export it again.") -> Iterator[None]:
+    """Turn a parser's complaint into a message that names the place."""
+    try:
+        yield
+    except (*_FAULTS, RecursionError) as error:
+        problem = f"{error} is missing or unknown" if isinstance(error, KeyError) else error
+        raise CotgraphError(f"{place}: not valid {kind} ({problem}). {remedy}") from None
 
 
 def ending(file: Entry) -> str:
@@ -57,3 +74,11 @@ def numbered_lines(file: Entry) -> Iterator[tuple[int, str]]:
     # Not `str.splitlines`, which also splits at characters that JSON allows inside a string.
     lines = read_text(file).replace("\r\n", "\n").replace("\r", "\n").split("\n")
     return ((number, line) for number, line in enumerate(lines, start=1) if line.strip())
+
+
+def number_or_text(cell: str) -> int | float | str:
+    if re.fullmatch(r"-?\d{1,30}", cell):
+        return int(cell)
+    if not re.fullmatch(r"-?(\d*\.\d+|\d+\.|\d(\.\d+)?[eE][-+]\d+)", cell):
+        return cell
+    return int(float(cell)) if float(cell).is_integer() else float(cell)

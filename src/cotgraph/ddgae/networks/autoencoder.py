@@ -1,42 +1,49 @@
-"""The encoder and the decoder together, and how an embedding is read from them."""
+"""The encoder and the decoder together, and the two things that are fitted to what they read."""
 
-from typing import Literal
+import warnings
+from dataclasses import dataclass
+from typing import Literal, Self
 
+import numpy as np
 import torch
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.mixture import GaussianMixture
 from torch import Tensor, nn
 
+from cotgraph.arrays import Integers, Vectors
 from cotgraph.ddgae.data.batches import Batch
 from cotgraph.ddgae.data.graph import Graph
 from cotgraph.ddgae.data.schema import Schema
-from cotgraph.ddgae.networks.decoder import MatrixDecoder
-from cotgraph.ddgae.networks.encoder import (
+from cotgraph.ddgae.networks.decoders import MatrixDecoder, PairDecoder
+from cotgraph.ddgae.networks.encoders import (
     ENCODING_WIDTH,
     CountingEncoder,
     MeanEncoder,
     TwoHopEncoder,
 )
-from cotgraph.ddgae.networks.pairs import PairDecoder
 
-Design = Literal["default", "paper", "format 1 default"]
-_ENCODERS = {"default": CountingEncoder, "paper": MeanEncoder, "format 1 default": TwoHopEncoder}
+Architecture = Literal["paper", "default", "two hops"]
+_ENCODERS = {"paper": MeanEncoder, "default": CountingEncoder, "two hops": TwoHopEncoder}
 
 EMBEDDING_WIDTH = 2 * ENCODING_WIDTH
 # The decoder's half sees one hop around each node, so it gets less say in distances.
 DECODER_SCALE = 0.5
 VARIANCE_FLOOR = 1e-3  # of the mean variance, so that rounding errors are not blown up
+GRAPHS_PER_COMPONENT = 40
+MAX_COMPONENTS = 16
 
 
 class Autoencoder(nn.Module):
-    def __init__(self, schema: Schema, design: Design) -> None:
+    def __init__(self, schema: Schema, architecture: Architecture) -> None:
         super().__init__()
         self.schema = schema
-        self.design = design
-        self.as_published = design == "paper"
+        self.architecture = architecture
+        self.as_published = architecture == "paper"
         self.denoises_labels = bool(schema.labels) and not self.as_published
-        self.encoder = _ENCODERS[design](schema)
+        self.encoder = _ENCODERS[architecture](schema)
         self.decoder = (
             PairDecoder(schema)
-            if design == "default"
+            if architecture == "default"
             else MatrixDecoder(schema, as_published=self.as_published)
         )
 
@@ -46,7 +53,7 @@ class Autoencoder(nn.Module):
 
     @torch.inference_mode()
     def read(self, graph: Graph) -> Tensor:
-        """The encoding and the decoder's reading of the clean graph, [128].
+        """The paper's z (figure 1): the encoding and the decoder's reading of the clean graph.
 
         One graph at a time: in a batch, its last bits would depend on the other graphs' sizes.
         """
@@ -97,3 +104,32 @@ def _half_whitening(centred: Tensor) -> Tensor:
     scales /= (variances * scales**2).mean().sqrt()
     matrix: Tensor = directions * scales @ directions.T
     return matrix
+
+
+@dataclass(frozen=True)
+class Prior:
+    """Where new graphs start from: a Gaussian mixture over encodings and, last, the log size."""
+
+    weights: np.ndarray  # [k]
+    means: np.ndarray  # [k, d + 1]
+    factors: np.ndarray  # [k, d + 1, d + 1], the Cholesky factors of the covariances
+    size_range: Integers  # the smallest and the largest graph seen
+
+    @classmethod
+    def fit(cls, encodings: Vectors, sizes: Integers, seed: int) -> Self:
+        points = np.column_stack([encodings, np.log(sizes)])
+        components = int(np.clip(len(points) // GRAPHS_PER_COMPONENT, 1, MAX_COMPONENTS))
+        mixture = GaussianMixture(components, reg_covar=1e-5, max_iter=20, random_state=seed)
+        with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+            mixture.fit(points if len(points) > 1 else points.repeat(2, axis=0))
+        factors = np.linalg.cholesky(mixture.covariances_)
+        return cls(mixture.weights_, mixture.means_, factors, np.array([sizes.min(), sizes.max()]))
+
+    def draw(self, count: int, random: np.random.Generator) -> tuple[Vectors, Integers]:
+        """Encodings [count, d] and sizes [count]."""
+        components = random.choice(len(self.weights), count, p=self.weights)
+        points = random.standard_normal((count, self.means.shape[1]))
+        for index, (mean, factor) in enumerate(zip(self.means, self.factors, strict=True)):
+            points[components == index] = mean + points[components == index] @ factor.T
+        sizes = np.exp(points[:, -1]).round().clip(*self.size_range)
+        return points[:, :-1].astype(np.float32), sizes.astype(np.int64)

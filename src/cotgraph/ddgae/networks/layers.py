@@ -8,8 +8,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from cotgraph.ddgae.data.batches import Batch
-from cotgraph.ddgae.data.graph import UNKNOWN
-from cotgraph.ddgae.data.patterns import hashed
+from cotgraph.ddgae.data.graph import UNKNOWN, hashed
 from cotgraph.ddgae.data.schema import Schema
 
 EDGE_ROWS = 512  # pairs of labels are hashed, so that the table does not grow with their square

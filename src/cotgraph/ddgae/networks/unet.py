@@ -11,7 +11,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from cotgraph.ddgae.data.batches import TileStack
+from cotgraph.ddgae.data.tiles import TileStack
 
 WIDTHS = (24, 40, 64)  # at a half, a quarter and an eighth of the tile's side
 PAIR_WIDTH = 16

@@ -1,4 +1,4 @@
-"""The encoders: from a batch of graphs to an encoding of each, [B, 64]."""
+"""The encoders, z_enc = E(G): from a batch of graphs to an encoding of each, [B, 64]."""
 
 import numpy as np
 import torch
@@ -6,7 +6,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from cotgraph.ddgae.data.batches import Batch
-from cotgraph.ddgae.data.neighbourhoods import HOPS
+from cotgraph.ddgae.data.graph import HOPS
 from cotgraph.ddgae.data.schema import Schema
 from cotgraph.ddgae.networks.layers import Convolutions, EdgeInputs, NodeInputs
 
@@ -15,6 +15,24 @@ ROUNDS = 3
 HIDDEN_WIDTH = 256
 MOST_SHARED = 31  # edges whose ends share more neighbours have this one's vector
 KINDS = 256
+
+
+class MeanEncoder(nn.Module):
+    """The paper's (section 4.3): Kipf and Welling's GCN, then the mean over nodes."""
+
+    def __init__(self, schema: Schema) -> None:
+        super().__init__()
+        bare = not (schema.labels or schema.feature_means)
+        self.inputs = NodeInputs(schema, ENCODING_WIDTH, degrees=bare)
+        self.layers = nn.ModuleList(nn.Linear(ENCODING_WIDTH, ENCODING_WIDTH) for _ in range(3))
+
+    def forward(self, batch: Batch) -> Tensor:
+        out_scale, in_scale = (batch.degrees + 1).rsqrt().split(1, dim=1)
+        states = self.inputs(batch)
+        for depth, layer in enumerate(self.layers):
+            messages = (functional.relu(states) if depth else states) * in_scale
+            states = layer((messages + batch.successors(messages)) * out_scale)
+        return batch.sum_by_graph(states) / batch.sizes[:, None]
 
 
 class CountingEncoder(nn.Module):
@@ -55,7 +73,7 @@ class CountingEncoder(nn.Module):
 
 
 class TwoHopEncoder(nn.Module):
-    """The default of models saved in format 1, which are read and no longer trained."""
+    """Counts kinds of neighbourhood within two hops. Saved models have it; none is trained."""
 
     def __init__(self, schema: Schema) -> None:
         super().__init__()
@@ -69,21 +87,3 @@ class TwoHopEncoder(nn.Module):
         counts = batch.sum_by_graph(functional.relu(self.kinds(states)))
         encodings: Tensor = self.output(counts.log1p())
         return encodings
-
-
-class MeanEncoder(nn.Module):
-    """The paper's: Kipf and Welling's GCN, then the mean over nodes."""
-
-    def __init__(self, schema: Schema) -> None:
-        super().__init__()
-        bare = not (schema.labels or schema.feature_means)
-        self.inputs = NodeInputs(schema, ENCODING_WIDTH, degrees=bare)
-        self.layers = nn.ModuleList(nn.Linear(ENCODING_WIDTH, ENCODING_WIDTH) for _ in range(3))
-
-    def forward(self, batch: Batch) -> Tensor:
-        out_scale, in_scale = (batch.degrees + 1).rsqrt().split(1, dim=1)
-        states = self.inputs(batch)
-        for depth, layer in enumerate(self.layers):
-            messages = (functional.relu(states) if depth else states) * in_scale
-            states = layer((messages + batch.successors(messages)) * out_scale)
-        return batch.sum_by_graph(states) / batch.sizes[:, None]

@@ -1,4 +1,4 @@
-"""Formats of plain lines: edge lists, DGCNN's text, and graph6."""
+"""Formats of plain lines: edge lists, and DGCNN's text."""
 
 import ast
 import csv
@@ -9,28 +9,22 @@ from itertools import dropwhile
 from typing import Any
 
 import networkx as nx
-from networkx.readwrite.graph6 import data_to_n
 
-from cotgraph.ddgae.data.inputs import MAX_NODES
-from cotgraph.ddgae.files.text import Entry, numbered_lines, stem
+from cotgraph.ddgae.files.text import Entry, number_or_text, numbered_lines, stem
 from cotgraph.errors import CotgraphError
 
 logger = logging.getLogger(__name__)
 
-_END_NAMES = [
-    ("source", "target"),
-    ("src", "dst"),
-    ("from", "to"),
-    ("u", "v"),
-    ("node1", "node2"),
-    ("id1", "id2"),
-]
-_GRAPH_NAMES = ("graph", "graphid")
+_END_NAMES = {"source": "target", "src": "dst", "from": "to", "u": "v"}
+_END_NAMES |= {"node1": "node2", "id1": "id2"}
 _LINES_TO_JUDGE_BY = 100
 
 
 def read_edge_list(file: Entry) -> list[nx.Graph]:
-    """Two node ids a line. A header can name further columns, and a `graph` for each edge."""
+    """Two node ids a line. A header can name further columns, and a `graph` for each edge.
+
+    `networkx.read_edgelist` knows no header or quotes, and skips a short line without a word.
+    """
     lines = [(n, line) for n, line in numbered_lines(file) if line.lstrip()[0] not in "#%"]
     if not lines:
         return [nx.Graph(name=stem(file), read_from=str(file))]
@@ -38,7 +32,9 @@ def read_edge_list(file: Entry) -> list[nx.Graph]:
     separator = next((mark for mark in "\t;," if mark in last), " ")
     lines = _below_titles(lines, separator)
     header = _header(_split(lines[0][1], separator))
-    if not header and _is_unknown_header(lines, separator):
+    # Words above a column of numbers would otherwise become nodes.
+    first, *rest = ("".join(_split(line, separator)[:1]) for _, line in lines[:_LINES_TO_JUDGE_BY])
+    if not header and not first.isdecimal() and "".join(rest).isdecimal():
         raise _bad_edge(file, *lines[0])
     graphs: dict[str, nx.Graph] = {}
     for number, line in lines[1:] if header else lines:
@@ -51,7 +47,10 @@ def read_edge_list(file: Entry) -> list[nx.Graph]:
             if name not in graphs:
                 graphs[name] = nx.Graph(name=name, read_from=f"{file}, line {number}")
             graphs[name].add_edges_from([(edge.pop("source"), edge.pop("target"), edge)])
-    _warn_of_strays([node for graph in graphs.values() for node in graph], file)
+    nodes = [node for graph in graphs.values() for node in graph]
+    strays = [node for node in nodes if not isinstance(node, int)]
+    if 0 < len(strays) < len(nodes) / 2:  # An `n/a` among numbers is more likely a gap than a node.
+        logger.warning(f"{file}: most node ids are whole numbers, but not {strays[0]!r:.40}.")
     return list(graphs.values())
 
 
@@ -61,25 +60,11 @@ def _below_titles(lines: list[tuple[int, str]], separator: str) -> list[tuple[in
     return rest if rest and _header(_split(rest[0][1], separator)) else lines
 
 
-def _warn_of_strays(nodes: list[Any], file: Entry) -> None:
-    """An `n/a` among numbers is more likely a gap than a node."""
-    strays = [node for node in nodes if not isinstance(node, int)]
-    if 0 < len(strays) < len(nodes) / 2:
-        logger.warning(f"{file}: most node ids are whole numbers, but not {strays[0]!r:.40}.")
-
-
 def _bad_edge(file: Entry, number: int, line: str) -> CotgraphError:
     return CotgraphError(
         f"{file}, line {number}: expected two node ids and perhaps a weight, found "
         f"{line.strip()[:60]!r}. A header must name source and target, as in source,target,label."
     )
-
-
-def _is_unknown_header(lines: list[tuple[int, str]], separator: str) -> bool:
-    """Words above a column of numbers would otherwise become nodes."""
-    first, *rest = (_split(line, separator)[:1] for _, line in lines[:_LINES_TO_JUDGE_BY])
-    ids = [cell for cells in rest for cell in cells]
-    return bool(ids) and all(map(str.isdecimal, ids)) and not all(map(str.isdecimal, first))
 
 
 def _split(line: str, separator: str) -> list[str]:
@@ -92,9 +77,9 @@ def _split(line: str, separator: str) -> list[str]:
 def _header(cells: list[str]) -> list[str] | None:
     """The columns' names, with the ends as `source` and `target`; None if this is an edge."""
     names = [re.sub(r"[\W_]", "", cell.lower()) for cell in cells]
-    for source, target in _END_NAMES:
+    for source, target in _END_NAMES.items():
         if source in names and target in names:
-            ours = {source: "source", target: "target"} | dict.fromkeys(_GRAPH_NAMES, "graph")
+            ours = {source: "source", target: "target", "graph": "graph", "graphid": "graph"}
             return [ours.get(name, cell.lower()) for name, cell in zip(names, cells, strict=True)]
     return None
 
@@ -104,21 +89,13 @@ def _edge(line: str, separator: str, header: list[str] | None) -> dict[str, Any]
     if not (cells := _split(line, separator)):
         return {}
     names = header or ["source", "target", "weight"]
-    edge: dict[str, Any] = {n: _value(c) for n, c in zip(names, cells, strict=False) if c}
+    edge: dict[str, Any] = {n: number_or_text(c) for n, c in zip(names, cells, strict=False) if c}
     if len(cells) > len(names) or not {"source", "target"} <= edge.keys():
         raise ValueError
     if not header:
         float(edge.get("weight", 0))
     # networkx writes an edge's attributes after it, as a Python dictionary.
     return dict(ast.literal_eval(brace + rest)) | edge if brace else edge
-
-
-def _value(cell: str) -> int | float | str:
-    if re.fullmatch(r"-?\d{1,30}", cell):
-        return int(cell)
-    if not re.fullmatch(r"-?(\d*\.\d+|\d+\.|\d(\.\d+)?[eE][-+]\d+)", cell):
-        return cell
-    return int(float(cell)) if float(cell).is_integer() else float(cell)
 
 
 def read_dgcnn_or_edge_list(file: Entry) -> list[nx.Graph]:
@@ -142,7 +119,7 @@ def _dgcnn_graph(file: Entry, number: int, line: str, lines: Iterator[tuple[int,
     expected = "a graph's number of nodes and its class"
     try:
         size, label = line.split()
-        graph.graph["label"] = _value(label)
+        graph.graph["label"] = number_or_text(label)
         count, edges = int(size), []
         expected = f"a node's label, its number of neighbours, and their numbers below {count}"
         for node in range(count):
@@ -151,7 +128,7 @@ def _dgcnn_graph(file: Entry, number: int, line: str, lines: Iterator[tuple[int,
             neighbours, features = list(map(int, rest[: int(degree)])), rest[int(degree) :]
             if len(neighbours) != int(degree) or not all(0 <= n < count for n in neighbours):
                 raise ValueError
-            graph.add_node(node, label=_value(label))
+            graph.add_node(node, label=number_or_text(label))
             if features:
                 graph.nodes[node]["features"] = list(map(float, features))
             edges += [(node, neighbour) for neighbour in neighbours]
@@ -160,24 +137,4 @@ def _dgcnn_graph(file: Entry, number: int, line: str, lines: Iterator[tuple[int,
             f"{file}, line {number}: expected {expected}, found {line.strip()[:60]!r}. Mend it."
         ) from None
     graph.add_edges_from(edges)
-    return graph
-
-
-def read_graph6(file: Entry) -> list[nx.Graph]:
-    """A graph a line, in graph6 or sparse6."""
-    return [_graph6(line, f"{file}, line {number}") for number, line in numbered_lines(file)]
-
-
-def _graph6(line: str, place: str) -> nx.Graph:
-    code = line.strip().removeprefix(">>graph6<<").removeprefix(">>sparse6<<").encode()
-    try:
-        if not re.fullmatch(rb":?[?-~]+", code):
-            raise ValueError("it has other characters than ? to ~")
-        # A few bytes of sparse6 can announce billions of nodes.
-        if data_to_n([byte - 63 for byte in code.removeprefix(b":")[:8]])[0] > MAX_NODES:
-            raise CotgraphError(f"{place}: over the limit of {MAX_NODES:,} nodes in a graph.")
-        graph = (nx.from_sparse6_bytes if code.startswith(b":") else nx.from_graph6_bytes)(code)
-    except (ValueError, IndexError, nx.NetworkXError) as error:
-        raise CotgraphError(f"{place}: not valid graph6 ({error}). Export it again.") from None
-    graph.graph["read_from"] = place
     return graph

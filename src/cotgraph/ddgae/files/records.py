@@ -2,8 +2,6 @@
 
 import csv
 import json
-from collections.abc import Iterable
-from pathlib import Path
 from typing import Any
 
 import networkx as nx
@@ -11,16 +9,17 @@ import pyarrow as pa
 from pyarrow import parquet
 
 from cotgraph.ddgae.data.inputs import from_row
+from cotgraph.ddgae.files.standard import check_ids
 from cotgraph.ddgae.files.text import (
     Entry,
     files_beside,
+    number_or_text,
     numbered_lines,
+    parsing,
     read_bytes,
     read_text,
     stem,
 )
-from cotgraph.errors import CotgraphError
-from cotgraph.saving import write_json_lines
 
 _EXAMPLE = '{"nodes": [{"id": 0}, {"id": 1}], "edges": [{"source": 0, "target": 1}]}'
 _STRUCTURE = {"directed", "multigraph", "graph", "nodes", "edges", "links"}
@@ -28,15 +27,17 @@ _STRUCTURE |= {"edge_index", "num_nodes", "x", "node_feat", "edge_attr", "y"}
 
 
 def read_json_lines(file: Entry) -> list[nx.Graph]:
-    return [
-        _graph(_parse(line, file, number), f"{file}, line {number}")
-        for number, line in numbered_lines(file)
-    ]
+    graphs = []
+    for number, line in numbered_lines(file):
+        with parsing(place := f"{file}, line {number}", "JSON", "Give one whole graph a line."):
+            graphs.append(_graph(json.loads(line), place))
+    return graphs
 
 
 def read_json(file: Entry) -> list[nx.Graph]:
     """One graph, an array of them, or karateclub's object with each graph's edges by its id."""
-    records = _parse(read_text(file), file, first_line=1)
+    with parsing(file, "JSON", "If it has a graph a line, name it .jsonl."):
+        records = json.loads(read_text(file))
     if isinstance(records, list):
         return [_graph(record, f"{file}, item {n}") for n, record in enumerate(records, start=1)]
     is_by_id = isinstance(records, dict) and not records.keys() & _STRUCTURE
@@ -51,15 +52,9 @@ def read_json(file: Entry) -> list[nx.Graph]:
 
 def read_parquet(file: Entry) -> list[nx.Graph]:
     """The same records as rows, as the Hugging Face Hub stores them."""
-    try:
+    with parsing(file, "Parquet"):
         rows = parquet.read_table(pa.BufferReader(read_bytes(file))).to_pylist()
-    except pa.ArrowException as error:
-        raise CotgraphError(f"{file} is not valid Parquet ({error}). Copy it again.") from None
     return [_graph(row, f"{file}, row {number}") for number, row in enumerate(rows, start=1)]
-
-
-def write_graphs(graphs: Iterable[nx.Graph], path: Path) -> None:
-    write_json_lines(path, (nx.node_link_data(graph, edges="edges") for graph in graphs))
 
 
 def _karateclub_classes(file: Entry) -> dict[str, dict[str, Any]]:
@@ -67,26 +62,13 @@ def _karateclub_classes(file: Entry) -> dict[str, dict[str, Any]]:
     prefix = stem(file).lower().removesuffix("edges").removesuffix("graphs")
     if not (table := files_beside(file).get(f"{prefix}target.csv")):
         return {}
-    rows = csv.DictReader((line for _, line in numbered_lines(table)), restval="")
-    if not {"id", "target"} <= set(rows.fieldnames or ()):
-        raise CotgraphError(f"{table}, line 1: expected the header id,target. Mend it.")
-    targets = {row["id"]: row["target"] for row in rows}
-    return {key: {"label": int(x) if x.isdecimal() else x} for key, x in targets.items()}
-
-
-def _parse(text: str, file: Entry, first_line: int) -> Any:
-    try:
-        return json.loads(text)
-    except (ValueError, RecursionError) as error:
-        line = first_line + getattr(error, "lineno", 1) - 1
-        raise CotgraphError(
-            f"{file}, line {line}: not valid JSON ({getattr(error, 'msg', error)}). "
-            "A .jsonl file has one whole graph a line; a .json file has one graph or an array."
-        ) from None
+    with parsing(table, "as classes", "Its header must be id,target."):
+        rows = csv.DictReader((line for _, line in numbered_lines(table)), restval="")
+        return {row["id"]: {"label": number_or_text(row["target"])} for row in rows}
 
 
 def _graph(record: Any, place: str) -> nx.Graph:
-    try:
+    with parsing(place, "as a graph", f"A graph looks like {_EXAMPLE}."):
         if not isinstance(record, dict):
             raise TypeError("expected an object")
         if "edge_index" in record:
@@ -95,9 +77,6 @@ def _graph(record: Any, place: str) -> nx.Graph:
             graph = _from_pairs(record["edges"], record.pop("features", None) or {})
         else:
             graph = _from_node_link(record)
-    except (KeyError, TypeError, ValueError, AttributeError, nx.NetworkXError) as error:
-        problem = f"{error} is missing" if isinstance(error, KeyError) else str(error)
-        raise CotgraphError(f"{place}: {problem}. A graph looks like {_EXAMPLE}.") from None
     # Some writers put the class beside "nodes", where networkx would drop it.
     beside = {key: value for key, value in record.items() if key not in _STRUCTURE}
     graph.graph = beside | graph.graph | {"read_from": place}
@@ -106,10 +85,9 @@ def _graph(record: Any, place: str) -> nx.Graph:
 
 def _from_pairs(edges: Any, labels: Any) -> nx.Graph:
     """graph2vec calls the nodes' labels `features`, and keys them by the id as text."""
-    if not isinstance(edges, list) or not all(isinstance(e, list) and len(e) == 2 for e in edges):
+    if not all(isinstance(edge, list) and len(edge) == 2 for edge in edges):
         raise TypeError('without "nodes", the edges must be pairs of node ids')
-    graph = nx.Graph()
-    graph.add_edges_from(edges)
+    graph = nx.from_edgelist(edges)
     ids = {str(node): node for node in graph}
     for key, label in labels.items() if isinstance(labels, dict) else enumerate(labels):
         name = "features" if isinstance(label, list) else "label"
@@ -124,17 +102,11 @@ def _from_node_link(record: dict[str, Any]) -> nx.Graph:
             raise TypeError(f'"{key}" must be a list of objects')
     if record.get("directed", False) not in (True, False):
         raise TypeError('"directed" must be true or false')
-    attributes = dict(record.get("graph") or {})
-    graph = nx.node_link_graph(record | {"graph": attributes}, multigraph=False, edges=edges)
-    _check_ids(record["nodes"], graph)
+    record = record | {"graph": dict(record.get("graph") or {})}
+    graph = nx.node_link_graph(record, multigraph=False, edges=edges)
+    check_ids([_hashable(node.get("id", n)) for n, node in enumerate(record["nodes"])], graph)
     return graph
 
 
-def _check_ids(nodes: list[dict[str, Any]], graph: nx.Graph) -> None:
-    """networkx merges repeated nodes and invents unlisted ones, which hides a broken file."""
-    ids = [json.dumps(node.get("id", position)) for position, node in enumerate(nodes)]
-    if len(listed := set(ids)) < len(ids):
-        raise ValueError("two nodes have the same id")
-    if len(graph) > len(ids):
-        stranger = next(name for name in map(json.dumps, graph) if name not in listed)
-        raise ValueError(f'an edge names the node {stranger:.40}, which is not in "nodes"')
+def _hashable(name: Any) -> Any:
+    return tuple(map(_hashable, name)) if isinstance(name, list) else name

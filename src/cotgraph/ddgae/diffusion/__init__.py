@@ -1,1 +1,0 @@
-"""The noise, its loss, and the reverse process that makes graphs."""

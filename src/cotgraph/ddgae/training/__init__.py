@@ -1,1 +1,0 @@
-"""What training minimises, its loop, and its checkpoints."""
