@@ -12,10 +12,9 @@ from cotgraph import CotgraphError
 from cotgraph.cli import main
 from cotgraph.metrics.table import METRICS, Metric
 from cotgraph.prediction import predict as predicting
-from cotgraph.prediction.agreement import agreement_features, ballots_of
-from cotgraph.prediction.auroc import aurocs
-from cotgraph.prediction.best_of_n import best_of_n
+from cotgraph.prediction.accuracy import aurocs, best_of_n_columns, question_weights
 from cotgraph.prediction.classifiers import Fitted, folds
+from cotgraph.prediction.features import agreement_features, count_votes
 from tests.killing import contents, killed_at_every_write
 
 STATES = ["Add the apples.", "Wait, check that.", "Multiply the area.", "Count the coins."]
@@ -39,17 +38,17 @@ def planted(count, seed):
     return pd.DataFrame(rows)
 
 
-def embedded(traces, out, model):
-    run = cotgraph.analyze(traces, out=out, model=model, depth=0, k=4)
-    cotgraph.embed(run, epochs=1)
-    return run
+def analyzed(traces, out, model):
+    return cotgraph.analyze(traces, out=out, model=model, depth=0, k=4)
 
 
 def test_a_signal_in_the_graph_alone_is_found_and_a_saved_predictor_carries_it(
     tmp_path, tiny_model, tiny_run, caplog
 ):
-    run = embedded(planted(160, seed=0), tmp_path / "run", tiny_model)
-    table = cotgraph.predict(run, save=tmp_path / "predictor").set_index("features")
+    run = analyzed(planted(160, seed=0), tmp_path / "run", tiny_model)
+    cotgraph.embed(run, epochs=1)
+    table = cotgraph.predict(run, detailed=True, save=tmp_path / "predictor").set_index("features")
+    assert len(table) == 14
     assert (
         table.loc[
             ["graph_metrics", "graph_embedding", "text+graph"], ["ci_low", "within_auroc"]
@@ -80,8 +79,7 @@ def test_a_signal_in_the_graph_alone_is_found_and_a_saved_predictor_carries_it(
 def test_with_shuffled_labels_every_row_falls_to_a_half(tmp_path, tiny_model):
     traces = planted(600, seed=2)
     traces["correct"] = np.random.default_rng(0).permutation(traces["correct"])
-    table = cotgraph.predict(embedded(traces, tmp_path, tiny_model))
-    assert len(table) == 14
+    table = cotgraph.predict(analyzed(traces, tmp_path, tiny_model))
     np.testing.assert_allclose(table[["auroc", "within_auroc"]], 0.5, atol=0.08)
 
 
@@ -100,7 +98,7 @@ def voted(questions, seed):
 
 @pytest.fixture(scope="module")
 def voting_run(tmp_path_factory, tiny_model):
-    return embedded(voted(30, seed=0), tmp_path_factory.mktemp("voted"), tiny_model)
+    return analyzed(voted(30, seed=0), tmp_path_factory.mktemp("voted"), tiny_model)
 
 
 @pytest.fixture
@@ -111,13 +109,11 @@ def only_saving(monkeypatch):
 def test_agreement_is_found_and_a_saved_predictor_carries_it(voting_run, tmp_path, capsys):
     assert main(["predict", str(voting_run.folder), "--save", str(tmp_path / "p")]) == 0
     lines = capsys.readouterr().out.splitlines()
-    aurocs = {
-        line.split()[0]: float(line.split()[1])
-        for line in lines
-        if line.endswith("%") and "[" in line
-    }
+    aurocs = {line.split()[0]: float(line.split()[1]) for line in lines if line.count("[") == 2}
+    assert list(aurocs) == ["length", "text", "agreement", "graph_metrics", "all"]
     assert aurocs["agreement"] == 1
-    assert aurocs["all"] > 0.95 > 0.7 > aurocs["kinds"]
+    assert aurocs["all"] > 0.95 > 0.7 > aurocs["graph_metrics"]
+    assert not list(voting_run.folder.rglob("embedder*")) + list(tmp_path.rglob("embedder*"))
     assert any(line.startswith("What all of it adds to text: +0.") for line in lines)
 
     unseen = voted(6, seed=1)[:-3]  # The last question has one answer.
@@ -125,6 +121,13 @@ def test_agreement_is_found_and_a_saved_predictor_carries_it(voting_run, tmp_pat
     *scores, alone = cotgraph.predict(new, predictor=tmp_path / "p")["score"]
     right = unseen["correct"][:-1]
     assert np.array(scores)[~right].max() < alone < np.array(scores)[right].min()
+
+
+def test_an_embedding_is_learned_when_asked_for_and_used_from_then_on(tmp_path, tiny_model):
+    run = analyzed(voted(6, seed=0), tmp_path, tiny_model)
+    asked = cotgraph.predict(run, embedding=True)
+    assert "graph_embedding" in list(asked["features"])
+    pd.testing.assert_frame_equal(cotgraph.predict(run), asked)
 
 
 def test_a_new_metric_is_a_feature_and_leaves_older_predictors_working(
@@ -160,7 +163,7 @@ def test_a_killed_save_gives_no_wrong_scores_and_finishes_later(voting_run, tmp_
 
 def test_a_save_replaces_nothing_that_it_cannot_make_again(voting_run, tmp_path, only_saving):
     cotgraph.predict(voting_run, save=tmp_path / "first")
-    shutil.copytree(tmp_path / "first/embedder", tmp_path / "mine/embedder")
+    shutil.copytree(tmp_path / "first", tmp_path / "mine/embedder")
     before = contents(tmp_path)
     with pytest.raises(CotgraphError, match="holds another predictor"):
         cotgraph.predict(voting_run, save=tmp_path / "first", seed=1)
@@ -174,17 +177,23 @@ def test_votes_are_counted_by_value_and_without_the_gold():
     traces = cotgraph.read_traces(
         pd.DataFrame({"question": [*"aaaab"], "text": texts, "gold": "yes"})
     )
-    assert ballots_of(traces)["votes"].tolist() == [2, 2, 1, 0, 1]
+    assert count_votes(traces)["votes"].tolist() == [2, 2, 1, 0, 1]
     np.testing.assert_allclose(
-        agreement_features(ballots_of(traces))[1:],
+        agreement_features(count_votes(traces))[1:],
         [[1 / 3, 1, 1, 0, 0], [0, 0, 0, 1 / 3, 0], [0, 0, 0, 2 / 3, 1], [np.nan] * 5],
     )
     own_answers, gold = (
         traces.assign(final_answer=[*"ABBBA"]),
         traces.assign(final_answer=[*"AAAAB"]),
     )
-    assert ballots_of(own_answers)["votes"].tolist() == [1, 3, 3, 3, 1]
-    assert ballots_of(gold)["votes"].tolist() == [2, 2, 1, 0, 1]
+    assert count_votes(own_answers)["votes"].tolist() == [1, 3, 3, 3, 1]
+    assert count_votes(gold)["votes"].tolist() == [2, 2, 1, 0, 1]
+
+
+def test_an_answer_that_the_file_leaves_blank_gets_no_vote():
+    rows = {"question": "a", "text": ["It is 4.", "It is 5.", "So 5.", "Or 5."]}
+    traces = cotgraph.read_traces(pd.DataFrame(rows | {"final_answer": ["4", "3", "", None]}))
+    assert count_votes(traces)["votes"].tolist() == [1, 1, 0, 0]
 
 
 def test_a_stack_drops_evidence_that_points_the_wrong_way():
@@ -224,11 +233,12 @@ def test_best_of_n_beside_the_plain_choices():
     rows = pd.DataFrame({"question": [*"aaabbb"], "text": texts, "gold": [*"444777"]})
     labels = np.array([True, False, False, True, True, False])
     data = cotgraph.read_traces(rows.assign(correct=labels))
-    found = best_of_n({"model": np.array([3, 1, 1, 1, 0, 1.0])}, data, ballots_of(data))
-    assert found == {
-        "best_of_n": [0.75],
-        "random_choice": 0.5,
-        "shortest": 0.5,
-        "majority_vote": 0.5,
-        "best_possible": 1,
+    questions, scores = np.arange(6) // 3, {"model": np.array([3, 1, 1, 1, 0, 1.0])}
+    weights = question_weights(questions, seed=0)
+    found = best_of_n_columns(scores, data.join(count_votes(data)), weights, questions)
+    # The model scores 1 and 0.5 on the two questions, and the vote 0 and 1.
+    assert found.loc["model"].to_dict() == {
+        **{"best_of_n": 0.75, "best_of_n_low": 0.5, "best_of_n_high": 1},
+        **{"over_vote": 0.25, "over_vote_low": -0.5, "over_vote_high": 1},
+        **{"random_choice": 0.5, "shortest": 0.5, "majority_vote": 0.5, "best_possible": 1},
     }

@@ -1,6 +1,5 @@
 """Learning an embedding of a run's graphs."""
 
-import logging
 from typing import Any
 
 import numpy as np
@@ -13,8 +12,6 @@ from cotgraph.reporting.report import refresh_report
 from cotgraph.runs.folder import locked
 from cotgraph.runs.stored import RunFolder
 from cotgraph.saving import FilePath
-
-logger = logging.getLogger(__name__)
 
 
 @takes(EmbedOptions)

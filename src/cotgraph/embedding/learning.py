@@ -7,19 +7,14 @@ from pathlib import Path
 
 import networkx as nx
 import numpy as np
-from sklearn.neighbors import NearestNeighbors
 
 from cotgraph.arrays import Nodes, Vectors
 from cotgraph.ddgae.embedder import GraphEmbedder
+from cotgraph.ddgae.neighbours import nearest
 from cotgraph.ddgae.options import GraphTrainOptions
+from cotgraph.embedding import stored
 from cotgraph.embedding.options import EmbedOptions
-from cotgraph.embedding.stored import (
-    NEIGHBOURS,
-    Embedding,
-    checkpoint_for,
-    find_embedding,
-    write_embedding,
-)
+from cotgraph.embedding.stored import Embedding
 from cotgraph.errors import CotgraphError
 from cotgraph.metrics.length import length_share
 from cotgraph.progress import progress_bar
@@ -29,11 +24,48 @@ from cotgraph.runs.manifest import Codebook
 from cotgraph.runs.stored import RunFolder
 from cotgraph.topology.paths import Paths
 
+logger = logging.getLogger(__name__)
+
 # A centroid has thousands of numbers in a large observer. Its leading components stand for it.
 FEATURE_WIDTH = 32
 MOST_TO_TRAIN_ON = 2000
 GRAPHS_AT_ONCE = 200
 MOST_TO_MEASURE_AGAINST = 10_000
+
+
+def add_embedding(run: RunFolder, options: EmbedOptions) -> Embedding:
+    """Learn an embedding, and store it in the run."""
+    require_shared_codebook(run, "embed")
+    codebook = chosen_codebook(run, options.depth, options.k)
+    with locked(run.folder):
+        checkpoint = stored.checkpoint_for(run, codebook, options)
+        embedding, embedder = learn_embedding(run, codebook, options, checkpoint)
+        stored.write_embedding(run, embedding, embedder.save)
+    return embedding
+
+
+def ensure_embedding(run: RunFolder, options: EmbedOptions) -> Embedding:
+    """The run's embedding, which is learned and stored first if it has none."""
+    if embedding := stored.find_embedding(run):
+        return embedding
+    logger.info("This run has no embedding yet, so one is learned first.")
+    return add_embedding(run, options)
+
+
+def trace_vectors(
+    run: RunFolder, codebook: Codebook, paths: Paths, options: EmbedOptions
+) -> Vectors:
+    """A vector for each of these paths on this codebook, from the run's embedder if that fits."""
+    embedding = ensure_embedding(run, options)
+    if embedding.codebook == codebook:
+        embedder = GraphEmbedder.load(run.locate(stored.EMBEDDER), device=options.device)
+        return embed_paths(embedder, paths, embedding.node_features)
+    logger.info(
+        "The run's embedding is of another codebook, and stays. One is learned for this choice "
+        "alone; `cotgraph embed` would keep it."
+    )
+    embedder, features = train_embedder(run, codebook, options)
+    return embed_paths(embedder, paths, features)
 
 
 def require_shared_codebook(run: RunFolder, verb: str) -> None:
@@ -48,31 +80,23 @@ def learn_embedding(
     run: RunFolder, codebook: Codebook, options: EmbedOptions, checkpoint: Path
 ) -> tuple[Embedding, GraphEmbedder]:
     """Train the autoencoder on the run's graphs, and embed them all."""
-    paths, features = run.paths(codebook), _node_features(run.arrays(codebook)["centroids"][0])
-    rng = np.random.default_rng(options.seed)
-    embedder = GraphEmbedder(**options.share_of(GraphTrainOptions))
-    embedder.fit(_training_graphs(paths, features, rng), checkpoint=checkpoint)
-    vectors = embed_paths(embedder, paths, features)
-    share = length_share(vectors, paths.lengths)
-    return Embedding(codebook, vectors, _unusualness(vectors, rng), features, share), embedder
+    embedder, features = train_embedder(run, codebook, options, checkpoint)
+    vectors = embed_paths(embedder, paths := run.paths(codebook), features)
+    unusualness, share = _unusualness(vectors, options.seed), length_share(vectors, paths.lengths)
+    return Embedding(codebook, vectors, unusualness, features, share), embedder
 
 
-def untrained_vectors(paths: Paths, node_features: Vectors, seed: int) -> Vectors:
-    """What the same networks give with no training: the baseline for an embedding."""
-    graphs = _training_graphs(paths, node_features, np.random.default_rng(seed))
-    return embed_paths(GraphEmbedder(epochs=0, seed=seed).fit(graphs), paths, node_features)
-
-
-def _training_graphs(
-    paths: Paths, node_features: Vectors, rng: np.random.Generator
-) -> list[nx.DiGraph]:
-    chosen = np.sort(rng.permutation(len(paths))[:MOST_TO_TRAIN_ON])
-    return [reasoning_graph(paths[index], node_features) for index in chosen]
-
-
-def _node_features(centroids: Vectors) -> Vectors:
+def train_embedder(
+    run: RunFolder, codebook: Codebook, options: EmbedOptions, checkpoint: Path | None = None
+) -> tuple[GraphEmbedder, Vectors]:
+    """The autoencoder, trained on a sample of the run's graphs, and each node's features."""
+    paths, centroids = run.paths(codebook), run.arrays(codebook)["centroids"][0]
     scores, strengths, _ = np.linalg.svd(centroids - centroids.mean(axis=0), full_matrices=False)
-    return np.asarray((scores * strengths)[:, :FEATURE_WIDTH], np.float32)
+    features = np.asarray((scores * strengths)[:, :FEATURE_WIDTH], np.float32)
+    chosen = np.random.default_rng(options.seed).permutation(len(paths))[:MOST_TO_TRAIN_ON]
+    graphs = [reasoning_graph(paths[index], features) for index in np.sort(chosen)]
+    embedder = GraphEmbedder(**options.share_of(GraphTrainOptions))
+    return embedder.fit(graphs, checkpoint=checkpoint), features
 
 
 def reasoning_graph(path: Nodes, node_features: Vectors) -> nx.DiGraph:
@@ -105,35 +129,9 @@ def embed_paths(embedder: GraphEmbedder, paths: Paths, node_features: Vectors) -
     return np.concatenate(parts)
 
 
-def _unusualness(vectors: Vectors, rng: np.random.Generator) -> Vectors:
+def _unusualness(vectors: Vectors, seed: int) -> Vectors:
     """The mean distance to the nearest other traces."""
-    sample = rng.permutation(len(vectors))[:MOST_TO_MEASURE_AGAINST]
-    if len(sample) < 2:
-        return np.zeros(len(vectors), np.float32)
-    index = NearestNeighbors(n_neighbors=min(NEIGHBOURS + 1, len(sample))).fit(vectors[sample])
-    distances = index.kneighbors(vectors)[0]
-    # A trace of the sample finds itself first.
-    is_sampled = np.isin(np.arange(len(vectors)), sample)[:, None]
-    to_others = np.where(is_sampled, distances[:, 1:], distances[:, :-1])
-    return np.asarray(to_others.mean(axis=1), np.float32)
-
-
-logger = logging.getLogger(__name__)
-
-
-def ensure_embedding(run: RunFolder, seed: int) -> Embedding:
-    if embedding := find_embedding(run):
-        return embedding
-    logger.info("This run has no embedding yet, so one is learned first.")
-    return add_embedding(run, EmbedOptions(seed=seed))
-
-
-def add_embedding(run: RunFolder, options: EmbedOptions) -> Embedding:
-    """Learn an embedding, and store it in the run."""
-    require_shared_codebook(run, "embed")
-    codebook = chosen_codebook(run, options.depth, options.k)
-    with locked(run.folder):
-        checkpoint = checkpoint_for(run, codebook, options)
-        embedding, embedder = learn_embedding(run, codebook, options, checkpoint)
-        write_embedding(run, embedding, embedder.save)
-    return embedding
+    places = np.random.default_rng(seed).permutation(len(vectors))
+    sample = vectors[places.argsort()[:MOST_TO_MEASURE_AGAINST]]
+    _, distances = nearest(vectors, sample, stored.NEIGHBOURS, excluding=places)
+    return np.asarray(distances.sum(axis=1) / max(distances.shape[1], 1), np.float32)

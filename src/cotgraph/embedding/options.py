@@ -1,4 +1,4 @@
-"""The options of `embed` and `predict`."""
+"""The options of `embed`."""
 
 from pydantic import NonNegativeInt
 

@@ -96,6 +96,7 @@ class Fitted:
 def fit_evidence(
     features: Mapping[str, Matrix], labels: Labels, questions: Integers, seed: int
 ) -> Fitted:
+    """A model for each sort of evidence, with the penalty that does best on inner folds."""
     inner = list(folds(labels, questions, INNER_FOLDS, seed))
     models, held_out = {}, {}
     for sort, matrix in features.items():
@@ -109,12 +110,3 @@ def fit_evidence(
         (models[sort],) = _fit(matrix, labels, [PENALTY_GRID[best]])
         held_out[sort] = logits[best]
     return Fitted(models, held_out, labels)
-
-
-def stacked_logits(
-    models: Mapping[str, Linear],
-    stack: Linear,
-    sorts: Sequence[str],
-    features: Mapping[str, Matrix],
-) -> Floats:
-    return stack.logits(np.column_stack([models[sort].logits(features[sort]) for sort in sorts]))

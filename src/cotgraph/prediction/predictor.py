@@ -2,7 +2,6 @@
 
 import logging
 import shutil
-from collections.abc import Sequence
 from dataclasses import asdict, dataclass, fields
 from pathlib import Path
 from typing import Self
@@ -13,19 +12,16 @@ from safetensors import SafetensorError
 from safetensors.numpy import load_file, save
 from scipy.special import expit
 
-from cotgraph.arrays import Vectors
+from cotgraph.arrays import Integers, Vectors
 from cotgraph.ddgae.embedder import GraphEmbedder
 from cotgraph.embedding.learning import embed_paths
-from cotgraph.embedding.stored import EMBEDDER, Embedding, find_embedding
+from cotgraph.embedding.stored import EMBEDDER, find_embedding
 from cotgraph.errors import CotgraphError
 from cotgraph.hashing import digest
-from cotgraph.prediction.agreement import ballots_of
-from cotgraph.prediction.classifiers import Linear, fit_evidence, stacked_logits
-from cotgraph.prediction.evaluation import Labelled
-from cotgraph.prediction.features import FeatureSet
+from cotgraph.prediction.classifiers import Linear, fit_evidence
+from cotgraph.prediction.features import Evidence, FeatureSet
 from cotgraph.runs import upgrade
 from cotgraph.runs.folder import LOCK
-from cotgraph.runs.manifest import Codebook
 from cotgraph.runs.stored import RunFolder
 from cotgraph.saving import exclusive, finish_swap, locate, require_empty, swapping, writing
 
@@ -41,11 +37,11 @@ _REMEDY = "Make a predictor with `predict --save`."
 class Predictor:
     codebook_hash: str
     features: FeatureSet
-    evidence: Sequence[str]
     models: dict[str, Linear]
-    """One for each sort of evidence, and their `stack`."""
-    node_features: Vectors
-    embedder: GraphEmbedder
+    """One for each sort of evidence."""
+    stack: Linear
+    embedder: tuple[GraphEmbedder, Vectors] | None
+    """With the features of the nodes, if it was fitted on an embedding."""
 
     @classmethod
     def load(cls, folder: Path) -> Self:
@@ -57,13 +53,16 @@ class Predictor:
                 for name in (*record["evidence"], "stack")
             }
             features = FeatureSet(*(record[part.name] for part in fields(FeatureSet)))
-            found = record["codebook"], features, record["evidence"], models, arrays["meanings"]
+            embedder = None
+            if "graph_embedding" in models:
+                embedder = GraphEmbedder.load(folder / "embedder"), arrays["meanings"]
+            stack = models.pop("stack")
+            return cls(record["codebook"], features, models, stack, embedder)
         except (OSError, SafetensorError, KeyError) as error:
             raise CotgraphError(f"{folder} is incomplete or damaged. {_REMEDY}") from error
-        return cls(*found, GraphEmbedder.load(folder / "embedder"))
 
-    def codebook_in(self, run: RunFolder) -> Codebook:
-        """Refuses a run that lacks it, or one of the predictor's metrics."""
+    def evidence_in(self, run: RunFolder) -> Evidence:
+        """Refuses a run that lacks the predictor's codebook, or one of its metrics."""
         codebook = run.codebook_with(self.codebook_hash)
         if codebook is None:
             raise CotgraphError(
@@ -76,7 +75,10 @@ class Predictor:
                 f"This predictor needs {', '.join(lacking)}, which {run.folder} lacks. Analyze "
                 "its traces with the same kinds and version of cotgraph as the predictor's run."
             )
-        return codebook
+        if self.embedder is None:
+            return Evidence(run, codebook, None)
+        embedder, node_features = self.embedder
+        return Evidence(run, codebook, embed_paths(embedder, run.paths(codebook), node_features))
 
 
 def require_free(folder: Path, run: RunFolder, seed: int) -> None:
@@ -86,63 +88,57 @@ def require_free(folder: Path, run: RunFolder, seed: int) -> None:
         require_empty(folder, "empty")
         return
     remedy = "Choose a new or empty folder."
-    source, embedding = (
-        upgrade.PREDICTOR.read(description, remedy).get("source"),
-        find_embedding(run),
-    )
-    if not embedding or source != _source(run, embedding, seed):
+    if upgrade.PREDICTOR.read(description, remedy).get("source") != _source(run, seed):
         raise CotgraphError(f"{folder} holds another predictor, so it was left alone. {remedy}")
 
 
-def save_predictor(
-    run: RunFolder, embedding: Embedding, data: Labelled, seed: int, folder: Path
-) -> None:
-    """Fit `all` on all the labelled traces, and store it."""
-    features = FeatureSet.of(run, data.ballots)
-    matrices = features.matrices(
-        run, embedding.codebook, embedding.vectors, data.ballots, data.rows
-    )
-    fitted = fit_evidence(matrices, data.labels, data.questions, seed)
+def save_predictor(evidence: Evidence, rows: Integers, seed: int, folder: Path) -> None:
+    """Fit `all` on these labelled traces, and store it."""
+    run, features = evidence.run, FeatureSet.of(evidence)
+    traces, matrices = run.traces.iloc[rows], features.matrices(evidence, rows)
+    questions = pd.factorize(traces["question_id"])[0]
+    fitted = fit_evidence(matrices, traces["correct"].to_numpy(bool), questions, seed)
     models = fitted.models | {"stack": fitted.stack(list(matrices))}
-    arrays = {
-        f"{name}.{part}": array
-        for name, model in models.items()
-        for part, array in vars(model).items()
-    }
+    arrays = {f"{name}.{part}": x for name in models for part, x in vars(models[name]).items()}
     description = asdict(features) | {
         "evidence": list(matrices),
-        "codebook": embedding.codebook.hash,
-        "source": _source(run, embedding, seed),
+        "codebook": evidence.codebook.hash,
+        "source": _source(run, seed),
     }
     with exclusive(folder / LOCK, folder):
         require_free(folder, run, seed)
         finish_swap(folder)
         with swapping(folder) as draft, writing(draft / WEIGHTS):
-            shutil.copytree(run.folder / EMBEDDER, draft / "embedder")
-            (draft / WEIGHTS).write_bytes(save(arrays | {"meanings": embedding.node_features}))
+            if embedding := find_embedding(run):
+                shutil.copytree(run.folder / EMBEDDER, draft / "embedder")
+                arrays["meanings"] = embedding.node_features
+            (draft / WEIGHTS).write_bytes(save(arrays))
             upgrade.PREDICTOR.write(draft / DESCRIPTION, description)
 
 
-def _source(run: RunFolder, embedding: Embedding, seed: int) -> str:
+def _source(run: RunFolder, seed: int) -> str:
     """The same only if the predictor would come out the same."""
-    return digest(run.analysis.id, embedding.vectors.tobytes(), seed, *run.metric_table)
+    embedding = find_embedding(run)
+    return digest(
+        run.analysis.id, embedding and embedding.vectors.tobytes(), seed, *run.metric_table
+    )
 
 
 def score_run(run: RunFolder, folder: Path) -> pd.DataFrame:
     """Each trace's estimated chance of being right, and whether it is its question's best."""
     predictor = Predictor.load(folder)
-    codebook, features, models = predictor.codebook_in(run), predictor.features, predictor.models
+    evidence, features = predictor.evidence_in(run), predictor.features
     if new := [group for group in run.analysis.groups if group not in features.groups]:
         logger.warning(
             f"The predictor never saw {', '.join(new)}. Its scores there may rank traces well, "
             "but are no fair chances."
         )
-    embedded = embed_paths(predictor.embedder, run.paths(codebook), predictor.node_features)
-    ballots, logits = ballots_of(run.traces), []
-    for rows in np.array_split(np.arange(len(embedded)), 1 + len(embedded) // TRACES_AT_ONCE):
-        matrices = features.matrices(run, codebook, embedded, ballots, rows)
-        logits.append(stacked_logits(models, models["stack"], predictor.evidence, matrices))
+    answers, logits = evidence.answers, []
+    for rows in np.array_split(np.arange(len(answers)), 1 + len(answers) // TRACES_AT_ONCE):
+        matrices = features.matrices(evidence, rows)
+        by_sort = [model.logits(matrices[sort]) for sort, model in predictor.models.items()]
+        logits.append(predictor.stack.logits(np.column_stack(by_sort)))
     table = run.traces[["trace_id", "group", "question_id", "question", "correct"]].assign(
-        final_answer=ballots["final_answer"], score=expit(np.concatenate(logits))
+        final_answer=answers["final_answer"], score=expit(np.concatenate(logits))
     )
-    return table.assign(best=table.index.isin(table["score"].groupby(ballots["contest"]).idxmax()))
+    return table.assign(best=table.index.isin(table["score"].groupby(answers["attempts"]).idxmax()))

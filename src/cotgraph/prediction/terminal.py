@@ -11,36 +11,33 @@ PLAIN_CHOICES = ("random_choice", "shortest", "majority_vote", "best_possible")
 
 
 def print_prediction(table: pd.DataFrame) -> None:
-    rows = table.to_dict("records")
-    header = ["features", "all traces", "within groups"]
-    lines = [[row["features"], _auroc(row), _auroc(row, "within_")] for row in rows]
-    if chooses := "best_of_n" in table:
-        header.append("best of n")
-        for line, row in zip(lines, rows, strict=True):
-            line.append(f"{row['best_of_n']:.1%}")
-    by_name = {row["features"]: row for row in rows}
-    everything = by_name["all"]
-    say(f"AUROC [95%] on {everything['n']:,} traces, with folds split by question", "bold")
-    print_table(header, lines)
+    rows = {row["features"]: row for row in table.to_dict("records")}
+    everything, chooses = rows["all"], "best_of_n" in table
+    has_groups = not table["auroc"].equals(table["within_auroc"])
+    columns = {"AUROC": [_interval(row, "auroc", "ci") for row in rows.values()]}
+    if has_groups:
+        columns["within groups"] = [
+            _interval(r, "within_auroc", "within_ci") for r in rows.values()
+        ]
+    if chooses:
+        columns["best of n"] = [_interval(row, "best_of_n", form=".1%") for row in rows.values()]
+    say(f"Telling right from wrong in {everything['n']:,} traces, with 95% intervals", "bold")
+    print_table(["features", *columns], zip(rows, *columns.values(), strict=True))
     say("")
-    for what, row in (("the graphs add", by_name["text+graph"]), ("all of it adds", everything)):
-        say(f"What {what} to text: {_gain(row)}; within groups, {_gain(row, 'within_')}")
+    for name, subject in (("text+graph", "the graphs add"), ("all", "all of it adds")):
+        if row := rows.get(name):
+            within = f"; within groups, {_interval(row, 'within_gain', form='+.3f')}" * has_groups
+            say(f"What {subject} to text: {_interval(row, 'gain', form='+.3f')}{within}")
     if chooses:
         rules = (f"{name.replace('_', ' ')} {everything[name]:.1%}" for name in PLAIN_CHOICES)
         say(f"Best of n, by plain rules: {', '.join(rules)}")
+        gain = _interval(everything, "over_vote", form="+.1%")
+        say(f"What all of it adds to the majority vote: {gain}")
 
 
-def _auroc(row: dict[Any, Any], prefix: str = "") -> str:
-    return _interval(*(row[prefix + name] for name in ("auroc", "ci_low", "ci_high")), sign="")
-
-
-def _gain(row: dict[Any, Any], prefix: str = "") -> str:
-    return _interval(*(row[prefix + name] for name in ("gain", "gain_low", "gain_high")), sign="+")
-
-
-def _interval(*values: float, sign: str) -> str:
-    middle, low, high = values
-    return "–" if math.isnan(middle) else f"{middle:{sign}.3f} [{low:.3f}, {high:.3f}]"
+def _interval(row: dict[Any, Any], name: str, bounds: str = "", form: str = ".3f") -> str:
+    middle, low, high = row[name], row[f"{bounds or name}_low"], row[f"{bounds or name}_high"]
+    return "–" if math.isnan(middle) else f"{middle:{form}} [{low:{form}}, {high:{form}}]"
 
 
 def print_best(scores: pd.DataFrame) -> None:
