@@ -172,7 +172,11 @@ class GraphEmbedder(TransformerMixin, BaseEstimator):  # type: ignore[misc]
     def _restore(self, description: dict[str, Any], tensors: dict[str, torch.Tensor]) -> None:
         with _seeded(self.seed):
             network = Autoencoder(Schema(**description["schema"]), description["architecture"])
-        network.load_state_dict(storage.under_prefix("network", tensors))
+        unsaved = tuple(description.get("zero_layers", ()))
+        zeros = {
+            name: 0 * x for name, x in network.state_dict().items() if name.startswith(unsaved)
+        }
+        network.load_state_dict(zeros | storage.under_prefix("network", tensors))
         readout = Readout()
         readout.load_state_dict(storage.under_prefix("readout", tensors))
         prior = Prior(**{k: v.numpy() for k, v in storage.under_prefix("prior", tensors).items()})

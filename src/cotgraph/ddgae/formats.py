@@ -10,6 +10,8 @@ def _graph_model_1_to_2(model: Record) -> None:
 
 def _graph_model_2_to_3(model: Record) -> None:
     model["architecture"] = model.pop("design").replace("format 1 default", "two hops")
+    # With weights of zero, these layers add nothing to the decoder.
+    model["zero_layers"] = ["decoder.mixing.", "decoder.factors."]
 
 
 GRAPH_MODEL = Format((_graph_model_1_to_2, _graph_model_2_to_3))

@@ -22,6 +22,7 @@ CONDITION_WIDTH = 64
 NODE_WIDTH = 32
 WAVES = 6
 PAIR_WIDTH = 32
+MIXING_WIDTH = 128
 # The distances from the diagonal and the numbers of shared neighbours that are told apart.
 OFFSETS = np.array([0, 1, 2, 3, 4, 5, 6, 8, 11, 16, 23, 32, 64, 128, 512, 2048])
 SHARED = np.array([0, 1, 2, 3, 4, 6, 9, 16])
@@ -56,11 +57,7 @@ class Decoder(nn.Module, ABC):
         """Read B noisy graphs, given the step [B] and the encoding [B, 64] of each."""
         scalars = [_waves(steps / STEPS), noisy.sizes.log()[:, None] - 3]
         conditions = self.condition(torch.cat([encodings, *scalars], dim=1))
-        places = [
-            noisy.sum_by_graph.transposed(conditions),
-            _waves(noisy.positions / noisy.sizes[noisy.owners]),
-            _waves(1 / (1 + noisy.positions)),  # tells the first few nodes apart at any size
-        ]
+        places = [noisy.sum_by_graph.transposed(conditions), _places(noisy)]
         states = self.node_inputs(noisy) + self.placement(torch.cat(places, dim=1))
         return Context(self.nodes(self.convolutions(noisy, states)), conditions)
 
@@ -131,6 +128,12 @@ class PairDecoder(Decoder):
         self.presence = nn.Linear(PAIR_WIDTH, 1)
         self.edge_labels = nn.Linear(PAIR_WIDTH, len(schema.edge_labels) + 1)
         nn.init.normal_(self.relations.weight, std=0.3)
+        self.mixing = _Mixing()
+        self.factors = nn.Linear(NODE_WIDTH, 2 * PAIR_WIDTH)
+
+    def context(self, noisy: Batch, steps: Tensor, encodings: Tensor) -> Context:
+        nodes, conditions = context = super().context(noisy, steps, encodings)
+        return Context(nodes + self.mixing(noisy, context), conditions)
 
     def node_inputs(self, noisy: Batch) -> Tensor:
         states: Tensor = self.narrow(self._neighbourhoods(noisy))
@@ -147,11 +150,15 @@ class PairDecoder(Decoder):
         relations = 2 * (OFFSETS.searchsorted(np.abs(offsets), "right") - 1) + (offsets < 0)
         relations = relations * len(SHARED) + SHARED.searchsorted(shared, "right") - 1
         # One table, in which a node has a row as a source and the next as a target.
-        ends = self.ends(functional.silu(context.nodes)).view(-1, PAIR_WIDTH)
+        nodes = functional.silu(context.nodes)
+        ends = self.ends(nodes).view(-1, PAIR_WIDTH)
         table = torch.cat([ends, self.relations.weight])
         rows = np.column_stack([2 * pairs + (0, 1), len(ends) + relations])
         owners = np.arange(len(pairs)).repeat(rows.shape[1])
-        return Sums(owners, rows.ravel(), (len(pairs), len(table)), noisy.device)(table).relu()
+        sums = Sums(owners, rows.ravel(), (len(pairs), len(table)), noisy.device)(table)
+        # A sum cannot say that two nodes belong together, as in a clique. A product can.
+        sides = zip(self.factors(nodes).chunk(2, dim=1), noisy.tensor(pairs).T, strict=True)
+        return sums.addcmul(*(factors.index_select(0, side) for factors, side in sides)).relu()
 
     def edge_logits(self, context: Context, tiles: TileStack) -> Tensor:
         tile, row, column = cells = tiles.open_cells(self.loops).nonzero(as_tuple=True)
@@ -163,6 +170,33 @@ class PairDecoder(Decoder):
         inputs = self.inputs(batch)
         states: Tensor = self.local(batch, inputs + self.edges(batch) if self.edges else inputs)
         return states
+
+
+class _Mixing(nn.Module):
+    """What the encoding says of the node in each place, [N, NODE_WIDTH].
+
+    The encoding scales the place's features. Merely added, it would say the same of every node.
+    """
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.nodes = nn.Linear(NODE_WIDTH + 4 * WAVES, MIXING_WIDTH)
+        self.graphs = nn.Linear(CONDITION_WIDTH, 2 * MIXING_WIDTH)
+        self.output = nn.Linear(MIXING_WIDTH, NODE_WIDTH)
+        nn.init.zeros_(self.output.weight)
+
+    def forward(self, batch: Batch, context: Context) -> Tensor:
+        scales, shifts = self.graphs(context.conditions).chunk(2, dim=1)
+        spread = batch.sum_by_graph.transposed
+        hidden = self.nodes(torch.cat([context.nodes, _places(batch)], dim=1))
+        mixed: Tensor = self.output(spread(shifts).addcmul(hidden, spread(1 + scales)).relu())
+        return mixed
+
+
+def _places(batch: Batch) -> Tensor:
+    """Each node's place in its graph's order. The second half tells the first few nodes apart."""
+    shares = batch.positions / batch.sizes[batch.owners]
+    return torch.cat([_waves(shares), _waves(1 / (1 + batch.positions))], dim=1)
 
 
 def _waves(fractions: Tensor) -> Tensor:
