@@ -11,6 +11,7 @@ from cotgraph.comparison.contrasts import Contrast, counted, side_name
 from cotgraph.comparison.phrases.finding import occurrences
 from cotgraph.comparison.result import Comparison
 from cotgraph.comparison.series import Series as Ordered
+from cotgraph.comparison.verdicts import UNCLEAR, headline_metrics
 from cotgraph.options import PartChoice
 from cotgraph.reporting.charts import Chart, Series
 from cotgraph.reporting.encoding import Content, numbers, records, script_offsets
@@ -138,19 +139,22 @@ class Findings:
     def _trend(self, series: Ordered) -> Content:
         trends, phrases = self.comparison.trends, self._rising_or_falling(series)
         trends = trends[trends["series"] == series.name]
+        trends = trends[[not np.isnan(curve).all() for curve in trends["curve"]]]
+        clear = trends[trends["verdict"] != UNCLEAR].set_index("metric")
+        leading = headline_metrics(self.comparison.metrics, dict(clear["last"] - clear["first"]))
         metrics = [self.comparison.metrics[name] for name in trends["metric"]]
         of_metrics = trends[[*_CURVE, "metric"]].assign(
             key=trends["metric"],
             label=[metric.label for metric in metrics],
             isShare=[metric.unit == "share" for metric in metrics],
-            canLead=[metric.can_lead for metric in metrics],
+            leads=trends["metric"].isin(leading),
             values=list(map(numbers, trends["curve"])),
         )
         of_phrases = phrases[[*_CURVE, "appears_at", "echoes_prompt"]].assign(
             key=[f"phrase-{label}" for label in phrases.index],
             label=list(map(_quoted, phrases.itertuples())),
             isShare=True,
-            canLead=True,
+            leads=True,
             values=list(map(numbers, phrases["shares"])),
         )
         span = f"from {series.labels[0]} to {series.labels[-1]}"

@@ -12,7 +12,7 @@ import { explainTerms } from "cotgraph/page/terms.js";
 import { answerView } from "cotgraph/views/answer.js";
 import { figuresView } from "cotgraph/views/figures.js";
 import { kindsView } from "cotgraph/views/kinds.js";
-import { loopsView } from "cotgraph/views/loops.js";
+import { hasLoopsView, loopsView } from "cotgraph/views/loops.js";
 import { mapView } from "cotgraph/views/map.js";
 import { metricsView } from "cotgraph/views/metrics.js";
 import { neighboursView } from "cotgraph/views/neighbours.js";
@@ -52,7 +52,7 @@ const SECTIONS = [
   [
     "Show me",
     view("traces", "Traces", tracesView, "part codebook"),
-    view("loops", "Loops", loopsView, "codebook"),
+    hasLoopsView && view("loops", "Loops", loopsView, "codebook"),
     hasGraphs && view("map", "Map", withAtlas(mapView), "codebook"),
     data.embedding && view("neighbours", "Neighbours", neighboursView, "part codebook"),
   ],

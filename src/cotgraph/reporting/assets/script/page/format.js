@@ -7,15 +7,21 @@ export function fixed(value, digits, signDisplay = "negative") {
   return writer.format(value.toFixed(digits + 30)).replace("-", "−");
 }
 
-/** A whole number as it is, and any other to three figures. */
+/** To so many decimals, but what would then read as zero keeps its first figure. */
+function visible(value, digits) {
+  const first = value ? -Math.floor(Math.log10(Math.abs(value))) : 0;
+  return fixed(value, digits && Math.min(8, Math.max(digits, first)));
+}
+
+/** A whole number as it is, and any other in about three figures, as the sentences have them. */
 export function number(value) {
   if (value == null) return "–";
-  const magnitude = Math.floor(Math.log10(Math.abs(value)));
-  return fixed(value, Number.isInteger(value) ? 0 : Math.min(6, Math.max(0, 2 - magnitude)));
+  const size = Math.abs(value);
+  return visible(value, Number.isInteger(value) || size >= 100 ? 0 : size >= 10 ? 1 : 2);
 }
 
 export const percent = (share, digits = 1) =>
-  share == null ? "–" : `${fixed(100 * share, digits)}%`;
+  share == null ? "–" : `${visible(100 * share, digits)}%`;
 
 export function counted(count, noun, plural = `${noun}s`) {
   return `${number(count)} ${count === 1 ? noun : plural}`;

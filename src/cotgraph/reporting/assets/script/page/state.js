@@ -86,6 +86,16 @@ export function measure(name, ofPart = part()) {
   };
 }
 
+/** The metrics that any of the page's traces has a value of, in any part. */
+export function usableMetrics() {
+  const hasValues = ({ name }) =>
+    data.parts.some((one) => {
+      const read = measure(name, one);
+      return data.traces.some((trace) => read(trace) != null);
+    });
+  return data.metrics.filter(hasValues);
+}
+
 /** Highest first, and those with no value last. */
 export function ranked(things, read, ascending = false) {
   const key = (thing) =>

@@ -1,7 +1,7 @@
 // The open traces' timelines, one above the other and to one scale, with their key and their zoom.
 
 import { html, iconButton } from "cotgraph/page/dom.js";
-import { counted, number, percent } from "cotgraph/page/format.js";
+import { counted, percent } from "cotgraph/page/format.js";
 import { groupLabel, PART_NAMES, swatch, traceTags } from "cotgraph/page/labels.js";
 import { keep } from "cotgraph/page/places.js";
 import { data, hasGraphs, measure, part } from "cotgraph/page/state.js";
@@ -10,18 +10,12 @@ const MOST_PIXELS_A_CHARACTER = 1;
 
 /** Its figures are the metrics by which the list beside it sorts. */
 function heading(trace) {
-  const [steps, words, nodes, revisits, afterAnswer] = [
-    "steps",
-    "words",
-    "nodes",
-    "cycle_count",
-    "after_answer_share",
-  ].map((name) => measure(name)(trace));
+  const [steps, words, afterAnswer] = ["steps", "words", "after_answer_share"].map((name) =>
+    measure(name)(trace),
+  );
   const facts = [
     counted(steps, "step"),
     counted(words, "word"),
-    nodes != null && counted(nodes, "node"),
-    revisits != null && `revisits: ${number(revisits)}`,
     afterAnswer > 0 && `${percent(afterAnswer)} of the thinking after the answer`,
   ];
   const where = data.parts.length > 1 ? `${PART_NAMES[part()]}: ` : "";

@@ -130,7 +130,7 @@ export function reader(traces, movesWindow) {
     if (offset != null && places[panes.indexOf(pane)]?.selected !== offset) {
       const spot = isAligned && offset === pane.fork ? null : pane.list.reveal(offset);
       const target = spot ?? pane.list.element.querySelector(".signpost.fork");
-      if (movesWindow && target && !isInWindow(target)) element.scrollIntoView();
+      if (movesWindow && target && (!spot || !isInWindow(target))) element.scrollIntoView();
       if (movesWindow && target) bringIntoWindow(target);
     }
     mark();

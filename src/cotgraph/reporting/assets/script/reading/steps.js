@@ -7,13 +7,7 @@ import { data, hasGraphs } from "cotgraph/page/state.js";
 import { fitFormulas, keepFitted } from "cotgraph/reading/formulas.js";
 import { verbatimSpans } from "cotgraph/reading/markup.js";
 import { folded, rowsOf } from "cotgraph/reading/rows.js";
-import {
-  describeNode,
-  indexAt,
-  pathOf,
-  revisitsOf,
-  sentencesIn,
-} from "cotgraph/reading/trace.js";
+import { describeNode, indexAt, pathOf, revisitsOf, sentencesIn } from "cotgraph/reading/trace.js";
 import { excerpt, typeset } from "cotgraph/reading/typeset.js";
 
 const ROWS_IN_A_BLOCK = 30;

@@ -24,7 +24,8 @@ export function answerView() {
   ];
   const beside = [
     groupsCard(),
-    changesCard(),
+    // The questions are tallied by group, which is no evidence for any other contrast.
+    data.sidesAreGroups && changesCard(),
     kindsCard(),
     caveats.length > 0 &&
       card(
@@ -42,8 +43,7 @@ export function answerView() {
 }
 
 function trendsCard(trend) {
-  const leads = (curve) => curve.metric === "accuracy" || (isClear(curve) && curve.canLead);
-  const curves = trend.curves.filter(leads);
+  const curves = trend.curves.filter(({ leads }) => leads);
   const metrics = curves.filter(({ metric }) => metric);
   const phrases = curves.filter(({ metric }) => !metric).slice(0, LEADING);
   return card(
@@ -64,7 +64,8 @@ function findingsCard() {
   const rows = Object.entries(sentences).map(([metric, sentence]) =>
     html("li", {}, finding(sentence, evidence(metric)), beside(metric)),
   );
-  const toQuestions = data.questions && link({ view: "questions" }, {}, "questions");
+  const toQuestions =
+    data.sidesAreGroups && data.questions && link({ view: "questions" }, {}, "questions");
   return card(
     abridged(name),
     prose(basis),

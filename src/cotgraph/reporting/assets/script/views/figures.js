@@ -2,13 +2,13 @@
 
 import { html, menu, prose } from "cotgraph/page/dom.js";
 import { IN_PART } from "cotgraph/page/labels.js";
-import { data, get, go, metricNamed, part } from "cotgraph/page/state.js";
+import { get, go, metricNamed, part, usableMetrics } from "cotgraph/page/state.js";
 import { chartCard, chartsFor } from "cotgraph/parts/chart.js";
 
 export function figuresView() {
   const metric = metricNamed(get("metric")) ?? metricNamed("words");
   const charts = chartsFor({ metric: metric.name }).filter(({ only }) => only.metric);
-  const choices = data.metrics.map(({ name, label }) => [name, label]);
+  const choices = usableMetrics().map(({ name, label }) => [name, label]);
   return [
     html(
       "div.controls",

@@ -57,22 +57,32 @@ const LISTINGS = [
     about: "Traces that leave a node and come back to it most often. A revisit is not a loop.",
     metric: "cycle_count",
     holds: (_, count) => count > 0,
-    describe: (_, count, node) => ({ summary: `${counted(count, "revisit")} to node ${node}` }),
+    describe: (_, count, node) => ({
+      summary: `Keeps coming back to node ${node}. Revisits: ${number(count)}`,
+    }),
   },
   {
     title: "Stalls",
     about: "Traces with the longest stall on one node.",
     metric: "longest_stall",
     holds: (_, steps) => steps > 1,
-    describe: (_, steps, node) => ({ summary: `${number(steps)} steps in a row on node ${node}` }),
+    describe: (_, steps, node) => ({
+      summary: `Stays on node ${node}. Longest stall: ${number(steps)}`,
+    }),
   },
 ];
+
+const listings = LISTINGS.filter(({ metric }) => metricNamed(metric));
+
+export const hasLoopsView = listings.some(({ metric, holds }) => {
+  const read = measure(metric, "all");
+  return data.traces.some((trace) => holds(trace, read(trace)));
+});
 
 export function loopsView() {
   const group = index("group", data.groups.length, null);
   const traces = data.traces.filter((trace) => group == null || trace.group === group);
   const choices = [["", "All"], ...groupNames.entries()];
-  const listings = LISTINGS.filter(({ metric }) => metricNamed(metric));
   return [
     sampleNote(),
     choices.length > 2 && menu("Group", choices, group ?? "", (at) => go({ group: at })),

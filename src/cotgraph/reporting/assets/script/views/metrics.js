@@ -5,7 +5,16 @@ import { card, html, note, prose, svg, table } from "cotgraph/page/dom.js";
 import { chance, counted, metricValue, number } from "cotgraph/page/format.js";
 import { IN_PART, PART_NAMES, sideLabel } from "cotgraph/page/labels.js";
 import { abridged } from "cotgraph/page/names.js";
-import { data, hasGraphs, link, otherPart, part, setting, toList } from "cotgraph/page/state.js";
+import {
+  data,
+  hasGraphs,
+  link,
+  otherPart,
+  part,
+  setting,
+  toList,
+  usableMetrics,
+} from "cotgraph/page/state.js";
 
 const TONES = { remains: ".strong", higher: ".strong", lower: ".strong", reverses: ".warm" };
 const tag = (verdict) => html(`span.tag.prose${TONES[verdict] ?? ""}`, {}, verdict);
@@ -33,7 +42,7 @@ function metricHeading(name, side) {
 /** With nothing to compare, each group's means. */
 function meansCard() {
   const means = data.means[part()][setting()];
-  const rows = data.metrics.map((metric) => {
+  const rows = usableMetrics().map((metric) => {
     const cell = ({ [metric.name]: [mean, low, high, traces] }) => {
       const ends = [low, high].map((end) => metricValue(metric, end)).join(" to ");
       const basis = `${low == null ? "" : `${ends} · `}${counted(traces, "trace")}`;
@@ -70,7 +79,7 @@ export function metricsView() {
       "tr",
       {},
       metricHeading(name, contrast().group),
-      rawColumns(cells, scale),
+      rawColumns(cells, compared(name), scale),
       controlledColumns(cells, data.cuts, scale),
       hasGraphs && controlledColumns(cells, ["shuffled"], scale),
       beside && html("td.opens", {}, beside),
@@ -86,12 +95,14 @@ export function metricsView() {
   );
 }
 
-function rawColumns(cells, scale) {
+function rawColumns(cells, metric, scale) {
   const cell = cellOf(cells, "none");
   if (!cell) return html("td.opens.quiet", { colspan: 3 }, "undefined for every question");
   const { ci_low: low, ci_high: high, missing } = cell;
   const ends = low == null ? "too few questions" : `${scale.write(low)} to ${scale.write(high)}`;
-  const means = `${scale.write(cell.group_mean)} against ${scale.write(cell.baseline_mean)}`;
+  const means = [cell.group_mean, cell.baseline_mean]
+    .map((mean) => metricValue(metric, mean))
+    .join(" against ");
   const lacking = missing > 0 ? `, ${number(missing)} left out` : "";
   const basis = `${counted(cell.traces, "trace")} · ${counted(cell.n, "question")}${lacking}`;
   return [

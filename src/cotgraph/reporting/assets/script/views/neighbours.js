@@ -25,6 +25,7 @@ import {
   toTrace,
   traceIn,
   traceWith,
+  usableMetrics,
 } from "cotgraph/page/state.js";
 import { absentEntry, byline, traceEntry } from "cotgraph/parts/entries.js";
 import { neighboursOf } from "cotgraph/reading/trace.js";
@@ -118,7 +119,7 @@ export function neighboursView() {
   const choices = [
     ["group", "Group"],
     data.traces.some(({ correct }) => correct != null) && ["correct", "Correctness"],
-    ...data.metrics.map(({ name, label }) => [name, label]),
+    ...usableMetrics().map(({ name, label }) => [name, label]),
   ].filter(Boolean);
   const colouring = choices.find(([name]) => name === get("colour"))?.[0] ?? "group";
   const metric = metricNamed(colouring);

@@ -50,7 +50,8 @@ export function questionView() {
 }
 
 function answersCard({ groups }) {
-  const answer = ([text, count]) => html("span.given", {}, excerpt(text, 40), ` × ${count}`);
+  const answer = ([text, count]) =>
+    html("span.given", {}, excerpt(text, 40), html("span.quiet", {}, ` (${count})`));
   const isGraded = groups.some(({ accuracy }) => accuracy != null);
   const rows = groups.map((row) =>
     html(
@@ -130,9 +131,11 @@ function attempt(trace, visit) {
   const { fork, finalAnswer } = trace;
   const right = traceWith(fork?.right);
   const read = toTrace(trace, visit && placeAt(trace, visit[1]));
+  const heading = byline(trace);
+  if (finalAnswer) heading.append(html("span.given", {}, "answers ", excerpt(finalAnswer, 40)));
+  heading.append(link(read, { class: "last" }, "Read it"));
   return [
-    byline(trace),
-    finalAnswer && html("p.small", {}, "Answer: ", excerpt(finalAnswer, 60)),
+    heading,
     visit && quote(null, trace, visit[1], visit[2]),
     !visit &&
       fork && [
@@ -140,11 +143,11 @@ function attempt(trace, visit) {
         quote("wrong", trace, fork.start, fork.end),
         right && quote("right", right, fork.rightStart, fork.rightEnd),
       ],
-    html(
-      "div.controls.small",
-      {},
-      right && link(toTrace(trace, { beside: right.id }), {}, "Read beside the nearest right one"),
-      link(read, {}, "Read it"),
-    ),
+    right &&
+      link(
+        toTrace(trace, { beside: right.id }),
+        { class: "small" },
+        "Read beside the nearest right one",
+      ),
   ];
 }

@@ -17,7 +17,7 @@ const MOST_COLUMNS = 4;
 
 const textOf = ({ id }) => attemptsAt(id)[0].question || attemptsAt(id)[0].text;
 const questionLink = (question, words) =>
-  link(toQuestion(question.id), { class: "clamp" }, excerpt(textOf(question), 220, words));
+  link(toQuestion(question.id), { class: "clamp plain" }, excerpt(textOf(question), 220, words));
 
 /** The changes between the contrast's two groups or, over training, along all of them. */
 function changes() {
@@ -29,7 +29,7 @@ function changeRow(found) {
   const { right, labelled, clear, p_value } = found;
   const tally = (at) => html("td.number", {}, `${right.at(at)} of ${labelled.at(at)}`);
   const shares = right.map((count, at) => (labelled[at] ? count / labelled[at] : null));
-  const verdict = html(clear ? "span.tag.strong" : "span.tag", {}, clear ? "clear" : "unclear");
+  const verdict = clear && html("span.tag.strong", {}, "clear");
   return html(
     "tr",
     {},
@@ -55,7 +55,7 @@ function changeTable(change, rows) {
 
 function headline(change) {
   const { count, clear } = changes()[change];
-  return `${counted(count, "question")} got ${change}${count ? `, ${number(clear)} clearly` : ""}`;
+  return `${counted(count, "question")} got ${change}${count ? `, ${clear ? number(clear) : "none"} clearly` : ""}`;
 }
 
 /** For the first view. */
@@ -79,7 +79,7 @@ function changeCard(change) {
   return card(
     headline(change),
     prose(
-      `From ${groupNames[baseline]} to ${groupNames[group]}, the surest first. An unclear change may be chance.`,
+      `From ${groupNames[baseline]} to ${groupNames[group]}, the surest first. A change that is not marked clear may be chance.`,
       found.length < count && ` This page holds ${number(found.length)} of them.`,
     ),
     found.length > 0 && [changeTable(change, rows), pages.button],

@@ -30,6 +30,7 @@ import {
   toListed,
   toQuestion,
   traceIn,
+  usableMetrics,
 } from "cotgraph/page/state.js";
 import { questionText } from "cotgraph/parts/entries.js";
 import { reader } from "cotgraph/reading/reader.js";
@@ -155,7 +156,7 @@ function filters(changed) {
   };
   const outcomes = [...OUTCOMES].filter(([, holds]) => data.traces.some(holds));
   const only = outcomes.map(([name]) => [name, name]);
-  const metrics = data.metrics.filter((metric) => metric.sortedBy === metric.name);
+  const metrics = usableMetrics().filter((metric) => metric.sortedBy === metric.name);
   const sorts = metrics.map(({ name, label }) => [name, label]);
   return [
     field("search", "Search questions and traces", get("search"), set("search")),
