@@ -21,8 +21,8 @@ from benchmarks.timing import interleaved, median_ratio, peak_gigabytes, seconds
 from cotgraph import read_traces
 from cotgraph.models.devices import choose_device
 from cotgraph.observer.interface import ObservedTrace, Precision
-from cotgraph.observer.loading import load_observer
-from cotgraph.observer.spec import ObserverSetup, describe_observer
+from cotgraph.observer.loading import describe_observer, load_observer
+from cotgraph.observer.spec import ObserverSetup
 from cotgraph.options import PAPER_DEPTH
 from cotgraph.runs.options import DEFAULT_OBSERVER
 from cotgraph.text.steps import split_steps

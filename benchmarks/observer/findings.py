@@ -8,8 +8,8 @@ from scipy.optimize import linear_sum_assignment
 
 import cotgraph
 from cotgraph.observer.interface import PRECISIONS, ObservedTrace
-from cotgraph.observer.loading import load_observer
-from cotgraph.observer.spec import ObserverSetup, describe_observer
+from cotgraph.observer.loading import describe_observer, load_observer
+from cotgraph.observer.spec import ObserverSetup
 from cotgraph.options import PAPER_DEPTH, PAPER_K
 from cotgraph.runs.options import DEFAULT_OBSERVER
 from cotgraph.text.steps import split_steps

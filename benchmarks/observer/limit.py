@@ -5,9 +5,9 @@ from functools import partial
 from itertools import product
 
 import torch
+from cotgraph.observer.lanes import map_in_lanes
 
 from benchmarks.timing import seconds_of
-from cotgraph.observer.lanes import map_in_lanes
 from cotgraph.observer.networks.products import Product
 
 # Rows, inputs and outputs: the default observer's widest products, and two squares.

@@ -8,7 +8,7 @@ import sys
 
 from cotgraph.observer.passage import Passage
 
-from cotgraph.observer.spec import describe_observer, load_observer
+from cotgraph.observer.loading import describe_observer, load_observer
 
 model, layer = sys.argv[1], int(sys.argv[2])
 observer = load_observer(describe_observer(model), device="cpu")

@@ -1,7 +1,4 @@
-"""The format number of everything that users keep, and the way from each format to the next.
-
-A record is migrated in memory as it is read, so an old or read-only folder is never written to.
-"""
+"""The format number of everything that users keep, and the way from each format to the next."""
 
 import json
 from collections.abc import Callable
@@ -18,7 +15,8 @@ Record = dict[str, Any]
 @dataclass(frozen=True)
 class Format:
     migrations: tuple[Callable[[Record], None], ...] = ()
-    """The first changes a record of format 1 into format 2, and so on."""
+    """The first changes a record of format 1 into format 2, and so on. Meanwhile the record's
+    `path` is the file that it came from."""
 
     @property
     def number(self) -> int:
@@ -42,11 +40,13 @@ class Format:
                 f"{path} is in format {stored}, and this cotgraph reads up to format "
                 f"{self.number}. Upgrade cotgraph."
             )
+        record = record | {"path": path}
         try:
             for migration in self.migrations[stored - 1 :]:
                 migration(record)
         except (KeyError, TypeError) as error:
             raise _damaged(path, remedy) from error
+        del record["path"]
         return dict(record, format=self.number)
 
     def write(self, path: Path, record: Record) -> None:

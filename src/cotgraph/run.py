@@ -21,7 +21,7 @@ from cotgraph.runs.stored import RunFolder
 from cotgraph.runs.trace_set import TraceSet
 from cotgraph.runs.vectors.shards import vectors_name
 from cotgraph.saving import FilePath
-from cotgraph.topology.graphs import graph_of
+from cotgraph.topology.trace_graph import graph_of
 
 
 class Run:

@@ -5,8 +5,8 @@ import torch
 from transformers import AutoModelForCausalLM, AutoTokenizer
 
 from cotgraph.observer.interface import ObservedTrace
-from cotgraph.observer.loading import load_observer
-from cotgraph.observer.spec import ObserverSetup, describe_observer
+from cotgraph.observer.loading import describe_observer, load_observer
+from cotgraph.observer.spec import ObserverSetup
 from cotgraph.text.steps import split_steps
 from tests.tiny import make_traces
 

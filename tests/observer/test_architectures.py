@@ -14,9 +14,9 @@ from transformers import AutoConfig, AutoModelForCausalLM, AutoTokenizer
 from cotgraph import CotgraphError
 from cotgraph.models.devices import is_out_of_memory
 from cotgraph.observer.causal import CausalObserver
+from cotgraph.observer.loading import describe_observer
 from cotgraph.observer.networks import strips
 from cotgraph.observer.networks.stock import StockDecoder
-from cotgraph.observer.spec import describe_observer
 from cotgraph.observer.tokens import tokenize
 from tests.observer.reading import load, plain_vectors, trace, traces
 from tests.tiny import save_causal
@@ -25,6 +25,8 @@ EAGER_ONLY = {
     "gpt_oss": {"num_local_experts": 2, "num_experts_per_tok": 2, "sliding_window": 16},
     "gemma2": {"sliding_window": 16, "attn_logit_softcapping": 2.0, "query_pre_attn_scalar": 8},
 }
+MIXED = {"sliding_window": 16, "layer_types": ["sliding_attention", "full_attention"] * 2}
+SLIDING = {"mistral": {"sliding_window": 16}, "gemma3_text": MIXED, "olmo3": MIXED}
 
 
 class LargestTensor(TorchDispatchMode):
@@ -37,14 +39,16 @@ class LargestTensor(TorchDispatchMode):
         return result
 
 
-@pytest.mark.parametrize("architecture", EAGER_ONLY)
-def test_eager_attention_never_holds_the_square_of_the_length(tmp_path, monkeypatch, architecture):
-    name = save_causal(tmp_path, architecture, config=EAGER_ONLY[architecture])
+@pytest.mark.parametrize("architecture", EAGER_ONLY | SLIDING)
+def test_neither_scores_nor_masks_hold_the_square_of_the_length(
+    tmp_path, monkeypatch, architecture
+):
+    name = save_causal(tmp_path, architecture, config=(EAGER_ONLY | SLIDING)[architecture])
     long, observer = trace("So the total is 5 apples.\n" * 100), load(name)
     monkeypatch.setattr(strips, "MOST_SCORES", 2**18)
     with LargestTensor() as largest:
         seen = observer.read([long], [2])
-    assert 2**17 < largest.size < seen.tokens.sum() ** 2 / 2
+    assert largest.size < seen.tokens.sum() ** 2 / 2
     np.testing.assert_allclose(seen.vectors[2], plain_vectors(name, [long])[2], atol=2e-3)
 
 
@@ -116,14 +120,14 @@ def prompt_of(observer):
     return observer.tokenizer.decode(tokens.prompt)
 
 
-def test_a_template_leaves_the_thinking_open_and_has_one_date_except_in_format_1(tmp_path):
+def test_a_template_leaves_the_thinking_open_and_has_one_date_unless_prompts_are_bare(tmp_path):
     template = (
         "{{ strftime_now('%Y-%m-%d') }} {{ messages[0].content }}"
         "{% if not enable_thinking %}<think></think>{% endif %}\n\n"
     )
     name = save_causal(tmp_path, chat_template=template)
     assert prompt_of(load(name)).strip() == "2025-01-01 Q?"
-    assert prompt_of(load(name, as_in_format_1=True)).strip() == f"{date.today()} Q?<think></think>"
+    assert prompt_of(load(name, bare_prompts=True)).strip() == f"{date.today()} Q?<think></think>"
 
 
 def test_mistrals_own_tokenizer_is_passed_over_for_one_with_offsets(tmp_path, monkeypatch):

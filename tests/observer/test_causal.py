@@ -114,6 +114,16 @@ def test_a_long_trace_is_read_whole_in_overlapping_windows(tiny_model):
     np.testing.assert_allclose(seen.vectors[3], [part.mean(dim=0) for part in expected], atol=1e-3)
 
 
+def test_a_question_is_read_once_for_its_windows_and_attempts(tiny_model, monkeypatch):
+    observer, read, look_up = load(tiny_model, window=64), [], torch.nn.functional.embedding
+    attempts = [trace(f"So the total is {n} apples.\n" * 30, question="Why #?") for n in range(3)]
+    monkeypatch.setattr(
+        torch.nn.functional, "embedding", lambda ids, table: read.append(ids) or look_up(ids, table)
+    )
+    assert observer.read(attempts, [1]).tokens.sum() > 10 * 64
+    assert observer.tokenizer.decode(torch.cat(read)).count("#") == 1
+
+
 def test_steps_dominated_by_an_outsized_token_are_marked(tiny_model):
     observer = load(tiny_model)
     with torch.no_grad():

@@ -1,4 +1,4 @@
-"""Each precision on each kind of processor, and batches in lanes."""
+"""Each precision on each kind of processor, and batches in threads."""
 
 import threading
 import time
@@ -7,11 +7,9 @@ import numpy as np
 import pytest
 import torch
 
-from cotgraph.observer import lanes
-from cotgraph.observer.batches import TOKEN_BUDGET
-from cotgraph.observer.networks.attention import attend_in_bfloat16, attend_in_float32
-from cotgraph.observer.networks.packing import Segment
-from cotgraph.observer.precision import fastest_precision, slowness_notice
+from cotgraph.observer import batches
+from cotgraph.observer.networks import bert, llama, products
+from cotgraph.runs.vectors.worker import fastest_precision, slowness_notice
 from tests.observer.reading import load, trace, traces, worst_error
 from tests.tiny import save_causal, save_sentence_encoder
 
@@ -40,7 +38,8 @@ def test_bfloat16_is_near_float32_with_onednn_and_without(tmp_path, monkeypatch,
     name, some = NETWORKS[network](tmp_path), traces()[:6]
     exact = load(name).read(some, [2]).vectors[2]
     errors = [worst_error(load(name, "bfloat16").read(some, [2]).vectors[2], exact)]
-    monkeypatch.setattr(torch.backends.mkldnn, "is_available", lambda: False)
+    for module in (products, llama, bert):
+        monkeypatch.setattr(module, "suits_onednn", lambda dtype: False)
     monkeypatch.setattr(torch.ops.mkldnn, "_linear_pointwise", None, raising=False)
     errors.append(worst_error(load(name, "bfloat16").read(some, [2]).vectors[2], exact))
     assert worst_error(load(name).read(some, [2]).vectors[2], exact) < 1e-4 < min(errors)
@@ -57,17 +56,33 @@ def test_the_residual_stream_stays_in_float32(tmp_path, network):
     assert {one.dtype for one in block.parameters() if one.ndim == 2} == {torch.bfloat16}
 
 
-def test_attention_in_bfloat16_follows_float32_through_shared_prompts_and_strips():
+@pytest.mark.parametrize(
+    ("dtype", "longest", "error"),
+    [(torch.float32, 0, 1e-4), (torch.float32, 400, 1e-4), (torch.bfloat16, 400, 0.03)],
+)
+@pytest.mark.parametrize(("prompt", "length"), [(0, 128), (128, 129), (70, 400)])
+def test_attention_after_a_shared_prompt_is_torchs(
+    monkeypatch, dtype, longest, error, prompt, length
+):
     torch.manual_seed(0)
-    query, key, value = (torch.randn(400, heads, 8) for heads in (6, 2, 2))
-    own, prompts = [(0, 128), (128, 129), (129, 400)], [(0, 0), (0, 64), (0, 70)]
-    segments = [
-        Segment(slice(*one), slice(*shared)) for one, shared in zip(own, prompts, strict=True)
-    ]
-    exact, quick = torch.zeros(400, 6, 8), torch.zeros(400, 6, 8, dtype=torch.bfloat16)
-    attend_in_float32(segments, query, key, value, exact)
-    attend_in_bfloat16(segments, query, key + 50, value, quick)  # A shift changes no softmax.
-    torch.testing.assert_close(quick.float(), exact, atol=0.03, rtol=0)
+    query, key, value = (torch.randn(length, heads, 8) for heads in (6, 2, 2))
+    by_head = (one.transpose(0, 1) for one in (query, key, value))
+    exact = torch.nn.functional.scaled_dot_product_attention(
+        *by_head, is_causal=True, enable_gqa=True
+    )
+    monkeypatch.setattr(llama, "LONGEST_IN_FLOAT32_STRIPS", longest)
+    out = torch.zeros(length - prompt, 6, 8)
+    llama.attend(query[prompt:], key + 50, value, out, dtype)  # A shift changes no softmax.
+    torch.testing.assert_close(out, exact.transpose(0, 1)[prompt:], atol=error, rtol=0)
+
+
+@pytest.mark.parametrize(("onednn_seconds", "chosen"), [(0.5, True), (0.9, False), (2, False)])
+def test_onednn_takes_float32_only_where_it_clearly_wins(monkeypatch, onednn_seconds, chosen):
+    monkeypatch.setattr(torch.backends.cpu, "get_cpu_capability", lambda: "AVX512")
+    monkeypatch.setattr(torch.ops.mkldnn, "_linear_pointwise", print, raising=False)
+    seconds = {torch.nn.functional.linear: 1, print: onednn_seconds}
+    monkeypatch.setattr(products.timeit, "timeit", lambda routine, number: seconds[routine.func])
+    assert products._onednn_wins_in_float32() == chosen
 
 
 def test_a_norm_computes_in_float32_whatever_it_is_given(tiny_model):
@@ -89,22 +104,22 @@ def test_auto_takes_bfloat16_only_where_the_processor_has_it(monkeypatch, instru
 
 
 @pytest.mark.parametrize("network", ["packed", "stock", "bert"])
-def test_lanes_give_one_threads_vectors(tmp_path, monkeypatch, two_threads, network):
+def test_two_threads_give_one_threads_vectors(tmp_path, monkeypatch, two_threads, network):
     observer = load(NETWORKS[network](tmp_path))
     some = [trace(f"{one.text} {n}", f"{n}?") for n in range(6) for one in traces()[:8]]
-    monkeypatch.setitem(TOKEN_BUDGET, "cpu", 128)
+    monkeypatch.setitem(batches.TOKEN_BUDGET, "cpu", 128)
     names = set()
 
     def note_threads(tokens, share):
-        names.update(thread.name for thread in threading.enumerate() if "lane" in thread.name)
+        names.update(thread.name for thread in threading.enumerate() if "observer" in thread.name)
 
-    in_lanes = observer.read(some, [2], note_threads).vectors[2]
+    in_two = observer.read(some, [2], note_threads).vectors[2]
     assert (len(names), torch.get_num_threads()) == (2, 2)
     torch.set_num_threads(1)
-    np.testing.assert_array_equal(in_lanes, observer.read(some, [2]).vectors[2])
+    np.testing.assert_array_equal(in_two, observer.read(some, [2]).vectors[2])
 
 
-def test_a_lane_has_its_share_of_the_threads_and_stops_when_another_fails(two_threads):
+def test_a_thread_has_its_share_of_the_cores_and_stops_when_another_fails(two_threads):
     began, threads = threading.Event(), []
 
     def run(item):
@@ -115,8 +130,8 @@ def test_a_lane_has_its_share_of_the_threads_and_stops_when_another_fails(two_th
         began.set()
         while True:
             time.sleep(0.001)
-            lanes.stop_if_abandoned()
+            batches.stop_if_abandoned()
 
     with pytest.raises(KeyError):
-        list(lanes.map_in_lanes([run, run], ["fails", "endless"]))
+        list(batches.map_in_threads([run, run], ["fails", "endless"]))
     assert threads == [1, 1]

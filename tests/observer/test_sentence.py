@@ -8,7 +8,7 @@ from transformers import AutoModel, AutoTokenizer
 
 from cotgraph import CotgraphError
 from cotgraph.observer.interface import ObservedTrace
-from cotgraph.observer.spec import describe_observer
+from cotgraph.observer.loading import describe_observer
 from cotgraph.runs.options import QUICK_OBSERVER
 from cotgraph.text.steps import split_steps
 from tests.observer.reading import load, worst_error
@@ -72,7 +72,7 @@ def states_of(name, ids):
 
 
 @pytest.mark.parametrize("pools_prompt", [True, False])
-def test_the_default_prompt_goes_before_each_step_except_in_format_1(tmp_path, pools_prompt):
+def test_the_default_prompt_goes_before_each_step_unless_prompts_are_bare(tmp_path, pools_prompt):
     name = save_sentence_encoder(tmp_path, stages=[])
     bare = read(name)[1]
     set_default_prompt(tmp_path, "Read:")
@@ -81,7 +81,7 @@ def test_the_default_prompt_goes_before_each_step_except_in_format_1(tmp_path, p
     encode = AutoTokenizer.from_pretrained(name).encode
     pooled = states_of(name, encode("Read:Wait."))[0 if pools_prompt else len(encode("Read:")) :]
     np.testing.assert_allclose(read(name)[1][0], pooled.mean(dim=0), atol=1e-5)
-    np.testing.assert_array_equal(read(name, as_in_format_1=True)[1], bare)
+    np.testing.assert_array_equal(read(name, bare_prompts=True)[1], bare)
 
 
 def test_a_step_goes_into_the_chat_template_which_keeps_its_ending_when_cut(tmp_path):

@@ -14,7 +14,8 @@ from transformers import (
 
 from cotgraph import CotgraphError
 from cotgraph.observer.interface import ObservedTrace
-from cotgraph.observer.spec import ObserverSpec, describe_observer
+from cotgraph.observer.loading import describe_observer
+from cotgraph.observer.spec import ObserverSpec
 from cotgraph.text.steps import split_steps
 from tests.observer.reading import load
 from tests.tiny import make_tokenizer, save_causal, save_sentence_encoder

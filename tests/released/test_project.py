@@ -42,7 +42,7 @@ def assert_is_the_released_run(run):
     np.testing.assert_array_equal(run.embeddings(), expected_array("embeddings"))
 
 
-def test_the_run_opens_whole_and_reading_it_changes_no_file(project, tokens_read):
+def test_the_run_opens_whole_and_its_upgrade_loses_no_file(project, tokens_read):
     before = hashes(project / "run")
     run = cotgraph.open_run("run")
     assert_is_the_released_run(run)
@@ -58,7 +58,9 @@ def test_the_run_opens_whole_and_reading_it_changes_no_file(project, tokens_read
     cotgraph.select(run, 3, by="diversity", out="chosen.jsonl")
     page = cotgraph.report(run, out="elsewhere.html").read_text("utf-8")
     assert "Theme number 1" in page
-    assert hashes(project / "run") == before
+    after = hashes(project / "run")
+    (aside,) = project.glob("run/format-*")
+    assert before.items() <= (after | hashes(aside)).items()
     assert not tokens_read
 
 

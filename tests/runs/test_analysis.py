@@ -1,5 +1,9 @@
+import itertools
 import json
+import logging
+import re
 import shutil
+from types import SimpleNamespace
 
 import networkx as nx
 import numpy as np
@@ -8,7 +12,8 @@ import pytest
 
 import cotgraph
 from cotgraph import CotgraphError
-from cotgraph.runs.vectors import observing, planning
+from cotgraph.observer import batches
+from cotgraph.runs.vectors import observing
 from tests.tiny import make_traces, save_causal, save_sentence_encoder, write_jsonl
 
 
@@ -43,6 +48,21 @@ def test_tables_vectors_and_graphs_agree(tiny_run):
     )
     step = run.steps.iloc[1]
     assert run.traces["text"][0][step.start : step.end] == run.traces["text"][0].split("\n")[1]
+
+
+@pytest.mark.parametrize("form", ["graphml", "gexf", "gml"])
+def test_a_graph_goes_straight_into_networkxs_writers(tiny_run, tmp_path, form):
+    trace_id = tiny_run.traces["trace_id"][40]
+    graph, path = tiny_run.graph(trace_id, 2, 8), tiny_run.path(trace_id, 2, 8)["node"]
+    steps = {node: rows.tolist() for node, rows in path.groupby(path).groups.items()}
+    for one in (graph, graph.copy()):
+        assert (one.graph["path"], dict(one.nodes(data="steps"))) == (path.tolist(), steps)
+    getattr(nx, f"write_{form}")(graph, tmp_path / "graph")
+    read = getattr(nx, f"read_{form}")(tmp_path / "graph")
+    assert {
+        int(node): list(map(int, text.split())) for node, text in read.nodes(data="steps")
+    } == steps
+    assert read.size("weight") == pytest.approx(graph.size("weight"))
 
 
 def test_an_unclear_or_unknown_choice_lists_the_choices(tiny_run):
@@ -166,12 +186,19 @@ def test_a_rendered_prompt_is_used_only_by_its_author(tmp_path, tiny_model):
     assert not np.allclose(plain, own, atol=1e-2)
 
 
-def test_hours_on_a_cpu_are_announced(again, monkeypatch, caplog):
-    again(depth=0.25, device="cpu")
-    assert "hours" not in caplog.text
-    monkeypatch.setattr(observing, "FLOPS", {"cpu": dict.fromkeys(planning.FLOPS["cpu"], 1e3)})
-    again(depth=0.75, device="cpu")
-    assert "all-MiniLM-L6-v2" in caplog.text
+def test_a_long_wait_is_announced_with_quicker_choices(again, monkeypatch, caplog):
+    caplog.set_level(logging.INFO, "cotgraph")
+    again(depth=0.25)
+    assert "will take" not in caplog.text
+    minutes = itertools.count(step=240)  # Each look at the clock takes four.
+    monkeypatch.setattr(observing, "time", SimpleNamespace(monotonic=lambda: next(minutes)))
+    monkeypatch.setitem(batches.TOKEN_BUDGET, "cpu", 2000)
+    again(depth=0.75)
+    estimate = 60 * int(re.search(r"will take about (\d+) minutes", caplog.text)[1])
+    assert estimate == pytest.approx(
+        int(re.findall(r"tokens in (\d+) s", caplog.text)[-1]), rel=1 / 3
+    )
+    assert re.search(r"--limit \d+ \([45] minutes\), --depth 0.3 \(\d+ minutes\)", caplog.text)
 
 
 def test_run_json_has_the_settings_and_versions(tiny_run):
@@ -181,7 +208,7 @@ def test_run_json_has_the_settings_and_versions(tiny_run):
         manifest["format"],
         analysis["settings"]["k"],
         len(analysis["observer"]["revision"]),
-    ) == (2, [8, 12], 40)
+    ) == (3, [8, 12], 40)
     assert {"cotgraph", "torch", "transformers"} <= set(analysis["versions"])
 
 

@@ -158,7 +158,7 @@ def test_a_folder_that_is_no_run_is_left_alone(tmp_path, analyze, name):
 
 
 def test_a_newer_format_is_refused(tmp_path, analyze):
-    (tmp_path / "run.json").write_text(json.dumps({"product": "cotgraph", "format": 3}))
+    (tmp_path / "run.json").write_text(json.dumps({"product": "cotgraph", "format": 4}))
     for use in (cotgraph.open_run, analyze):
-        with pytest.raises(CotgraphError, match=r"format 3.*Upgrade"):
+        with pytest.raises(CotgraphError, match=r"format 4.*Upgrade"):
             use(tmp_path)

@@ -155,7 +155,7 @@ def test_a_killed_embedding_never_mixes_two_and_finishes_later(small_run, quick_
     [
         (lambda: cotgraph.analyze(frame(1), out=None), "out must be a path, not None"),
         (lambda: cotgraph.demo(None), "out must be a path"),
-        (lambda: cotgraph.compare(frame(1)), "which `analyze` makes.*not a DataFrame"),
+        (lambda: cotgraph.open_run(frame(1)), "which `analyze` makes.*not a DataFrame"),
         (lambda: cotgraph.open_run(None), "must be a path"),
         (lambda: cotgraph.embed(3), "must be a path"),
     ],

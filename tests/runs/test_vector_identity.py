@@ -1,21 +1,21 @@
-"""Which stored vectors serve an analysis: by precision, by window and by a shard's age."""
+"""Which stored vectors serve an analysis: by precision, window and layout."""
 
 import json
 
 import numpy as np
 import pandas as pd
 import pytest
-import torch
 from transformers import AutoTokenizer
 
 import cotgraph
 from cotgraph import CotgraphError
-from cotgraph.observer import precision
-from cotgraph.runs.preparing import observer_of
+from cotgraph.observer.interface import ObservedTrace
+from cotgraph.runs import preparing
 from cotgraph.runs.stored import RunFolder
-from cotgraph.runs.vectors import identity, planning, shards
+from cotgraph.runs.vectors import planning, worker
 from cotgraph.runs.vectors.worker import Worker
-from tests.released.project import copy_project, hashes
+from cotgraph.text.steps import split_steps
+from tests.released.project import copy_project
 from tests.tiny import make_traces, save_sentence_encoder
 
 TRACES = pd.DataFrame(make_traces(6, lines=3) + make_traces(2, lines=30, seed=1))
@@ -39,9 +39,7 @@ def machine(monkeypatch):
     """Moves to a machine whose fastest precision is the given one."""
 
     def move(fastest):
-        monkeypatch.setattr(identity, "fastest_precision", lambda device: fastest)
-        if fastest == "float32":
-            monkeypatch.setattr(precision, "fastest_precision", lambda device: fastest)
+        monkeypatch.setattr(worker, "has_bfloat16", lambda device: fastest == "bfloat16")
 
     return move
 
@@ -81,8 +79,9 @@ def test_a_run_its_borrower_and_its_scorer_keep_its_precision_on_another_machine
     assert (recorded(run), len(traces_read)) == ("bfloat16", 1)
     assert "no bfloat16 instructions" in caplog.text
     assert recorded(analyze(out="borrower", codebook=run)) == "bfloat16"
-    observer = observer_of(RunFolder(run.folder).analysis, "cpu", False)
-    assert observer.network.blocks[0].dtype == torch.bfloat16
+    caplog.clear()
+    cotgraph.Scorer(run).score("One.", metrics="nodes")
+    assert "reading in bfloat16, as this run does" in caplog.text
     with pytest.raises(CotgraphError, match=r"means nothing here.*--precision bfloat16"):
         analyze(out="refused", codebook=run, precision="float32")
 
@@ -107,10 +106,10 @@ def test_an_interrupted_run_resumes_in_its_precision(analyze, machine, monkeypat
 @pytest.mark.parametrize("asked", ["auto", "float32"])
 def test_a_run_of_format_1_stays_in_float32(tmp_path, machine, traces_read, asked):
     machine("bfloat16")
-    folder = copy_project(tmp_path / "project") / "run"
+    folder = copy_project(1, tmp_path / "project") / "run"
     run = cotgraph.analyze(folder, MORE, out=folder, precision=asked, depth=1)
     assert (recorded(run), len(traces_read)) == ("float32", 1)
-    assert RunFolder(folder).analysis.as_in_format_1
+    assert RunFolder(folder).setup.bare_prompts
 
 
 @pytest.mark.parametrize("finished", [False, True])
@@ -146,33 +145,47 @@ def test_a_sentence_encoders_new_prompt_gives_new_vectors(tmp_path, analyze, cap
     assert "have changed" in caplog.text
 
 
-def test_a_shard_that_lacks_a_newer_fact_is_not_damaged(analyze, monkeypatch, traces_read, caplog):
-    folder = analyze().folder
-    before = hashes(folder / "vectors")
-    traces_read.clear()
-    monkeypatch.setitem(shards.STEP_FACTS, "newer", np.int32(-1))
-    assert set(analyze().steps["newer"]) == {-1}
-    assert (traces_read, hashes(folder / "vectors")) == ([], before)
-    assert "damaged" not in caplog.text
+LAYOUTS = {
+    "think": "<think>\n{}\n</think>",
+    "glued": "<think>{}</think>",
+    "sky": "<|begin_of_thought|>\n\n{}\n\n<|end_of_thought|>\n",
+}
 
 
-def test_a_fact_whose_name_is_harmed_is_damage_all_the_same(tmp_path):
-    path = tmp_path / "shard.safetensors"
-    shards.write_shard(path, {"steps": np.array([2]), "tokens": np.array([3, 4])})
-    path.write_bytes(path.read_bytes().replace(b"tokens", b"tokenz", 1))
-    with pytest.raises(shards.DamagedShardError):
-        shards.read_shard(path, ["tokens"])
+@pytest.mark.parametrize("observer", ["causal", "sentence"])
+@pytest.mark.parametrize("split", ["lines", "sentences"])
+def test_layout_changes_no_vector_unless_it_is_kept(tmp_path, tiny_model, observer, split):
+    texts = {name: TRACES["text"].map(layout.format) for name, layout in LAYOUTS.items()}
+    for name, line_break in {"blank": "\n\n", "windows": "\r\n", "indented": " \n\t"}.items():
+        texts[name] = TRACES["text"].str.replace("\n", line_break)
+    tables = [TRACES.assign(text=text, group=name) for name, text in texts.items()]
+    traces = pd.concat([TRACES.assign(group="plain"), *tables])
+    model = tiny_model if observer == "causal" else save_sentence_encoder(tmp_path / "encoder")
+
+    def vectors(**options):
+        run = cotgraph.analyze(traces, out=tmp_path / "run", model=model, split=split, **options)
+        return np.split(run.vectors(), 1 + len(texts))
+
+    plain, *others = vectors()
+    assert all((other == plain).all() for other in others)
+    if observer == "causal":
+        plain, *others = vectors(layout="keep")
+        assert not any(np.allclose(other, plain, atol=0.01) for other in others)
 
 
-def test_the_cut_steps_of_an_older_shard_are_counted_whole(tmp_path, analyze, traces_read):
-    model, long = (
-        save_sentence_encoder(tmp_path / "encoder"),
-        pd.DataFrame({"text": ["Wait. " * 50]}),
-    )
-    steps = analyze(long, model=model).steps
-    for path in tmp_path.glob("run/vectors/*/*.safetensors"):
-        arrays = shards.read_shard(path, [*shards.STEP_FACTS, "layer-2"])
-        shards.write_shard(path, arrays | {"tokens": arrays["tokens"].clip(max=24)})
-    traces_read.clear()
-    pd.testing.assert_frame_equal(analyze(long, model=model).steps, steps)
-    assert (traces_read, steps["tokens"].max() > 100) == ([], True)
+def test_a_tools_result_is_context_and_no_step():
+    text = "<think>I ask.\n\n<tool_response>\r\n41 </tool_response>\nSo 42.</think>"
+    trace = ObservedTrace("Q?\r\n", text, split_steps(text)).without_layout()
+    assert (trace.question, trace.text) == ("Q?", "I ask.\n41\nSo 42.")
+    assert trace.steps() == ["I ask.", "So 42."]
+
+
+def test_only_the_default_observer_has_a_short_window_and_a_run_keeps_its_window(
+    tmp_path, tiny_model, analyze, monkeypatch
+):
+    def window(**options):
+        return RunFolder(analyze(**options).folder).setup.window
+
+    assert window(out="named") == 2048
+    monkeypatch.setattr(preparing, "DEFAULT_OBSERVER", tiny_model)
+    assert (window(), window(window=2000), window()) == (1024, 2000, 2000)

@@ -9,7 +9,7 @@ import pytest
 import cotgraph
 from cotgraph import CotgraphError, Scorer
 from cotgraph.metrics.table import METRICS
-from cotgraph.runs import preparing
+from cotgraph.observer import loading
 from tests.tiny import make_traces, write_jsonl
 
 QUESTION = "A shelf holds 8 tins. How many tins are on 9 shelves?"
@@ -68,8 +68,8 @@ def test_its_values_are_a_runs_and_its_observer_loads_once(tmp_path, tiny_model,
     run = cotgraph.analyze(
         pd.DataFrame(rows), out=tmp_path, model=tiny_model, k=6, split="sentences", window=256
     )
-    loads, load = [], preparing.observer_of
-    monkeypatch.setattr(preparing, "observer_of", lambda *given: loads.append(1) or load(*given))
+    loads, load = [], loading.load_observer
+    monkeypatch.setattr(loading, "load_observer", lambda *given: loads.append(1) or load(*given))
     scorer, texts, questions = Scorer(run), run.traces["text"], run.traces["question"]
     scorer.score(texts, metrics=["words"])
     assert not loads

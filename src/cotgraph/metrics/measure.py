@@ -11,7 +11,7 @@ from cotgraph.errors import CotgraphError
 from cotgraph.metrics.measuring import typed_table
 from cotgraph.metrics.table import METRICS
 from cotgraph.topology.compiled import MEASURES
-from cotgraph.topology.metrics import measure_all, node_distances
+from cotgraph.topology.graphs import measure_all, node_distances
 from cotgraph.topology.paths import Paths
 
 

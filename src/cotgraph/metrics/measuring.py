@@ -1,39 +1,39 @@
-"""Traces to their metrics, in memory. `analyze`, the scorer and the callback all come this way."""
+"""The one path from traces to their metrics' values. Runs, files and the scorer all take it."""
 
-from collections.abc import Collection
-from typing import Protocol
+from collections.abc import Collection, Iterable, Mapping
+from typing import Any
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
 from cotgraph.arrays import Floats
 from cotgraph.metrics.chosen_steps import ChosenSteps
 from cotgraph.metrics.split import SplitTraces
-from cotgraph.metrics.table import Metric
+from cotgraph.metrics.table import Metric, metrics_for
 from cotgraph.options import PartChoice
 from cotgraph.topology.graphs import Graphs
-
-
-class FrozenCodebook(Protocol):
-    """An observer and a codebook that no longer change."""
-
-    def place(self, traces: SplitTraces) -> tuple[Graphs, NDArray[np.int32]]:
-        """The traces' graphs, and each step's tokens."""
 
 
 def measure_traces(
     traces: SplitTraces,
     metrics: Collection[Metric],
-    codebook: FrozenCodebook | None = None,
+    graphs: Graphs | None = None,
     part: PartChoice = "all",
 ) -> pd.DataFrame:
-    """A row for each trace and a column for each metric. Text metrics need no `codebook`."""
-    graphs = None
-    if codebook:
-        graphs, tokens = codebook.place(traces)
-        traces = traces.with_columns(tokens=tokens)
+    """A row for each trace and a column for each metric. Text metrics need no `graphs`."""
     return typed_table(values_of(ChosenSteps.of(traces, graphs, part), metrics), metrics)
+
+
+def metrics_table(
+    traces: SplitTraces, codebooks: Iterable[tuple[Mapping[str, Any], Graphs]]
+) -> pd.DataFrame:
+    """Every metric, a row for each codebook and trace. A codebook brings columns to name it."""
+    names, metrics = traces.traces[["trace_id", "group"]], metrics_for(traces.kinds).values()
+    tables = [
+        names.assign(**columns).join(measure_traces(traces, metrics, graphs))
+        for columns, graphs in codebooks
+    ]
+    return pd.concat(tables, ignore_index=True)
 
 
 def values_of(chosen: ChosenSteps, metrics: Collection[Metric]) -> Floats:
@@ -50,8 +50,8 @@ def typed_table(values: Floats, metrics: Collection[Metric]) -> pd.DataFrame:
     """Counts as integers and flags as booleans. What cannot be missing is 0 for an empty text."""
     return pd.DataFrame(
         {
-            metric.name: own if metric.can_be_missing else np.nan_to_num(own).astype(metric.dtype)
-            for metric, own in zip(metrics, values.T, strict=True)
+            metric.name: one if metric.can_be_missing else np.nan_to_num(one).astype(metric.dtype)
+            for metric, one in zip(metrics, values.T, strict=True)
         },
         index=pd.RangeIndex(len(values)),
     )

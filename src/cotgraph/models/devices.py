@@ -33,6 +33,16 @@ def model_dtype(device: torch.device) -> torch.dtype:
     return torch.float32
 
 
+def has_bfloat16(name: str) -> bool:
+    """Whether the named device has instructions for bfloat16 products."""
+    if name != "cpu" and (device := choose_device(name)).type != "cpu":
+        return model_dtype(device) == torch.bfloat16
+    # oneDNN also accepts processors on which it only emulates bfloat16, such as Skylake. Every
+    # processor with AMX has AVX512-BF16 too.
+    native = torch.cpu._is_avx512_bf16_supported() and torch.backends.mkldnn.is_available()
+    return bool(native and torch.ops.mkldnn._is_mkldnn_bf16_supported())
+
+
 def is_out_of_memory(error: Exception) -> bool:
     # Only CUDA has a type for it; the CPU and MPS allocators raise a plain RuntimeError. MPS says
     # "Invalid buffer size" when one tensor is more than Metal allows.

@@ -1,6 +1,7 @@
 """Finding and loading models, once for the observer, sampling and training."""
 
 import hashlib
+import logging
 import os
 import re
 from collections.abc import Iterator
@@ -10,13 +11,16 @@ from typing import Any
 
 import torch
 import transformers
+from accelerate.utils import patch_environment
+from transformers.integrations import deepspeed
 
 from cotgraph.errors import CotgraphError
 from cotgraph.models.adapters import ADAPTER_CONFIG, base_of, with_adapter
 from cotgraph.models.devices import choose_device, model_dtype
 from cotgraph.models.hub import find_file, hub_or_cache, read_settings
-from cotgraph.models.sharding import unsharded
 from cotgraph.models.templates import Tokenizer
+
+logger = logging.getLogger(__name__)
 
 # transformers' auto classes return one of hundreds of types, so this stays open.
 Model = Any
@@ -139,7 +143,23 @@ def load_tokenizer(name: str, *, trust_remote_code: bool, revision: str = "main"
     return load_tokenizer(base.name, trust_remote_code=trust_remote_code, revision=base.revision)
 
 
-@unsharded()
+@contextmanager
+def _unsharded() -> Iterator[None]:
+    """Load a model whole, even inside a job whose trained model is sharded.
+
+    transformers holds ZeRO-3 and FSDP as settings of the process. Under the first it partitions
+    every model that it loads, and under the second only one process gets any weights.
+    """
+    zero = deepspeed._hf_deepspeed_config_weak_ref
+    deepspeed.unset_hf_deepspeed_config()
+    try:
+        with patch_environment(FSDP_CPU_RAM_EFFICIENT_LOADING="false"):
+            yield
+    finally:
+        deepspeed._hf_deepspeed_config_weak_ref = zero
+
+
+@_unsharded()
 def load_model(
     name: str,
     *,
@@ -173,7 +193,18 @@ def load_model(
         )
         if base:
             model = with_adapter(model, name, revision, len(tokenizer))
+    if placement == "auto":
+        _warn_of_spilling(name, model)
     return model.eval(), tokenizer
+
+
+def _warn_of_spilling(name: str, model: Model) -> None:
+    off_the_gpu = sum(weight.numel() for weight in model.parameters() if not weight.is_cuda)
+    if spilled := off_the_gpu / model.num_parameters():
+        logger.warning(
+            f"{name} does not fit in the free GPU memory, so {spilled:.0%} of its weights stay on "
+            "the CPU, which is many times slower. Free the GPU, or use a smaller model."
+        )
 
 
 def load_weights(name: str, config: Any, encoder: bool = False, **how: Any) -> Model:
@@ -222,6 +253,6 @@ def context_of(config: Any) -> int:
 
 def end_tokens(model: Model, tokenizer: Tokenizer) -> list[int]:
     """The tokens that end a reply."""
-    own = model.generation_config.eos_token_id
-    ends = {tokenizer.eos_token_id, *(own if isinstance(own, list) else [own])}
+    stated = model.generation_config.eos_token_id
+    ends = {tokenizer.eos_token_id, *(stated if isinstance(stated, list) else [stated])}
     return sorted(token for token in ends if token is not None)

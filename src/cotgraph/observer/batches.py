@@ -1,10 +1,16 @@
-"""Batches of sequences of like length, within a token budget."""
+"""Batches of sequences, and running several at once on a CPU.
 
+Threads that split every operation wait for each other thousands of times a second, and all of them
+stall whenever another process takes one's core. Threads that each take whole batches never wait.
+"""
+
+import heapq
 import logging
-from collections.abc import Callable, Iterable, Iterator, Sequence
+import threading
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
+from concurrent.futures import CancelledError, ThreadPoolExecutor
 from contextlib import closing
 from functools import partial
-from itertools import chain
 from typing import TypeVar
 
 import numpy as np
@@ -14,10 +20,10 @@ from cotgraph.arrays import Integers
 from cotgraph.errors import CotgraphError
 from cotgraph.models.devices import is_out_of_memory
 from cotgraph.observer.interface import OnBatch
-from cotgraph.observer.lanes import count_lanes, map_in_lanes
-from cotgraph.observer.networks.interface import Network
+from cotgraph.observer.networks import Network
 
 AnyNetwork = TypeVar("AnyNetwork", bound=Network)
+Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 logger = logging.getLogger(__name__)
@@ -25,6 +31,13 @@ logger = logging.getLogger(__name__)
 # A CPU is fastest while a batch's activations stay in its cache; a GPU needs more to be busy.
 TOKEN_BUDGET = {"cpu": 768, "mps": 4096, "cuda": 16384}
 MOST_PADDING = 0.02
+# Each thread takes Python's lock between operations, and holds a batch's activations.
+MOST_THREADS = 8
+MOST_TOKENS_AT_ONCE = 49152
+# Below this share of busy cores, fewer threads with more cores each finish sooner.
+LEAST_BUSY = 0.85
+
+_thread = threading.local()
 
 
 def plan_batches(lengths: Sequence[int], budget: int) -> Iterator[list[int]]:
@@ -55,16 +68,63 @@ def run_batches(
     def tokens_in(batch: list[int]) -> int:
         return sum(lengths[index] for index in batch)
 
-    ordered, total = sorted(batches, key=tokens_in, reverse=True), sum(lengths)
-    threads = torch.get_num_threads() if network.device.type == "cpu" and network.can_twin else 1
-    lanes = count_lanes([tokens_in(batch) for batch in ordered], threads)
-    networks = [network, *(network.twin() for _ in range(lanes - 1))]
+    ordered = sorted(batches, key=tokens_in, reverse=True)
+    cores = torch.get_num_threads() if network.device.type == "cpu" and network.can_copy else 1
+    threads = _count_threads([tokens_in(batch) for batch in ordered], cores)
+    networks = [network, *(network.for_thread() for _ in range(threads - 1))]
     runners = [partial(_halving, partial(run, one), lengths) for one in networks]
-    with closing(map_in_lanes(runners, ordered)) as finished:
-        for batch, result in chain.from_iterable(finished):
-            keep(batch, result)
-            if on_batch:
-                on_batch(tokens_in(batch), tokens_in(batch) / total)
+    report, total, tokens = on_batch or (lambda *_: None), sum(lengths), 0
+    report(0, 0)
+    with closing(map_in_threads(runners, ordered)) as finished:
+        for number, pieces in enumerate(finished, 1):
+            for batch, result in pieces:
+                keep(batch, result)
+                tokens += tokens_in(batch)
+            # Once a round, or the pace would seem to be that of one thread.
+            if number % threads == 0 or number == len(ordered):
+                report(tokens, tokens / total)
+                tokens = 0
+
+
+def _count_threads(sizes: Sequence[int], cores: int) -> int:
+    """The most threads that batches of these sizes, largest first, keep busy to the end."""
+    for threads in range(min(cores, len(sizes), MOST_THREADS), 1, -1):
+        loads = [0] * threads
+        for size in sizes:
+            heapq.heapreplace(loads, loads[0] + size)
+        busy = sum(sizes) / max(loads) * (cores // threads) / cores
+        if busy >= LEAST_BUSY and sum(sizes[:threads]) <= MOST_TOKENS_AT_ONCE:
+            return threads
+    return 1
+
+
+def map_in_threads(
+    runners: Sequence[Callable[[Item], Result]], items: Sequence[Item]
+) -> Generator[Result, None, None]:
+    """Each item's result, in order. Each runner has a thread, and an equal share of the cores."""
+    if len(runners) == 1:
+        yield from map(runners[0], items)
+        return
+    cores, unclaimed, abandoned = torch.get_num_threads(), list(runners), threading.Event()
+
+    def start_thread() -> None:
+        _thread.run, _thread.abandoned = unclaimed.pop(), abandoned
+        torch.init_num_threads()  # Else torch does this later, and undoes the next line.
+        torch.set_num_threads(cores // len(runners))
+
+    pool = ThreadPoolExecutor(len(runners), "cotgraph-observer", start_thread)
+    try:
+        yield from pool.map(lambda item: _thread.run(item), items)
+    finally:
+        abandoned.set()
+        pool.shutdown(cancel_futures=True)
+        torch.set_num_threads(cores)  # Each thread has a count, but new ones take the last.
+
+
+def stop_if_abandoned() -> None:
+    """Called now and then within a batch, so that Ctrl-C need not wait for a long one."""
+    if hasattr(_thread, "abandoned") and _thread.abandoned.is_set():
+        raise CancelledError
 
 
 def _halving(

@@ -12,7 +12,7 @@ from cotgraph.arrays import ranges
 from cotgraph.models.templates import Tokenizer, render_prompt
 from cotgraph.observer.batches import TOKEN_BUDGET, run_batches
 from cotgraph.observer.interface import Observation, ObservedTrace, OnBatch
-from cotgraph.observer.networks.interface import Decoder
+from cotgraph.observer.networks import Decoder
 from cotgraph.observer.tokens import Render, Window, tokenize, windows
 
 # A token with this many times the median norm is a "massive activation".
@@ -73,9 +73,9 @@ class CausalObserver:
         limit = rope["original_max_position_embeddings"] if switches else self.window
         budget = TOKEN_BUDGET[self.network.device.type]
         for long in (True, False):
-            if own := [at for at, one in enumerate(sequences) if (len(one.ids) > limit) == long]:
-                for batch in self.network.plan([sequences[at] for at in own], budget):
-                    yield [own[at] for at in batch]
+            if alike := [at for at, one in enumerate(sequences) if (len(one.ids) > limit) == long]:
+                for batch in self.network.plan([sequences[at] for at in alike], budget):
+                    yield [alike[at] for at in batch]
 
 
 def _sum_steps(

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from cotgraph.models.templates import Tokenizer, render_turns
 from cotgraph.observer.batches import TOKEN_BUDGET, pad_right, plan_batches, run_batches
 from cotgraph.observer.interface import Observation, ObservedTrace, OnBatch
-from cotgraph.observer.networks.interface import Encoder
+from cotgraph.observer.networks import Encoder
 from cotgraph.observer.recipe import SentenceRecipe
 
 

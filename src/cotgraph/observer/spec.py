@@ -1,16 +1,15 @@
-"""What can be known of an observer without its weights."""
+"""What can be known of an observer without its weights, and the settings that it reads with."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from decimal import ROUND_HALF_UP, Decimal
 from typing import Literal
 
-from cotgraph.errors import CotgraphError
-from cotgraph.observer.interface import Precision
-
-# Settings of the architectures that have several residual streams: Gemma 3n's, and those of
-# DeepSeek-V4 and its kin. Qwen4 joins its streams into one wider vector, which will do.
-_STACKED_STREAMS = ("altup_num_inputs", "hc_mult")
-_STREAMS_SIDE_BY_SIDE = "hc_count"
+# The ways to split, as `options.Split` has them. That module needs pydantic, and this one must not.
+Split = Literal["lines", "raw-lines", "paragraphs", "sentences"]
+# The type of the matrix products' inputs. Everything else is float32 in both.
+Precision = Literal["float32", "bfloat16"]
+# Whether the observer sees a trace's markers, blank lines and line endings.
+Layout = Literal["ignore", "keep"]
 
 
 @dataclass(frozen=True)
@@ -24,13 +23,20 @@ class ObserverSpec:
     parameters_per_block: int
     recipe: str = ""
     """In a sentence encoder's folder, a hash of its pooling, prompts and dense layers."""
+    default_window: int | None = None
+    """Where it is less than the context."""
+
+    def has_files_of(self, other: "ObserverSpec") -> bool:
+        """Whether these are one model, under any name. A recipe that was not hashed fits all."""
+        recipes = {self.recipe, other.recipe} - {""}
+        return self.revision == other.revision and len(recipes) <= 1
 
     def layer_at(self, depth: float) -> int:
         """`depth * blocks`, rounded half up. In decimals, since 0.35 * 30 must be 10.5."""
         return int((Decimal(str(depth)) * self.blocks).to_integral_value(ROUND_HALF_UP))
 
     def window_for(self, wanted: int | None) -> int:
-        return min(wanted or self.context, self.context)
+        return min(wanted or self.default_window or self.context, self.context)
 
     def flops_per_token(self, layer: int) -> int:
         """The cost of the weights' matrix products up to a layer."""
@@ -44,47 +50,16 @@ class ObserverSetup:
     spec: ObserverSpec
     window: int
     precision: Precision
-    as_in_format_1: bool = False
-    """Prompt as runs of format 1 did: a chat template keeps its own default for thinking and sees
-    today's date, and a sentence encoder gets the bare step."""
+    split: Split = "lines"
+    layout: Layout = "ignore"
+    bare_prompts: bool = False
+    """A chat template keeps its own default for thinking and sees today's date, and a sentence
+    encoder gets the step with no prompt."""
 
+    def is_comparable_to(self, other: "ObserverSetup") -> bool:
+        """Whether one codebook can serve the vectors of both.
 
-def describe_observer(name: str, trust_remote_code: bool = False) -> ObserverSpec:
-    # Imported here: a run whose vectors are all stored never needs transformers.
-    from cotgraph.models.loading import (
-        context_of,
-        load_config,
-        loading,
-        outline_model,
-        recipe_fingerprint,
-        revision_of,
-    )
-    from cotgraph.observer.networks.stock import find_blocks, several_states_error
-    from cotgraph.observer.recipe import read_recipe
-
-    revision = revision_of(name)
-    whole = load_config(name, revision=revision, trust_remote_code=trust_remote_code)
-    with loading(name):
-        recipe = read_recipe(name, revision)
-        model = outline_model(whole, bool(recipe), trust_remote_code)
-    config = model.config.get_text_config()
-    # transformers will put a causal head on BERT, whose attention still looks both ways.
-    if not recipe and (model.config.is_encoder_decoder or "bert" in config.model_type):
-        raise CotgraphError(
-            f"{name} is neither a causal language model nor a sentence-transformers encoder, "
-            "so it cannot be the observer. Choose another --model."
-        )
-    if not recipe and any(hasattr(config, setting) for setting in _STACKED_STREAMS):
-        raise several_states_error(name)
-    streams = getattr(config, _STREAMS_SIDE_BY_SIDE, 1)
-    blocks = find_blocks(model)
-    return ObserverSpec(
-        name=name,
-        revision=revision,
-        kind="sentence" if recipe else "causal",
-        blocks=len(blocks),
-        width=recipe.width(config.hidden_size) if recipe else config.hidden_size * streams,
-        context=(recipe and recipe.length) or context_of(config),
-        parameters_per_block=sum(weight.numel() for weight in blocks.parameters()) // len(blocks),
-        recipe=recipe_fingerprint(name) if recipe else "",
-    )
+        The window may differ: it changes only how much a long trace's steps see before them.
+        """
+        same_way = self == replace(other, spec=self.spec, window=self.window)
+        return same_way and self.spec.has_files_of(other.spec)

@@ -1,8 +1,10 @@
 """Traces to a run's tables: observe, cluster, measure, commit."""
 
 import logging
+import shlex
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -12,32 +14,20 @@ from safetensors.numpy import save
 from cotgraph.arrays import ranges
 from cotgraph.hashing import digest
 from cotgraph.metrics.annotations import COLUMNS
-from cotgraph.metrics.measuring import measure_traces
+from cotgraph.metrics.measuring import metrics_table
 from cotgraph.metrics.split import SplitTraces
-from cotgraph.metrics.table import metrics_for
 from cotgraph.runs import folder as names
 from cotgraph.runs.clustering import CodebookOnDisk, StoredSteps, fit_codebooks
-from cotgraph.runs.dropped import keep_dropped
 from cotgraph.runs.manifest import Analysis, Codebook, Manifest, library_versions, write_manifest
-from cotgraph.runs.options import AnalyzeOptions
 from cotgraph.runs.preparing import Preparation
 from cotgraph.runs.refits import remove_outdated_refits
 from cotgraph.runs.stored import RunFolder
-from cotgraph.runs.vectors.identity import other_windows
-from cotgraph.runs.vectors.observing import (
-    content_key,
-    find_unread,
-    observe,
-    observed_traces,
-    step_facts,
-)
-from cotgraph.runs.vectors.shards import STEP_FACTS, Arrays
-from cotgraph.runs.vectors.store import VectorStore
+from cotgraph.runs.trace_set import TraceSet
+from cotgraph.runs.vectors.observing import content_key, find_unread, observe, observed_traces
+from cotgraph.runs.vectors.shards import STEP_FACTS, VectorStore
 from cotgraph.runs.vectors.worker import WorkerConfig
 from cotgraph.saving import replacing, swapping, write_file
-from cotgraph.text.kinds import KindClassifier, shipped_classifier
-from cotgraph.traces.cutoffs import never_left_thinking
-from cotgraph.traces.reading import Reading
+from cotgraph.text.kinds import KindClassifier
 
 logger = logging.getLogger(__name__)
 
@@ -45,78 +35,71 @@ logger = logging.getLogger(__name__)
 @contextmanager
 def building(
     folder: Path,
-    reading: Reading,
+    manifest: Manifest,
+    trace_set: TraceSet,
     prepared: Preparation,
-    options: AnalyzeOptions,
     own_kinds: KindClassifier | None,
 ) -> Iterator[RunFolder]:
     """Yield the new analysis as a draft, which replaces the old one whole when the block ends.
 
     The caller holds the folder's lock.
     """
-    manifest = _claim(folder, reading, prepared)
-    earlier, traces = manifest.analysis, reading.traces
-    keys, store, facts = _observe(folder, reading, prepared, options, manifest)
-    classifier = own_kinds or shipped_classifier()
-    split = SplitTraces.of(traces, reading.spans, classifier, never_left_thinking(traces))
-    split = split.with_columns(**facts)
-    codebooks = _codebooks(traces, store, prepared, options)
+    # Recorded before any work, for a resumed analysis to keep to.
+    manifest.setups.pop(prepared.vectors, None)
+    manifest.setups[prepared.vectors] = prepared.setup
+    write_manifest(folder, manifest)
+
+    traces, options, outdated = trace_set.traces, prepared.options, _outdated(manifest.analysis)
+    keys, store = _observe(folder, trace_set, prepared, manifest.analysis)
+    steps = _steps_table(trace_set, store)
+    split = SplitTraces(
+        traces, steps, trace_set.offsets, trace_set.kinds, lambda: trace_set.annotations
+    )
+    codebooks = _codebooks(traces, store, prepared)
+    graphs = ((book.model_dump(exclude={"hash"}), on.graphs()) for book, on in codebooks.items())
     tables = {
         names.TRACES: traces,
-        names.STEPS: _steps_table(split),
-        names.VALUES: _metrics_table(split, codebooks),
+        names.STEPS: steps,
+        names.VALUES: metrics_table(split, graphs),
         names.KEYS: pd.DataFrame({"key": keys}),
         **{names.ANNOTATIONS.format(name): getattr(split.annotations, name) for name in COLUMNS},
+        **({names.EMPTY: trace_set.empty} if len(trace_set.empty) else {}),
     }
-    _warn_of_odd_steps(split.steps, prepared)
+    _warn_of_odd_steps(steps, prepared)
     _warn_of_missing_kinds(split)
 
     manifest.analysis = Analysis(
         id=digest(*traces["trace_id"], *keys, *(codebook.hash for codebook in codebooks)),
         settings=options,
-        steps_by_part=prepared.steps_by_part,
         own_kinds=list(own_kinds.kinds) if own_kinds else None,
         observer=prepared.setup.spec,
         precision=prepared.setup.precision,
-        as_in_format_1=prepared.setup.as_in_format_1,
-        vectors=prepared.vectors_key,
+        vectors=prepared.vectors,
         shards=[shard.name for shard in store.relevant()],
-        groups=list(traces["group"].unique()),
+        groups=trace_set.groups,
         per_group=options.codebook == "per-group",
         codebooks=list(codebooks),
         versions=library_versions(),
     )
-    keep_dropped(folder, traces["trace_id"])
-    with swapping(folder, _outdated(earlier)) as draft:
+    for name in (names.TRACES, names.EMPTY):
+        _keep_dropped(folder / name, pd.concat([traces["trace_id"], trace_set.empty["trace_id"]]))
+    with swapping(folder, outdated) as draft:
         _write(draft, tables, codebooks, own_kinds)
         write_manifest(draft, manifest)
-        yield RunFolder(folder, draft)
+        run = RunFolder(folder, draft)
+        run.traces, run.steps, run.split = traces, steps, split  # Not a second copy, from disk.
+        yield run
     remove_outdated_refits(folder, manifest.analysis.id)
 
 
-def _claim(folder: Path, reading: Reading, prepared: Preparation) -> Manifest:
-    """Record what a resumed analysis must keep to, before any work is done."""
-    names.remove_drafts(folder)
-    manifest = names.inspect_destination(folder)
-    manifest.observers[prepared.setup.spec.name] = prepared.setup.spec
-    manifest.windows = sorted({*manifest.windows, prepared.setup.window})
-    manifest.source_groups |= reading.source_groups
-    write_manifest(folder, manifest)
-    return manifest
-
-
 def _observe(
-    folder: Path,
-    reading: Reading,
-    prepared: Preparation,
-    options: AnalyzeOptions,
-    manifest: Manifest,
-) -> tuple[list[str], VectorStore, Arrays]:
-    """Each trace's content key, the store with all of them in it, and the facts of their steps."""
-    observed = observed_traces(reading.traces, reading.spans, prepared.setup.spec.name)
+    folder: Path, split: SplitTraces, prepared: Preparation, earlier: Analysis | None
+) -> tuple[list[str], VectorStore]:
+    """Each trace's content key, and the store with all of them in it."""
+    options, vectors = prepared.options, folder / names.VECTORS
+    observed = observed_traces(split, prepared.setup)
     keys = [content_key(trace) for trace in observed]
-    offsets = np.cumsum([0, *map(len, reading.spans)])
-    store = VectorStore(folder / names.VECTORS / prepared.vectors_key, keys, offsets)
+    store = VectorStore(vectors / prepared.vectors, keys, split.offsets)
     stand_ins = prepared.borrowed if options.discard_vectors else {}
     config = WorkerConfig(
         folder=store.folder,
@@ -125,46 +108,35 @@ def _observe(
         trust_remote_code=options.trust_remote_code,
         in_place_of_vectors={codebook: centroids[0] for codebook, centroids in stand_ins.items()},
     )
-    trace_ids = reading.traces["trace_id"].tolist()
-    once_finished = manifest.analysis.shards if manifest.analysis else []
-    others = other_windows(prepared.setup, options.split, folder, manifest.windows)
+    once_finished = earlier.shards if earlier else []
+    others = {window: vectors / name for window, name in prepared.other_windows.items()}
     unread = find_unread(store, observed, prepared.depths, config, once_finished, others)
-    observe(store, observed, trace_ids, unread, config, options.ray_address)
-    return keys, store, step_facts(store, observed, config)
+    observe(store, observed, split.traces, unread, config, options.ray_address)
+    return keys, store
 
 
 def _codebooks(
-    traces: pd.DataFrame, store: VectorStore, prepared: Preparation, options: AnalyzeOptions
+    traces: pd.DataFrame, store: VectorStore, prepared: Preparation
 ) -> dict[Codebook, CodebookOnDisk]:
+    options = prepared.options
     steps = StoredSteps(store, pd.factorize(traces["group"])[0] * (options.codebook == "per-group"))
     fitted = prepared.borrowed or fit_codebooks(
         steps, prepared.depths, options.k, options.seed, options.local_device
     )
-    return {book: CodebookOnDisk(steps, book.layer, own) for book, own in fitted.items()}
+    return {book: CodebookOnDisk(steps, book.layer, sets) for book, sets in fitted.items()}
 
 
-def _steps_table(split: SplitTraces) -> pd.DataFrame:
+def _steps_table(split: SplitTraces, store: VectorStore) -> pd.DataFrame:
     counts = np.diff(split.offsets)
-    labels = pd.DataFrame(
+    return pd.DataFrame(
         {
             "trace_id": split.traces["trace_id"].repeat(counts.tolist()).reset_index(drop=True),
             "step": ranges(np.zeros_like(counts), counts).astype(np.int32),
+            **{name: split.steps[name] for name in ("start", "end")},
+            **{name: store.gather(name) for name in STEP_FACTS},
+            **{name: split.steps[name] for name in ("part", "either_part")},
         }
     )
-    return labels.join(split.steps[["start", "end", *STEP_FACTS, "part", "either_part"]])
-
-
-def _metrics_table(
-    split: SplitTraces, codebooks: Mapping[Codebook, CodebookOnDisk]
-) -> pd.DataFrame:
-    metrics = metrics_for(split.annotations.kinds).values()
-    tables = [
-        split.traces[["trace_id", "group"]]
-        .assign(**codebook.model_dump(exclude={"hash"}))
-        .join(measure_traces(split, metrics, frozen))
-        for codebook, frozen in codebooks.items()
-    ]
-    return pd.concat(tables, ignore_index=True)
 
 
 def _outdated(earlier: Analysis | None) -> list[str]:
@@ -173,7 +145,35 @@ def _outdated(earlier: Analysis | None) -> list[str]:
         return []
     made = [codebook.file for codebook in earlier.codebooks]
     made += [names.OWN_KINDS] if earlier.own_kinds else []
-    return [*made, names.COMPARISON, names.THINKING_COMPARISON]
+    return [*made, names.EMPTY, names.COMPARISON, names.THINKING_COMPARISON]
+
+
+def _keep_dropped(stored: Path, staying: "pd.Series[str]") -> None:
+    """Copy a table's traces that are not `staying` to dropped/: the run may be their only copy."""
+    folder = stored.parent
+    if not stored.exists():
+        return
+    read = partial(pd.read_parquet, stored)
+    try:
+        leaving = ~read(columns=["trace_id"])["trace_id"].isin(staying)
+        if not leaving.any():
+            return
+        dropped = read()[leaving]
+    except (OSError, ValueError):  # Someone may yet mend what we cannot read.
+        content = stored.read_bytes()
+        with replacing(path := folder / names.DROPPED / f"{digest(content)}.damaged") as draft:
+            draft.write_bytes(content)
+        logger.warning(f"{stored} was damaged. It is kept as {path}.")
+        return
+    path = folder / names.DROPPED / f"{digest(*dropped['trace_id'])}.parquet"
+    with replacing(path) as draft:
+        dropped.to_parquet(draft, index=False)
+    run, groups = shlex.quote(str(folder)), ", ".join(dropped["group"].unique()[:5])
+    logger.warning(
+        f"{len(dropped):,} of the run's traces ({groups}) are not "
+        f"among these sources, so they leave its tables. They are kept in {path}. To have them "
+        f"back: cotgraph analyze {run} {shlex.quote(str(path))} --out {run}"
+    )
 
 
 def _write(
@@ -185,8 +185,8 @@ def _write(
     for name, table in tables.items():
         with replacing(draft / name) as file:
             table.to_parquet(file, index=False, row_group_size=20_000)
-    for codebook, frozen in codebooks.items():
-        write_file(draft / codebook.file, save(frozen.arrays))
+    for codebook, on_disk in codebooks.items():
+        write_file(draft / codebook.file, save(on_disk.arrays))
     if own_kinds:
         own_kinds.save(draft / names.OWN_KINDS)
 

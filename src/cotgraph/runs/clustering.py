@@ -10,11 +10,9 @@ from numpy.typing import NDArray
 
 from cotgraph.arrays import Integers
 from cotgraph.hashing import digest
-from cotgraph.metrics.split import SplitTraces
 from cotgraph.progress import progress_bar
 from cotgraph.runs.manifest import Codebook
-from cotgraph.runs.vectors.shards import Arrays, nodes_names, vectors_name
-from cotgraph.runs.vectors.store import VectorStore
+from cotgraph.runs.vectors.shards import Arrays, VectorStore, nodes_names, vectors_name
 from cotgraph.topology.codebook import assign_nodes, fit_codebook, sample_rows
 from cotgraph.topology.graphs import Graphs
 from cotgraph.topology.paths import Paths
@@ -78,8 +76,8 @@ def fit_centroids(
         rows = rows[sample_rows(len(rows), k, seed)]
         by_run = np.split(rows, np.searchsorted(rows, firsts[1:-1]))
         sample = [
-            run.store.gather(vectors_name(layer), own - first)
-            for run, own, first in zip(runs, by_run, firsts, strict=False)
+            run.store.gather(vectors_name(layer), some - first)
+            for run, some, first in zip(runs, by_run, firsts, strict=False)
         ]
         whole = np.concatenate(sample) if len(sample) > 1 else sample[0]
         fitted.append(fit_codebook(whole, k, seed, device))
@@ -88,16 +86,15 @@ def fit_centroids(
 
 @dataclass(frozen=True)
 class CodebookOnDisk:
-    """A frozen codebook for traces whose vectors are stored, so that no observer is needed."""
+    """A codebook for traces whose vectors are stored, so that no observer is needed."""
 
     steps: StoredSteps
     layer: int
     centroids: Centroids
 
-    def place(self, traces: SplitTraces) -> tuple[Graphs, NDArray[np.int32]]:
-        paths = Paths(self.arrays["nodes"], traces.offsets)
-        graphs = Graphs(paths, list(self.centroids), self.steps.centroid_sets)
-        return graphs, traces.steps["tokens"].to_numpy()
+    def graphs(self) -> Graphs:
+        paths = Paths(self.arrays["nodes"], self.steps.store.offsets)
+        return Graphs(paths, list(self.centroids), self.steps.centroid_sets)
 
     @cached_property
     def arrays(self) -> Arrays:
@@ -108,9 +105,9 @@ class CodebookOnDisk:
         name = vectors_name(self.layer)
         for rows, arrays in store.stream([name], done):
             for number in np.unique(sets[rows]):
-                own = sets[rows] == number
-                placed = assign_nodes(arrays[name][own], self.centroids[number])
-                nodes[rows[own]], distances[rows[own]] = placed
+                inside = sets[rows] == number
+                placed = assign_nodes(arrays[name][inside], self.centroids[number])
+                nodes[rows[inside]], distances[rows[inside]] = placed
         for rows, arrays in store.stream(nodes_names(digest(self.centroids.tobytes())), done):
             nodes[rows], distances[rows] = arrays.values()
         store.require(done, name)

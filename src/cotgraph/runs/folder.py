@@ -9,6 +9,7 @@ from cotgraph.saving import DRAFT_ENDING, exclusive, finish_swap, require_empty
 
 LOCK = ".lock"
 TRACES = "traces.parquet"
+EMPTY = "empty.parquet"
 STEPS = "steps.parquet"
 VALUES = "metrics.parquet"
 KEYS = "keys.parquet"

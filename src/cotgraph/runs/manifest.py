@@ -7,8 +7,7 @@ from pathlib import Path
 from pydantic import BaseModel
 
 from cotgraph.errors import CotgraphError
-from cotgraph.observer.interface import Precision
-from cotgraph.observer.spec import ObserverSpec
+from cotgraph.observer.spec import ObserverSetup, ObserverSpec, Precision
 from cotgraph.runs import upgrade
 from cotgraph.runs.options import AnalyzeOptions
 from cotgraph.saving import locate, write_file
@@ -33,17 +32,14 @@ class Analysis(BaseModel):
     id: str
     """Changes whenever the traces or their paths do."""
     settings: AnalyzeOptions
-    steps_by_part: bool
-    """Whether a step ends at a thinking marker. In a run begun in format 1, one may span it."""
+    tables_format: int = upgrade.RUN.number
+    """The format of the files beside run.json, which are upgraded when one is first read."""
     own_kinds: list[str] | None = None
     """The kinds that --kinds fitted, if the shipped ones are not used."""
     observer: ObserverSpec
-    precision: Precision | None = None
-    """Format 1 did not record it."""
-    as_in_format_1: bool = True
-    """Whether the vectors were begun in format 1, whose prompts they keep."""
+    precision: Precision
     vectors: str
-    """The folder under vectors/: a hash of all that makes two vectors comparable."""
+    """The folder under vectors/, and so the key of its setup in the manifest."""
     shards: list[str]
     groups: list[str]
     per_group: bool
@@ -56,10 +52,8 @@ class Manifest(BaseModel):
     format: int = upgrade.RUN.number
     source_groups: dict[str, str] = {}
     """By a hash of each file's path, the group named after it, which never changes."""
-    observers: dict[str, ObserverSpec] = {}
-    """By name, each observer that has vectors here, which pins it to that revision."""
-    windows: list[int] = []
-    """Each window that traces have been read in."""
+    setups: dict[str, ObserverSetup] = {}
+    """By folder under vectors/, how its traces are read. The one that was last used comes last."""
     analysis: Analysis | None = None
     """Absent until the tables are whole."""
 
@@ -81,7 +75,7 @@ def read_manifest(folder: Path) -> Manifest | None:
         fields = json.loads(path.read_bytes())
         if not isinstance(fields, dict) or fields.get("product") != "cotgraph":
             return None
-        return Manifest.model_validate(upgrade.RUN.migrate(fields, path, remedy))
+        return Manifest.model_validate(upgrade.RUN.migrate(fields, folder / MANIFEST, remedy))
     except ValueError as error:
         raise CotgraphError(f"{path} is damaged, or is not cotgraph's. {remedy}") from error
 

@@ -22,6 +22,10 @@ from cotgraph.traces.options import StepOptions
 
 DEFAULT_OBSERVER = "HuggingFaceTB/SmolLM2-135M"
 QUICK_OBSERVER = "sentence-transformers/all-MiniLM-L6-v2"
+# On long traces the default observer finds the same with this window as with its whole context.
+DEFAULT_OBSERVERS_WINDOW = 1024
+# A change to any of these changes what the nodes are, so a run keeps them unless told.
+INHERITED_OPTIONS = ("model", "depth", "split", "window", "k", "codebook", "seed")
 # Any other value of `codebook` is a run to borrow one from.
 FITTED_CODEBOOKS = ("shared", "per-group")
 
@@ -44,13 +48,17 @@ class AnalyzeOptions(KindOptions, StepOptions, LoadOptions, SeedOptions):
     k: Annotated[list[K], Field(min_length=1), BeforeValidator(as_list)] = [PAPER_K]
     """The number of nodes in the codebook. May be repeated."""
     codebook: Annotated[str, BeforeValidator(_as_codebook)] = "shared"
-    """`shared` by all groups, `per-group`, or the folder of a run that lends its codebook and
-    observer."""
+    """`shared` by all groups, `per-group`, or the folder of a run whose codebook and
+    observer to use."""
     window: Annotated[int, Field(ge=16)] | None = None
-    """Read long traces in windows of this many tokens. By default, the observer's context."""
+    """Read long traces in windows of this many tokens. By default 1,024 for the default observer,
+    and the whole context for any other."""
     precision: Literal["auto", "float32", "bfloat16"] = "auto"
-    """The observer's arithmetic. `auto` is the one that the run or its lender has, and for a new
-    run the fastest that the device runs well."""
+    """The observer's arithmetic. `auto` is that of the run or of --codebook, and for a new run
+    the fastest that the device runs well."""
+    layout: Literal["auto", "ignore", "keep"] = "auto"
+    """Whether the observer sees thinking markers, blank lines and line endings. `auto` is as the
+    run or --codebook has it, and for a new run `ignore`."""
     discard_vectors: bool = False
     """With another run's codebook, store each step's node but not its vector."""
     ray_address: str | None = None

@@ -1,148 +1,129 @@
 """Deciding an analysis's observer, layers and codebooks before any work begins."""
 
 import logging
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
+from dataclasses import astuple, dataclass, replace
 from pathlib import Path
-from typing import Any
 
 from cotgraph.errors import CotgraphError
-from cotgraph.observer.interface import Observer
-from cotgraph.observer.precision import slowness_notice
-from cotgraph.observer.spec import ObserverSetup, ObserverSpec, describe_observer
+from cotgraph.extras import require_extra
+from cotgraph.hashing import digest
+from cotgraph.observer.spec import ObserverSetup, ObserverSpec, Precision
 from cotgraph.options import PAPER_DEPTH
 from cotgraph.runs.clustering import Centroids
-from cotgraph.runs.manifest import Analysis, Codebook, Manifest
-from cotgraph.runs.options import AnalyzeOptions
-from cotgraph.runs.stored import RunFolder, open_lender
-from cotgraph.runs.vectors.identity import choose_setup, setup_of, vectors_key
+from cotgraph.runs.manifest import Codebook, Manifest
+from cotgraph.runs.options import DEFAULT_OBSERVER, DEFAULT_OBSERVERS_WINDOW, AnalyzeOptions
+from cotgraph.runs.stored import RunFolder
+from cotgraph.runs.vectors.worker import fastest_precision
 
 logger = logging.getLogger(__name__)
-
-# A change to any of these changes what the nodes are, so a run keeps them unless told.
-KEPT_OPTIONS = ("model", "depth", "split", "window", "k", "codebook", "seed")
 
 
 @dataclass(frozen=True)
 class Preparation:
+    options: AnalyzeOptions
     setup: ObserverSetup
-    vectors_key: str
+    vectors: str
+    """The folder under vectors/."""
+    other_windows: dict[int, str]
+    """By window, the folders whose setups differ in nothing else."""
     depths: dict[int, float]
     """By layer."""
     borrowed: dict[Codebook, Centroids]
-    steps_by_part: bool
-
-
-def inherit_options(
-    options: AnalyzeOptions, folder: Path, manifest: Manifest
-) -> tuple[AnalyzeOptions, RunFolder | None]:
-    """Fill in what was left out from the run that lends its codebook, else from the run itself."""
-    given, earlier = options.given(), manifest.analysis
-    if options.borrows_codebook:
-        if not Path(options.codebook).is_dir():
-            raise CotgraphError(
-                f"--codebook takes shared, per-group or a run's folder, not {options.codebook!r}."
-            )
-        lender = open_lender(options.codebook)
-        lent = _kept_by(lender.analysis) | {
-            "depth": sorted({codebook.depth for codebook in lender.analysis.codebooks}),
-            "k": sorted({codebook.k for codebook in lender.analysis.codebooks}),
-        }
-        return AnalyzeOptions.check(lent | given), lender
-    kept = _kept_by(earlier) if earlier else {}
-    options = AnalyzeOptions.check(kept | given)
-    if earlier and options.borrows_codebook:  # The run has its own copy, wherever the lender is.
-        discards = {"discard_vectors": earlier.settings.discard_vectors}
-        return AnalyzeOptions.check(kept | discards | given), RunFolder(folder)
-    if options.discard_vectors:
-        raise CotgraphError(
-            "--discard-vectors needs --codebook RUN, since a codebook is fitted on the vectors."
-        )
-    return options, None
-
-
-def _kept_by(analysis: Analysis) -> dict[str, Any]:
-    kept = analysis.settings.model_dump(include=set(KEPT_OPTIONS))
-    if analysis.observer.kind == "sentence":
-        del kept["depth"]  # It had none, so another observer starts from the default.
-    return kept | {"model": analysis.observer.name}
-
-
-def splits_by_part(manifest: Manifest, lender: RunFolder | None) -> bool:
-    """A run keeps the way of splitting that it began with, and a borrower takes its lender's."""
-    analysis = manifest.analysis or (lender.analysis if lender else None)
-    return analysis.steps_by_part if analysis else True
-
-
-def observer_of(analysis: Analysis, device: str, trust_remote_code: bool) -> Observer:
-    """Load the observer so that it reads new traces just as it read the run's."""
-    from cotgraph.observer.loading import load_observer  # It imports transformers.
-
-    setup = setup_of(analysis, device)
-    if notice := slowness_notice(setup.precision, device):
-        logger.warning(notice)
-    return load_observer(setup, device, trust_remote_code)
 
 
 def prepare(
-    options: AnalyzeOptions, folder: Path, manifest: Manifest, lender: RunFolder | None
+    options: AnalyzeOptions, manifest: Manifest, codebook_run: RunFolder | None
 ) -> Preparation:
-    observer = _observer(options, manifest, lender)
-    precedent = lender.analysis if lender else manifest.analysis
-    setup = choose_setup(observer, options, folder, manifest.windows, precedent)
-    depths = _depths(observer, options)
-    change = _change(precedent, setup, options) if precedent else ""
-    if change and lender:
-        raise CotgraphError(
-            f"The codebook of {lender.folder} means nothing here: {change}. To fit a new one, "
-            "say --codebook shared."
+    """`codebook_run` is the one whose codebooks are to be used, if none are to be fitted."""
+    earlier = manifest.setups[manifest.analysis.vectors] if manifest.analysis else None
+    precedent = codebook_run.setup if codebook_run else earlier
+    # An interrupted analysis has left its setup in the manifest too.
+    known = [*filter(None, [precedent]), *reversed(manifest.setups.values())]
+    setup = _setup(_observer(options, known), options, known)
+    depths = _depths(setup.spec, options)
+    if precedent and not setup.is_comparable_to(precedent):
+        if codebook_run:
+            raise CotgraphError(
+                f"The codebook of {codebook_run.folder} means nothing here: "
+                f"{_change(precedent, setup)}. To fit a new one, say --codebook shared."
+            )
+        logger.warning(
+            f"The run's vectors are kept, but cannot serve: {_change(precedent, setup)}."
         )
-    if change:
-        logger.warning(f"The run's vectors are kept, but cannot serve: {change}.")
-    borrowed = _borrowed(lender, depths, options) if lender else {}
-    key, by_part = vectors_key(setup, options.split), splits_by_part(manifest, lender)
-    return Preparation(setup, key, depths, borrowed, by_part)
+    folders = {
+        one.window: name for name, one in manifest.setups.items() if setup.is_comparable_to(one)
+    }
+    # Named by content alone, so that vectors/ can be copied into a new run.
+    _, *settings = astuple(setup)
+    new = digest(setup.spec.revision, setup.spec.recipe, *settings)
+    vectors = folders.pop(setup.window, new)
+    borrowed = _borrowed(codebook_run, depths, options) if codebook_run else {}
+    return Preparation(options, setup, vectors, folders, depths, borrowed)
 
 
-def _borrowed(
-    lender: RunFolder, depths: dict[int, float], options: AnalyzeOptions
-) -> dict[Codebook, Centroids]:
-    try:
-        codebooks = [lender.codebook(layer, k) for layer in depths for k in sorted(set(options.k))]
-    except CotgraphError as error:
-        raise CotgraphError(f"{error} To fit a new one, say --codebook shared.") from None
-    return {codebook: lender.arrays(codebook)["centroids"] for codebook in codebooks}
+def _observer(options: AnalyzeOptions, known: Sequence[ObserverSetup]) -> ObserverSpec:
+    """A hub model stays at the revision of the stored vectors. A folder is looked at anew."""
+    name, is_folder = options.model, Path(options.model).is_dir()
+    for setup in known:
+        if setup.spec.name == name and not is_folder:
+            return setup.spec
+    from cotgraph.observer.loading import describe_observer  # It imports transformers.
 
-
-def _change(analysis: Analysis, setup: ObserverSetup, options: AnalyzeOptions) -> str:
-    """Why an analysis's vectors cannot be compared with new ones, or nothing if they can.
-
-    Another window is no reason: it changes only how much a long trace's steps see before them.
-    """
-    before, now = analysis.observer, setup.spec
-    same_window = replace(setup, window=before.window_for(analysis.settings.window))
-    if vectors_key(same_window, options.split) == analysis.vectors:
-        return ""
-    redefined = before.recipe != now.recipe and not analysis.as_in_format_1
-    if before.name == now.name and (before.revision != now.revision or redefined):
-        return f"the files of {now.name} have changed"
-    precision = f" --precision {analysis.precision}" if analysis.precision else ""
+    # With its whole path, for those who use the codebook from another working folder.
+    name = str(Path(name).resolve()) if is_folder else name
+    spec = describe_observer(name, options.trust_remote_code)
     return (
-        f"the traces were read with another observer, split or precision (--model {before.name} "
-        f"--split {analysis.settings.split}{precision})"
+        replace(spec, default_window=DEFAULT_OBSERVERS_WINDOW) if name == DEFAULT_OBSERVER else spec
     )
 
 
-def _observer(
-    options: AnalyzeOptions, manifest: Manifest, lender: RunFolder | None
-) -> ObserverSpec:
-    # A folder is looked at anew, and is stored whole, for those who borrow from another place.
-    if Path(options.model).is_dir():
-        return describe_observer(str(Path(options.model).resolve()), options.trust_remote_code)
-    # A hub model stays at the revision that made the stored vectors.
-    if lender and lender.analysis.observer.name == options.model:
-        return lender.analysis.observer
-    pinned = manifest.observers.get(options.model)
-    return pinned or describe_observer(options.model, options.trust_remote_code)
+def _setup(
+    spec: ObserverSpec, options: AnalyzeOptions, known: Sequence[ObserverSetup]
+) -> ObserverSetup:
+    """The first of the known setups that the options allow, else a new one."""
+    window = spec.window_for(options.window)
+    for setup in known:
+        allowed = options.precision in ("auto", setup.precision)
+        allowed &= options.layout in ("auto", setup.layout) and options.split == setup.split
+        if allowed and setup.spec.has_files_of(spec):
+            return replace(setup, spec=spec, window=window)
+    layout = "ignore" if options.layout == "auto" else options.layout
+    return ObserverSetup(spec, window, _precision(options, known), options.split, layout)
+
+
+def _precision(options: AnalyzeOptions, known: Sequence[ObserverSetup]) -> Precision:
+    if options.precision != "auto":
+        return options.precision
+    if known:
+        return known[0].precision
+    if not options.ray_address:
+        return fastest_precision(options.device)
+    require_extra("--ray-address", "ray")
+    from cotgraph.runs.vectors.ray_engine import joined_cluster
+
+    with joined_cluster(options.ray_address, options.device) as cluster:
+        return cluster.fastest_precision()
+
+
+def _change(before: ObserverSetup, now: ObserverSetup) -> str:
+    """Why two setups' vectors cannot be compared."""
+    if before.spec.name == now.spec.name and not before.spec.has_files_of(now.spec):
+        return f"the files of {now.spec.name} have changed"
+    return (
+        f"the traces were read with another observer or setting (--model {before.spec.name} "
+        f"--split {before.split} --layout {before.layout} --precision {before.precision})"
+    )
+
+
+def _borrowed(
+    run: RunFolder, depths: dict[int, float], options: AnalyzeOptions
+) -> dict[Codebook, Centroids]:
+    try:
+        codebooks = [run.codebook(layer, k) for layer in depths for k in sorted(set(options.k))]
+    except CotgraphError as error:
+        raise CotgraphError(f"{error} To fit a new one, say --codebook shared.") from None
+    return {codebook: run.arrays(codebook)["centroids"] for codebook in codebooks}
 
 
 def _depths(observer: ObserverSpec, options: AnalyzeOptions) -> dict[int, float]:

@@ -1,12 +1,13 @@
-"""A finished run's files, as the rest of cotgraph reads them. Users get `Run` instead.
+"""A finished run's files, as the rest of cotgraph reads them. Users get `Run` instead."""
 
-What an older run lacks, such as parts or a newer metric, is computed in memory when asked for.
-"""
-
+import json
+import logging
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from functools import cached_property
+from io import BytesIO
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 import pandas as pd
@@ -17,19 +18,19 @@ from cotgraph.arrays import Integers
 from cotgraph.errors import CotgraphError
 from cotgraph.hashing import digest
 from cotgraph.metrics.annotations import COLUMNS, Annotations
-from cotgraph.metrics.chosen_steps import ChosenSteps
-from cotgraph.metrics.measuring import typed_table, values_of
-from cotgraph.metrics.split import SplitTraces, annotate_all, spans_of, step_parts
+from cotgraph.metrics.split import SplitTraces
 from cotgraph.metrics.table import Metric, metrics_for
 from cotgraph.runs import folder as names
-from cotgraph.runs.manifest import Codebook, read_manifest
-from cotgraph.runs.vectors.shards import Arrays
-from cotgraph.runs.vectors.store import VectorStore
-from cotgraph.saving import FilePath, as_path, locate
-from cotgraph.text.kinds import KINDS, KindClassifier, shipped_classifier
+from cotgraph.runs import upgrade
+from cotgraph.runs.manifest import Codebook, read_manifest, write_manifest
+from cotgraph.runs.vectors.shards import Arrays, VectorStore
+from cotgraph.saving import FilePath, as_path, locate, swapping, write_file
+from cotgraph.text.kinds import KINDS, KindClassifier
 from cotgraph.topology.graphs import Graphs
 from cotgraph.topology.paths import Paths
-from cotgraph.traces.cutoffs import never_left_thinking
+from cotgraph.traces.kinds_file import fit_kinds_file
+
+logger = logging.getLogger(__name__)
 
 T = TypeVar("T")
 Runs = FilePath | Sequence[FilePath]
@@ -52,7 +53,8 @@ class RunFolder:
             raise CotgraphError(
                 f"{self.folder} is unfinished. Run the same analyze command again to resume."
             )
-        self.analysis = manifest.analysis
+        self._manifest, self.analysis = manifest, manifest.analysis
+        self.setup = manifest.setups[self.analysis.vectors]
         self._arrays: dict[Codebook, Arrays] = {}
 
     @property
@@ -69,50 +71,40 @@ class RunFolder:
 
     @cached_property
     def traces(self) -> pd.DataFrame:
-        return self.load(names.TRACES, pd.read_parquet)
+        return self.table(names.TRACES)
+
+    @cached_property
+    def empty(self) -> pd.DataFrame:
+        """The attempts that have no text, with the columns of `traces`."""
+        return self.table(names.EMPTY) if self.has(names.EMPTY) else self.traces.iloc[:0]
 
     @cached_property
     def steps(self) -> pd.DataFrame:
-        steps = self.load(names.STEPS, pd.read_parquet)
-        if "part" in steps:
-            return steps
-        spans = spans_of(steps, _offsets(steps))
-        return steps.join(step_parts(self.traces["text"], spans, never_left_thinking(self.traces)))
+        return self.table(names.STEPS)
 
     @cached_property
     def offsets(self) -> Integers:
         """The row of `steps` at which each trace begins, and then the number of rows."""
-        return _offsets(self.steps)
+        return np.append(np.flatnonzero(self.steps["step"] == 0), len(self.steps))
 
     @cached_property
     def split(self) -> SplitTraces:
         return SplitTraces(self.traces, self.steps, self.offsets, self.kinds, self._annotations)
 
     def _annotations(self) -> Annotations:
-        files = {name: names.ANNOTATIONS.format(name) for name in COLUMNS}
-        if all(map(self.has, files.values())):
-            tables = {name: self.load(file, pd.read_parquet) for name, file in files.items()}
-            if all(set(COLUMNS[name]) <= set(table) for name, table in tables.items()):
-                return Annotations(self.kinds, **tables)
-        classifier = self.own_classifier() or shipped_classifier()
-        spans = spans_of(self.steps, self.offsets)
-        return annotate_all(self.traces, spans, classifier, never_left_thinking(self.traces))
+        tables = {name: self.table(names.ANNOTATIONS.format(name)) for name in COLUMNS}
+        return Annotations(self.kinds, **tables)
 
     def own_classifier(self) -> KindClassifier | None:
         """The one that --kinds fitted."""
         remedy = "Run analyze again with --kinds."
-        own = self.analysis.own_kinds
-        return self.load(names.OWN_KINDS, KindClassifier.load, remedy) if own else None
+        fitted = self.analysis.own_kinds
+        return self.load(names.OWN_KINDS, KindClassifier.load, remedy) if fitted else None
 
     @cached_property
     def metrics(self) -> pd.DataFrame:
         """A row for each codebook and trace."""
-        stored = self.load(names.VALUES, pd.read_parquet)
-        if not (lacking := [one for one in self.metric_table.values() if one.name not in stored]):
-            return stored
-        wholes = (ChosenSteps.of(self.split, self.graphs(book)) for book in self.analysis.codebooks)
-        values = np.concatenate([values_of(chosen, lacking) for chosen in wholes])
-        return stored.join(typed_table(values, lacking))
+        return self.table(names.VALUES)
 
     @cached_property
     def tokens(self) -> Integers:
@@ -121,7 +113,7 @@ class RunFolder:
 
     @cached_property
     def centroid_sets(self) -> Integers:
-        """For each trace, which of a codebook's sets of centroids is its own."""
+        """For each trace, which of a codebook's sets of centroids it belongs to."""
         groups = pd.Index(self.analysis.groups).get_indexer(pd.Index(self.traces["group"]))
         return groups if self.analysis.per_group else np.zeros_like(groups)
 
@@ -170,11 +162,11 @@ class RunFolder:
 
     def metrics_of(self, codebook: Codebook) -> pd.DataFrame:
         """A row for each trace, in the order of `traces`."""
-        own = (self.metrics["layer"] == codebook.layer) & (self.metrics["k"] == codebook.k)
-        return self.metrics[own].reset_index(drop=True)
+        rows = (self.metrics["layer"] == codebook.layer) & (self.metrics["k"] == codebook.k)
+        return self.metrics[rows].reset_index(drop=True)
 
     def comparison(self, name: str = names.COMPARISON) -> pd.DataFrame | None:
-        """One that the report shows. A run of one group has none."""
+        """The one that `analyze` stored. A run of one group has none."""
         return self.load(name, pd.read_parquet) if self.has(name) else None
 
     def locate(self, name: str) -> Path:
@@ -192,26 +184,67 @@ class RunFolder:
         keys = self.load(names.KEYS, pd.read_parquet)["key"].tolist()
         return VectorStore(self.folder / names.VECTORS / self.analysis.vectors, keys, self.offsets)
 
+    def table(self, name: str) -> pd.DataFrame:
+        """One of the run's Parquet files."""
+        if content := self._upgraded.get(name):
+            return pd.read_parquet(BytesIO(content))
+        return self.load(name, pd.read_parquet)
+
+    def record(self, name: str, remedy: str = _REBUILD) -> Any:
+        """One of the run's JSON files."""
+        content = self._upgraded.get(name)
+        return self.load(name, lambda path: json.loads(content or path.read_bytes()), remedy)
+
     def load(self, name: str, read: Callable[[Path], T], remedy: str = _REBUILD) -> T:
-        if RunFolder(self.folder, self._draft).analysis.id != self.analysis.id:
-            raise CotgraphError(f"{self.folder} was analyzed again after it was opened. Reopen it.")
+        """What `read` makes of one of the run's files."""
+        self._reopened()
         try:
             return read(self.locate(name))
         except (OSError, ValueError, SafetensorError) as error:
             raise CotgraphError(f"{self.folder / name} is missing or damaged. {remedy}") from error
 
+    def _reopened(self) -> "RunFolder":
+        now = RunFolder(self.folder, self._draft)
+        if now.analysis.id != self.analysis.id:
+            raise CotgraphError(f"{self.folder} was analyzed again after it was opened. Reopen it.")
+        return now
 
-def open_lender(folder: FilePath) -> RunFolder:
+    @cached_property
+    def _upgraded(self) -> dict[str, bytes]:
+        """Brings an older run up to date. Gives the new files that could not be stored, by name."""
+        if self._reopened().analysis.tables_format == upgrade.RUN.number:
+            return {}
+        files = upgrade.run_files(self.folder, self.analysis.model_dump(), self.setup, self.load)
+        with suppress(CotgraphError), names.locked(self.folder):  # It may be read-only, or held.
+            now = self._reopened()
+            if now.analysis.tables_format < upgrade.RUN.number:
+                now.analysis.tables_format = upgrade.RUN.number
+                with swapping(self.folder) as draft:
+                    for name, content in files.items():
+                        write_file(draft / name, content)
+                    write_manifest(draft, now._manifest)
+                logger.info(f"{self.folder} is upgraded to format {upgrade.RUN.number}.")
+            return {}
+        return files
+
+
+def open_with_shared_codebook(folder: FilePath) -> RunFolder:
     """A run whose observer and codebook are to serve other traces."""
-    lender = RunFolder(folder)
-    if lender.analysis.per_group:
-        raise CotgraphError(f"{lender.folder} has a codebook for each group. Name a shared one.")
-    return lender
+    run = RunFolder(folder)
+    if run.analysis.per_group:
+        raise CotgraphError(f"{run.folder} has a codebook for each group. Name a shared one.")
+    return run
+
+
+open_lender = open_with_shared_codebook
+
+
+def own_classifier(choice: str | None, run: RunFolder | None) -> KindClassifier | None:
+    """One fitted on the file that --kinds names, else the run's. None means the shipped one."""
+    if choice is None:
+        return run.own_classifier() if run else None
+    return None if choice == "shipped" else fit_kinds_file(choice)
 
 
 def _listing(codebooks: list[Codebook]) -> str:
     return "; ".join(f"depth {book.depth:g} (layer {book.layer}), k {book.k}" for book in codebooks)
-
-
-def _offsets(steps: pd.DataFrame) -> Integers:
-    return np.append(np.flatnonzero(steps["step"] == 0), len(steps))

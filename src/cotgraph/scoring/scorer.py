@@ -1,24 +1,23 @@
 """Metrics for texts in memory, as a filter or a training loop needs them."""
 
 import threading
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 
 from cotgraph import limits
 from cotgraph.errors import CotgraphError
-from cotgraph.metrics.measuring import FrozenCodebook, measure_traces
+from cotgraph.metrics.measuring import measure_traces
 from cotgraph.metrics.phrases import phrase_metrics
 from cotgraph.metrics.split import SplitTraces
 from cotgraph.metrics.table import Metric, find_metric, metrics_for
 from cotgraph.models.templates import Tokenizer
 from cotgraph.options import takes
 from cotgraph.runs.codebooks import chosen_codebook
-from cotgraph.runs.kinds import own_classifier
-from cotgraph.runs.stored import open_lender
+from cotgraph.runs.stored import open_lender, own_classifier
 from cotgraph.saving import FilePath
 from cotgraph.scoring.completions import Completion
 from cotgraph.scoring.options import ScorerOptions
@@ -26,6 +25,9 @@ from cotgraph.scoring.rewards import REWARDS, Reward
 from cotgraph.text.kinds import shipped_classifier
 from cotgraph.text.steps import split_steps
 from cotgraph.traces.records import as_text
+
+if TYPE_CHECKING:
+    from cotgraph.runs.frozen import FrozenCodebook
 
 ALWAYS_LOGGED = ("words", "has_loop", "repeated_share", "after_answer_share")
 # verl and TRL's AsyncGRPO call rewards from several threads.
@@ -50,7 +52,7 @@ class Scorer:
         self._last: tuple[object, pd.DataFrame] | None = None
         lender = None if run is None else open_lender(run)
         self._classifier = own_classifier(options.kinds, lender) or shipped_classifier()
-        self._analysis = lender.analysis if lender else None
+        self._setup = lender.setup if lender else None
         if lender:
             codebook = chosen_codebook(lender, options.depth, options.k)
             self._layer, self._centroids = codebook.layer, lender.arrays(codebook)["centroids"][0]
@@ -74,7 +76,10 @@ class Scorer:
         names = self.metrics if metrics is None else _listed(metrics, "metrics")
         chosen = list(map(self._metric, names))
         traces = self._split(texts, questions, all_thinking)
-        table = measure_traces(traces, chosen, self._codebook_for(chosen), self._options.part)
+        if all(metric.needs == "text" for metric in chosen):
+            table = measure_traces(traces, chosen, part=self._options.part)
+        else:
+            table = self._codebook.measure(traces, chosen, self._options.part)
         return table.set_axis(texts.index) if isinstance(texts, pd.Series) else table
 
     def reward(
@@ -133,7 +138,7 @@ class Scorer:
     @property
     def metrics(self) -> dict[str, Metric]:
         """What it measures, by name."""
-        return metrics_for(self._classifier.kinds, graphs=bool(self._analysis)) | self._phrases
+        return metrics_for(self._classifier.kinds, graphs=bool(self._setup)) | self._phrases
 
     def _metric(self, name: str) -> Metric:
         """The metric of that name, or the one that counts that phrase."""
@@ -160,28 +165,18 @@ class Scorer:
             raise CotgraphError(
                 f"A text is past the limit of {limits.TRACE_CHARACTERS:,} characters."
             )
-        analysis = self._analysis
-        split = analysis.settings.split if analysis else "lines"
-        by_part = analysis.steps_by_part if analysis else True
-        spans = [split_steps(text, split, by_part=by_part) for text in texts]
+        split = self._setup.split if self._setup else "lines"
+        spans = [split_steps(text, split) for text in texts]
         traces = pd.DataFrame({"question": questions, "text": texts}, dtype=object)
         opened = None if all_thinking is None else np.array(all_thinking, bool)
         return SplitTraces.of(traces, spans, self._classifier, opened)
 
-    def _codebook_for(self, metrics: Collection[Metric]) -> FrozenCodebook | None:
-        return self._codebook if any(metric.needs != "text" for metric in metrics) else None
-
     @cached_property
-    def _codebook(self) -> FrozenCodebook | None:
-        if self._analysis is None:
-            return None
-        # Imported here, since text metrics need no torch.
-        from cotgraph.metrics.frozen import CodebookInMemory
-        from cotgraph.runs.preparing import observer_of
+    def _codebook(self) -> "FrozenCodebook":
+        from cotgraph.runs.frozen import FrozenCodebook  # Text metrics need no torch.
 
-        options = self._options
-        observer = observer_of(self._analysis, options.device, options.trust_remote_code)
-        return CodebookInMemory(observer, self._layer, self._centroids)
+        assert self._setup, "Only a run gives metrics that need its codebook."
+        return FrozenCodebook(self._setup, self._layer, self._centroids, self._options)
 
     def __getstate__(self) -> dict[str, Any]:
         """Without the last batch, or the observer, which each process loads for itself."""

@@ -19,8 +19,7 @@ from cotgraph.reporting.report import write_report
 from cotgraph.runs.clustering import affordable_ks
 from cotgraph.runs.folder import COMPARISON, LOCK, REPORT
 from cotgraph.runs.manifest import MANIFEST
-from cotgraph.runs.options import AnalyzeOptions
-from cotgraph.runs.preparing import KEPT_OPTIONS
+from cotgraph.runs.options import INHERITED_OPTIONS, AnalyzeOptions
 from cotgraph.runs.stored import open_lender
 from cotgraph.runs.trace_set import open_trace_set
 from cotgraph.saving import FilePath, exclusive, require_empty, write_file
@@ -113,7 +112,7 @@ def _analyze_all(
     common = dict(design.analyze)
     if not options.borrows_codebook:
         # Spelled out, or a run would keep what has since been taken out of the study's file.
-        common |= options.model_dump(include=set(KEPT_OPTIONS))
+        common |= options.model_dump(include=set(INHERITED_OPTIONS))
         common.setdefault("kinds", "shipped")
         # Runs are compared at one k, so what the smallest can afford holds for all.
         combine = min if options.codebook == "per-group" else sum

@@ -1,6 +1,6 @@
 """Supervised fine-tuning: from traces to a saved model, resuming where it stopped."""
 
-from datetime import date, timedelta
+from datetime import timedelta
 from pathlib import Path
 from typing import Any
 
@@ -52,7 +52,7 @@ def finetune(*sources: Inputs, out: FilePath, **keywords: Any) -> pd.DataFrame:
         config = AutoConfig.from_pretrained(options.model, **origin)
     longest = min(options.max_tokens, context_of(config))
     begun = _record_of_begun_training(folder)
-    encoding = _encoding_of(folder, begun)
+    encoding = _encoding_of(begun)
     examples = encode_examples(traces, tokenizer, longest, options.drop_long, encoding)
 
     from cotgraph.training.trainer import make_trainer, save_model, train, training_arguments
@@ -80,12 +80,8 @@ def _record_of_begun_training(folder: Path) -> formats.Record | None:
     return None
 
 
-def _encoding_of(folder: Path, begun: formats.Record | None) -> Encoding:
-    if begun is None:
-        return Encoding()
-    # Format 1 gave templates the day on which it wrote its record, and did not store it.
-    written = date.fromtimestamp((folder / RECORD).stat().st_mtime)
-    return Encoding(**{"today": written} | begun["encoding"])
+def _encoding_of(begun: formats.Record | None) -> Encoding:
+    return Encoding(**begun["encoding"]) if begun else Encoding()
 
 
 def _claim(

@@ -9,8 +9,7 @@ import torch
 from torch import Tensor
 
 from cotgraph.models.loading import Model
-from cotgraph.observer.networks.products import Product, has_plain_products
-from cotgraph.observer.precision import suits_onednn
+from cotgraph.observer.networks.products import Product, has_plain_products, suits_onednn
 
 
 def is_plain_bert(model: Model) -> bool:
@@ -25,7 +24,7 @@ def is_plain_bert(model: Model) -> bool:
 
 class LeanBert:
     device = torch.device("cpu")
-    can_twin = True
+    can_copy = True
 
     def __init__(self, model: Model, dtype: torch.dtype) -> None:
         """Takes the model apart. `dtype` is for the products."""
@@ -33,7 +32,7 @@ class LeanBert:
         layers = model.encoder.layer
         self.blocks = [_Block(layers.pop(0), dtype) for _ in range(len(layers))]
 
-    def twin(self) -> Self:
+    def for_thread(self) -> Self:
         return self  # It keeps no state.
 
     @torch.inference_mode()

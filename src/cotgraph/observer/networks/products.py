@@ -1,13 +1,15 @@
-"""Matrix products on a CPU, by the routine that suits the processor and the weights' type."""
+"""Matrix products on a CPU, by the routine that is quickest on the processor at hand."""
 
+import timeit
 from collections.abc import Callable, Sequence
+from functools import cache, partial
 from typing import Literal, Self
 
 import torch
 from torch import Tensor, nn
 
+from cotgraph.models.devices import has_bfloat16
 from cotgraph.models.loading import Model
-from cotgraph.observer.precision import suits_onednn
 
 # By oneDNN's names for them.
 Activation = Literal["none", "gelu", "swish"]
@@ -15,6 +17,30 @@ _ACTIVATIONS = {"none": nn.Identity(), "gelu": nn.GELU(), "swish": nn.SiLU()}
 
 # oneDNN lays weights out for a typical number of rows, and then takes any number.
 TYPICAL_ROWS = 768
+# The two routines round differently, so a close race must go the same way every time.
+LEAST_GAIN = 1.25
+
+
+@cache
+def suits_onednn(dtype: torch.dtype) -> bool:
+    """Whether oneDNN, and not torch's default, should take products of this type."""
+    if not (torch.backends.mkldnn.is_available() and torch.backends.mkldnn.enabled):
+        return False
+    return has_bfloat16("cpu") if dtype == torch.bfloat16 else _onednn_wins_in_float32()
+
+
+def _onednn_wins_in_float32() -> bool:
+    """By a race of a tenth of a second: torch's default, MKL, leaves AVX-512 unused on AMD."""
+    if not torch.backends.cpu.get_cpu_capability().startswith("AVX"):
+        return False
+    states, weight = torch.ones(256, 512), torch.ones(512, 512)
+    routines = (
+        partial(nn.functional.linear, states, weight),
+        partial(torch.ops.mkldnn._linear_pointwise, states, weight, None, "none", [], "none"),
+    )
+    rounds = [[timeit.timeit(routine, number=1) for routine in routines] for _ in range(25)]
+    default, onednn = map(min, zip(*rounds, strict=True))
+    return default > LEAST_GAIN * onednn
 
 
 def is_plain(weight: Tensor) -> bool:

@@ -14,12 +14,10 @@ from transformers.pytorch_utils import Conv1D
 
 from cotgraph.errors import CotgraphError
 from cotgraph.models.loading import Model, input_device, is_dispatched
-from cotgraph.observer.batches import pad_right, plan_batches
-from cotgraph.observer.lanes import stop_if_abandoned
-from cotgraph.observer.networks.interface import Keep
-from cotgraph.observer.networks.llama import is_llama
+from cotgraph.observer.batches import pad_right, plan_batches, stop_if_abandoned
+from cotgraph.observer.networks import Keep
 from cotgraph.observer.networks.products import is_plain, product
-from cotgraph.observer.networks.strips import bound_eager_attention, sdpa_in_strips
+from cotgraph.observer.networks.strips import attend_in_strips, sdpa_in_strips
 from cotgraph.observer.tokens import Window
 
 
@@ -54,12 +52,11 @@ class _Stock:
         self.model, self.mixed = model, dtype != torch.float32
         self.config = model.config.get_text_config()
         self.device = input_device(model)
-        self.can_twin = not is_dispatched(model)  # Offloaded weights come and go as it runs.
-        bound_eager_attention(model)
+        self.can_copy = not is_dispatched(model)  # Offloaded weights come and go as it runs.
         if self.mixed:
             _mix_precisions(model, dtype)
 
-    def twin(self) -> Self:
+    def for_thread(self) -> Self:
         tensors = chain(self.model.parameters(), self.model.buffers())
         return copy.deepcopy(self, {id(tensor): tensor for tensor in tensors})
 
@@ -121,11 +118,7 @@ class StockDecoder(_Stock):
     def __init__(self, model: Model, dtype: torch.dtype) -> None:
         super().__init__(model, dtype)
         self.blocks = find_blocks(model)
-        if is_llama(model):
-            for block in self.blocks:
-                block.mlp = _GatedMlp(block.mlp)
-                block.input_layernorm = _fused(block.input_layernorm)
-                block.post_attention_layernorm = _fused(block.post_attention_layernorm)
+        attend_in_strips(model)
 
     def plan(self, windows: Sequence[Window], budget: int) -> Iterator[list[int]]:
         return plan_batches([len(window.ids) for window in windows], budget)
@@ -159,22 +152,3 @@ class StockDecoder(_Stock):
                     hook = self.blocks[0].register_forward_pre_hook(before_blocks, with_kwargs=True)
                 hooks.enter_context(hook)
             self(input_ids=inputs, use_cache=False)
-
-
-class _GatedMlp(nn.Module):
-    """The Llama family's MLP, with two temporaries in place of four."""
-
-    def __init__(self, mlp: Any) -> None:
-        super().__init__()
-        self.gate, self.up, self.down = mlp.gate_proj, mlp.up_proj, mlp.down_proj
-
-    def forward(self, states: Tensor) -> Any:
-        gate = nn.functional.silu(self.gate(states), inplace=True)
-        return self.down(gate.mul_(self.up(states)))
-
-
-def _fused(norm: Any) -> nn.RMSNorm:
-    """The same norm as one kernel, which computes in float32 whatever it is given."""
-    fused = nn.RMSNorm(len(norm.weight), norm.variance_epsilon, device="meta")
-    fused.weight = norm.weight
-    return fused

@@ -1,7 +1,7 @@
 """Attention a strip of queries at a time, where it would hold every score at once.
 
 Scores take memory by the square of the length: 16 GB for 64 heads, 8,000 tokens and one copy in
-float32. Each query's result is its own, so strips of them give the same numbers.
+float32. No query's result depends on another's, so strips of them give the same numbers.
 """
 
 import sys
@@ -12,12 +12,17 @@ from typing import Any
 import torch
 from torch import Tensor
 from transformers import AttentionInterface, AttentionMaskInterface
-from transformers.masking_utils import eager_mask
+from transformers.integrations.sdpa_attention import sdpa_attention_forward
+from transformers.masking_utils import eager_mask, sdpa_mask
 
 from cotgraph.models.loading import Model
 
 MOST_SCORES = 2**25
-EAGER_IN_STRIPS = "cotgraph_eager_in_strips"
+# Settings under which transformers makes a mask even for torch's fused attention.
+_LOCAL_ATTENTION = ("sliding_window", "attention_chunk_size")
+
+# From a strip of queries to the keys that it may see, and the mask between them.
+MaskOfStrip = Callable[[slice], tuple[slice, Tensor]]
 
 
 def _strips(query: Tensor, key: Tensor) -> Iterator[slice]:
@@ -63,32 +68,63 @@ def _is_fused(query: Tensor) -> bool:
     return query.is_cpu
 
 
-def bound_eager_attention(model: Model) -> None:
-    """Have a model that has only eager attention, such as gpt-oss, run it in strips."""
+def attend_in_strips(model: Model) -> None:
+    """Have a causal model make its masks by strips, and its scores too if it is eager."""
     config = model.config.get_text_config()
-    eager_only = config._attn_implementation == "eager" and model._supports_attention_backend
-    if eager_only and hasattr(sys.modules[type(model).__module__], "eager_attention_forward"):
-        config._attn_implementation = EAGER_IN_STRIPS
+    if not model._supports_attention_backend:
+        return
+    has_eager = hasattr(sys.modules[type(model).__module__], "eager_attention_forward")
+    is_local = any(getattr(config, name, None) for name in _LOCAL_ATTENTION)
+    if config._attn_implementation == "eager" and has_eager:
+        config._attn_implementation = "cotgraph_eager"
+    elif config._attn_implementation == "sdpa" and is_local:
+        config._attn_implementation = "cotgraph_fused"
 
 
-def _eager_in_strips(
-    module: torch.nn.Module, query: Tensor, key: Tensor, value: Tensor, mask: Any, **options: Any
-) -> tuple[Tensor, None]:
+def _eager_attention(module: torch.nn.Module, *arguments: Any, **options: Any) -> Any:
     # The architecture's own function knows its sinks and its soft caps.
     attend = sys.modules[type(module).__module__].eager_attention_forward
-    results = [
-        attend(module, query[:, :, strip], key, value, mask(strip), **options)[0]
-        for strip in _strips(query, key)
-    ]
+    return attend(module, *arguments, **options)
+
+
+def _attention_by_strips(
+    attend: Callable[..., Any],
+    module: torch.nn.Module,
+    query: Tensor,
+    key: Tensor,
+    value: Tensor,
+    mask: MaskOfStrip | None,
+    **options: Any,
+) -> Any:
+    if mask is None:
+        return attend(module, query, key, value, None, **options)
+    results = []
+    for strip in _strips(query, key):
+        seen, allowed = mask(strip)
+        keys, values = key[:, :, seen], value[:, :, seen]
+        results.append(attend(module, query[:, :, strip], keys, values, allowed, **options)[0])
     return torch.cat(results, dim=1), None
 
 
-def _mask_in_strips(**whole: Any) -> Any:
+def _mask_by_strips(make: Callable[..., Any], **whole: Any) -> MaskOfStrip | None:
     """A mask is as large as one head's scores, so it too is made only for a strip."""
-    return lambda strip: eager_mask(
-        **whole | {"q_offset": strip.start, "q_length": strip.stop - strip.start}
-    )
+    reach, length = whole.get("local_size"), whole["kv_length"]
+    slides = reach is not None and length >= reach
+    if make is sdpa_mask and not slides and make(**whole) is None:
+        return None  # The kernel is causal by itself.
+
+    def mask(strip: slice) -> tuple[slice, Tensor]:
+        seen = slice(max(strip.start - (reach or length), 0), strip.stop)
+        queries = {"q_offset": strip.start, "q_length": strip.stop - strip.start}
+        keys = {"kv_offset": seen.start, "kv_length": seen.stop - seen.start}
+        return seen, make(**whole | queries | keys | {"allow_is_causal_skip": False})
+
+    return mask
 
 
-AttentionInterface.register(EAGER_IN_STRIPS, _eager_in_strips)
-AttentionMaskInterface.register(EAGER_IN_STRIPS, _mask_in_strips)
+for _name, _attend, _make in (
+    ("cotgraph_eager", _eager_attention, eager_mask),
+    ("cotgraph_fused", sdpa_attention_forward, sdpa_mask),
+):
+    AttentionInterface.register(_name, partial(_attention_by_strips, _attend))
+    AttentionMaskInterface.register(_name, partial(_mask_by_strips, _make))

@@ -4,46 +4,54 @@ import logging
 import os
 import time
 from collections.abc import Collection, Mapping, Sequence
+from functools import partial
 from pathlib import Path, PurePath
 
 import numpy as np
 import pandas as pd
-import torch
-from numpy.typing import NDArray
 
+from cotgraph.arrays import Integers
 from cotgraph.extras import require_extra
 from cotgraph.hashing import digest
+from cotgraph.metrics.split import SplitTraces
 from cotgraph.models.devices import choose_device
 from cotgraph.observer.interface import ObservedTrace
-from cotgraph.observer.precision import slowness_notice
 from cotgraph.observer.spec import ObserverSetup
 from cotgraph.progress import progress_bar
-from cotgraph.runs.options import QUICK_OBSERVER
-from cotgraph.runs.vectors.planning import FLOPS, characters, estimated_flops, plan_shards
-from cotgraph.runs.vectors.shards import STEP_FACTS, Arrays, vectors_name
-from cotgraph.runs.vectors.store import VectorStore, unread_layers
-from cotgraph.runs.vectors.windows import copy_from_other_windows
-from cotgraph.runs.vectors.worker import ShardJob, Worker, WorkerConfig
+from cotgraph.runs.vectors.planning import estimate_notice, estimated_flops, plan_shards
+from cotgraph.runs.vectors.shards import (
+    STEP_FACTS,
+    DamagedShardError,
+    Shard,
+    VectorStore,
+    read_plan,
+    read_shard,
+    vectors_name,
+    write_shard,
+)
+from cotgraph.runs.vectors.worker import ShardJob, Worker, WorkerConfig, slowness_notice
 
 logger = logging.getLogger(__name__)
 
-HOURS_WORTH_A_WARNING = 1.0
+SECONDS_BEFORE_THE_ESTIMATE = 4
 
 
-def observed_traces(
-    traces: pd.DataFrame, spans: Sequence[NDArray[np.int32]], observer: str
-) -> list[ObservedTrace]:
-    """A trace's own prompt is used only where its `model`, else its group, names the observer."""
+def observed_traces(split: SplitTraces, setup: ObserverSetup) -> list[ObservedTrace]:
+    """The traces as the observer is to read them.
+
+    A `rendered_prompt` is used only where the trace's `model`, else its group, names the observer.
+    """
+    traces = split.traces
     prompts: list[str | None] = [None] * len(traces)
     if "rendered_prompt" in traces:
         authors = traces["model"].fillna(traces["group"]) if "model" in traces else traces["group"]
-        own = {author for author in authors.unique() if _same_model(str(author), observer)}
+        observers = {name for name in authors.unique() if _same_model(str(name), setup.spec.name)}
         prompts = [
-            prompt if isinstance(prompt, str) and author in own else None
+            prompt if isinstance(prompt, str) and author in observers else None
             for prompt, author in zip(traces["rendered_prompt"], authors, strict=True)
         ]
-    columns = (traces["question"].tolist(), traces["text"].tolist(), spans, prompts)
-    return [ObservedTrace(*fields) for fields in zip(*columns, strict=True)]
+    written = map(ObservedTrace, traces["question"], traces["text"], split.spans(), prompts)
+    return list(written if setup.layout == "keep" else map(ObservedTrace.without_layout, written))
 
 
 def _same_model(author: str, observer: str) -> bool:
@@ -70,19 +78,84 @@ def find_unread(
     wanted = {layer: config.arrays_for(layer) for layer in layers}
     useful = [name for layer in layers for name in (vectors_name(layer), *wanted[layer])]
     sound = store.verify(useful, once_finished)
-    unread = unread_layers(store.traces_by_key, sound, wanted)
+    unread = _unread_layers(store.traces_by_key, sound, wanted)
     by_key = {key: traces[store.traces_by_key[key][0]] for key in unread}
-    if copies := copy_from_other_windows(store, by_key, other_windows, config):
-        unread = unread_layers(unread, [*sound, *copies], wanted)
+    if copies := _copy_from_other_windows(store, by_key, other_windows, config):
+        unread = _unread_layers(unread, [*sound, *copies], wanted)
     if stored := len(store.traces_by_key) - len(unread):
         logger.info(f"{stored:,} distinct traces are stored already; {len(unread):,} to read.")
     return unread
 
 
+def _unread_layers(
+    keys: Collection[str], sound: Sequence[Shard], wanted: Mapping[int, Sequence[str]]
+) -> dict[str, tuple[int, ...]]:
+    """By trace, the layers for which no shard has either the vectors or the wanted arrays."""
+    unread = {key: set(wanted) for key in keys}
+    for shard in sound:
+        held = {
+            layer
+            for layer, names in wanted.items()
+            if vectors_name(layer) in shard.arrays or set(names) <= set(shard.arrays)
+        }
+        for key in shard.traces:
+            unread.get(key, set()).difference_update(held)
+    return {key: tuple(sorted(layers)) for key, layers in unread.items() if layers}
+
+
+def _copy_from_other_windows(
+    store: VectorStore,
+    unread: Mapping[str, ObservedTrace],
+    others: Mapping[int, Path],
+    config: WorkerConfig,
+) -> list[Shard]:
+    """New shards with the vectors of the traces that fit both this window and one of `others`."""
+    sources = [
+        (min(window, config.setup.window), folder, shard)
+        for window, folder in others.items()
+        for shard in read_plan(folder)
+        if (folder / shard.name).exists()
+    ]
+    keys = list({key for *_, shard in sources for key in shard.traces if key in unread})
+    if not keys:
+        return []
+    from cotgraph.observer.loading import count_tokens  # It imports transformers.
+
+    counts = count_tokens(config.setup, [unread[key] for key in keys], config.trust_remote_code)
+    longest = {key: lengths.max() for key, lengths in zip(keys, counts, strict=True)}
+    held = {(key, shard.arrays) for shard in store.finished() for key in shard.traces}
+    copies: dict[Shard, tuple[Path, Shard]] = {}
+    for window, folder, shard in sources:
+        fitting = [key for key in shard.traces if longest.get(key, np.inf) <= window]
+        if new := tuple(key for key in fitting if (key, shard.arrays) not in held):
+            held.update((key, shard.arrays) for key in new)
+            copies[Shard(new, shard.layers, shard.arrays)] = folder, shard
+    store.write_plan([*store.plan, *copies])
+    return [
+        copy
+        for copy, source in copies.items()
+        if _copy(*source, copy.traces, store.folder / copy.name)
+    ]
+
+
+def _copy(folder: Path, shard: Shard, keys: Collection[str], destination: Path) -> bool:
+    """Write a shard of some of another's traces, unless that one is damaged."""
+    try:
+        arrays = read_shard(folder / shard.name, [*STEP_FACTS, *shard.arrays])
+    except DamagedShardError:
+        return False
+    counts, wanted = arrays.pop("steps"), np.isin(shard.traces, list(keys))
+    rows = wanted.repeat(counts)
+    write_shard(
+        destination, {name: one[rows] for name, one in arrays.items()} | {"steps": counts[wanted]}
+    )
+    return True
+
+
 def observe(
     store: VectorStore,
     traces: Sequence[ObservedTrace],
-    trace_ids: Sequence[str],
+    table: pd.DataFrame,
     unread: Mapping[str, tuple[int, ...]],
     config: WorkerConfig,
     ray_address: str | None,
@@ -92,6 +165,7 @@ def observe(
         return
     first = {key: store.traces_by_key[key][0] for key in unread}
     by_key = {key: traces[index] for key, index in first.items()}
+    trace_ids = table["trace_id"].tolist()
     wanted = {layer: config.arrays_for(layer) for layer in set().union(*unread.values())}
 
     def plan(device_type: str) -> list[ShardJob]:
@@ -114,61 +188,46 @@ def observe(
             config = cluster.adopt(config)
             cluster.read(plan(cluster.device_type), config)
     else:
-        device_type = choose_device(config.device).type
-        jobs = plan(device_type)
-        if device_type == "cpu":
-            _warn_of_a_long_wait(jobs, config.setup)
-        _read_locally(jobs, config)
-
-
-def step_facts(store: VectorStore, traces: Sequence[ObservedTrace], config: WorkerConfig) -> Arrays:
-    """Each fact for every step. Shards of format 1 counted a cut step's tokens up to the cut."""
-    facts = {name: store.gather(name) for name in STEP_FACTS}
-    undercounted = np.flatnonzero(facts["cut"] & (facts["tokens"] <= config.setup.window))
-    if owners := np.unique(store.offsets.searchsorted(undercounted, side="right") - 1).tolist():
-        from cotgraph.observer.loading import count_tokens  # It imports transformers.
-
-        counts = count_tokens(config.setup, [traces[at] for at in owners], config.trust_remote_code)
-        for owner, tokens in zip(owners, counts, strict=True):
-            facts["tokens"][store.offsets[owner] : store.offsets[owner + 1]] = tokens
-    return facts
-
-
-def _warn_of_a_long_wait(jobs: Sequence[ShardJob], setup: ObserverSetup) -> None:
-    flops = sum(
-        estimated_flops(trace, setup, max(job.shard.layers)) for job in jobs for trace in job.traces
-    )
-    # The planning figure is for two cores.
-    hours = flops / (FLOPS["cpu"][setup.precision] * torch.get_num_threads() / 2) / 3600
-    if hours >= HOURS_WORTH_A_WARNING:
-        other_model = "" if setup.spec.kind == "sentence" else f"--model {QUICK_OBSERVER}, "
-        logger.warning(
-            f"On this CPU, reading these traces will take roughly {hours:.1f} hours. Quicker "
-            f"choices: {other_model}--limit, a lower --depth, or a GPU. You can stop at any time; "
-            "the same command resumes."
+        # What --limit counts: each trace's place in its file.
+        files = table["origin_file"] if "origin_file" in table else table["group"]
+        places = table.groupby(files, dropna=False).cumcount().to_numpy()
+        jobs = plan(choose_device(config.device).type)
+        _read_locally(
+            jobs, config, places[[first[key] for job in jobs for key in job.shard.traces]]
         )
 
 
-def _read_locally(jobs: Sequence[ShardJob], config: WorkerConfig) -> None:
-    logger.info(f"Loading {config.setup.spec.name}, to read in {config.setup.precision}.")
-    if notice := slowness_notice(config.setup.precision, config.device):
+def _read_locally(jobs: Sequence[ShardJob], config: WorkerConfig, places: Integers) -> None:
+    """Read the shards in turn, and say how long that will take as soon as the pace is known."""
+    setup = config.setup
+    logger.info(f"Loading {setup.spec.name}, to read in {setup.precision}.")
+    if notice := slowness_notice(setup.precision, config.device):
         logger.warning(notice)
     worker = Worker(config)
-    sizes = [sum(map(characters, job.traces)) for job in jobs]
-    started = time.monotonic()
-    tokens = 0
+    work = [
+        [estimated_flops(one, setup, max(job.shard.layers)) for one in job.traces] for job in jobs
+    ]
+    total = sum(map(sum, work))
+    started = last = time.monotonic()
+    tokens, estimated = 0, False
+    # Tokenizing comes all at once before a shard's batches, so the two are timed apart.
+    seconds, done = {"tokenizing": 0.0, "reading": 0.0}, {"tokenizing": 0.0, "reading": 0.0}
 
-    def pace() -> str:
-        return f"{tokens / (time.monotonic() - started + 1e-9):,.0f} tokens/s"
+    def on_batch(flops: float, count: int, share: float) -> None:
+        nonlocal tokens, last, estimated
+        stage, now = "reading" if count else "tokenizing", time.monotonic()
+        seconds[stage] += now - last
+        done[stage] += share * flops if count else flops
+        tokens, last = tokens + count, now
+        advance(share * flops, f"{tokens / (now - started + 1e-9):,.0f} tokens/s")
+        if not estimated and done["reading"] and seconds["reading"] >= SECONDS_BEFORE_THE_ESTIMATE:
+            estimated, pace = True, sum(seconds[stage] / done[stage] for stage in done)
+            layer = max(max(job.shard.layers) for job in jobs)
+            if notice := estimate_notice(pace * np.concatenate(work), places, setup, layer):
+                logger.info(notice)
 
-    # The bar counts characters, since counting tokens would mean tokenizing everything twice.
-    with progress_bar("Reading", sum(sizes)) as advance:
-        for job, size in zip(jobs, sizes, strict=True):
-
-            def on_batch(count: int, share: float, size: int = size) -> None:
-                nonlocal tokens
-                tokens += count
-                advance(share * size, pace())
-
-            worker.read(job, on_batch)
-    logger.info(f"Read {tokens:,} tokens in {time.monotonic() - started:.0f} s, at {pace()}.")
+    with progress_bar("Reading", round(total)) as advance:
+        for job, flops in zip(jobs, work, strict=True):
+            worker.read(job, partial(on_batch, sum(flops)))
+    taken = time.monotonic() - started
+    logger.info(f"Read {tokens:,} tokens in {taken:.0f} s, at {tokens / taken:,.0f} tokens/s.")

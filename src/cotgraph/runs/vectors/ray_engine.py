@@ -17,10 +17,15 @@ import ray.data
 from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
 from cotgraph.errors import CotgraphError
-from cotgraph.observer.interface import Precision
-from cotgraph.observer.precision import fastest_precision, slowness_notice
+from cotgraph.observer.spec import Precision
 from cotgraph.progress import progress_bar
-from cotgraph.runs.vectors.worker import ShardJob, Worker, WorkerConfig
+from cotgraph.runs.vectors.worker import (
+    ShardJob,
+    Worker,
+    WorkerConfig,
+    fastest_precision,
+    slowness_notice,
+)
 from cotgraph.saving import DRAFT_ENDING, write_file
 
 logger = logging.getLogger(__name__)

@@ -9,8 +9,9 @@ from numpy.typing import NDArray
 
 from cotgraph.arrays import Vectors
 from cotgraph.errors import CotgraphError
+from cotgraph.models.devices import has_bfloat16
 from cotgraph.observer.interface import ObservedTrace, OnBatch
-from cotgraph.observer.spec import ObserverSetup
+from cotgraph.observer.spec import ObserverSetup, Precision
 from cotgraph.runs.manifest import Codebook
 from cotgraph.runs.vectors.shards import (
     STEP_FACTS,
@@ -69,6 +70,21 @@ class Worker:
                     names = nodes_names(codebook.hash)
                     arrays.update(zip(names, assign_nodes(vectors, centroids), strict=True))
         write_shard(self.config.folder / job.shard.name, arrays)
+
+
+def fastest_precision(device: str) -> Precision:
+    return "bfloat16" if has_bfloat16(device) else "float32"
+
+
+def slowness_notice(precision: Precision, device: str) -> str:
+    """What to tell a user whose run has a precision that this device lacks, else nothing."""
+    if precision in ("float32", fastest_precision(device)):
+        return ""
+    return (
+        "This device has no bfloat16 instructions, so reading in bfloat16, as this run does, is "
+        "slow here. --precision float32 is quicker, but reads every trace again, and cannot use a "
+        "codebook that was fitted in bfloat16."
+    )
 
 
 def _refuse_non_finite(
