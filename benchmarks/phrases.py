@@ -51,6 +51,9 @@ def main(data: Path, trials: int = 200) -> None:
         print(f"  {name}: {alarms} of {trials}", flush=True)
     alarms = sum(_alarm_among_attempts(attempts, trial) for trial in range(trials))
     print(f"  one checkpoint's own attempts, 30 questions, 4 against 4: {alarms} of {trials}")
+    thinned = _with_thinned_copies(one_model)
+    alarms = sum(_alarm_by_length(thinned, trial) for trial in range(trials))
+    print(f"  paired, 100 whole against 100 with a third of their lines: {alarms} of {trials}")
     print("Trials in which a planted sentence is the first phrase")
     base = pd.read_json(traces / "gsm8k/r1-distill-qwen-32b.jsonl", lines=True)["text"]
     for size, planted in ((200, 20), (200, 14), (100, 10)):
@@ -83,10 +86,27 @@ def _alarm_among_attempts(source: TraceSet, trial: int) -> bool:
     return bool(clear_phrases(source, sample, "thinking", trial))
 
 
+def _with_thinned_copies(source: TraceSet) -> TraceSet:
+    """The traces' thinking, and then each again with a random third of its lines."""
+    rng, texts = np.random.default_rng(0), list(source.choose(part="thinking").texts())
+    lines = [[line for line in text.splitlines() if line.strip()] for text in texts]
+    thinned = ["\n".join(rng.permutation(some)[: 1 + len(some) // 3]) for some in lines]
+    return open_trace_set(
+        [pd.DataFrame({"text": texts + thinned, "question": map(str, range(2 * len(texts)))})]
+    )
+
+
+def _alarm_by_length(source: TraceSet, trial: int) -> bool:
+    half, places = len(source.traces) // 2, np.arange(200) // 100
+    rows = np.random.default_rng(trial).permutation(half)[:200] + half * places
+    sample = Sample.of(rows, np.arange(200) % 100, places * 1.0, True)
+    return bool(clear_phrases(source, sample, "all", trial))
+
+
 def _finds_plant(texts: pd.Series, size: int, planted: int, paired: bool, trial: int) -> bool:
     drawn = texts.sample(2 * size, random_state=trial).tolist()
     drawn[-planted:] = [text.replace("\n", f"\n{PLANT}\n", 1) for text in drawn[-planted:]]
-    source = open_trace_set([pd.DataFrame({"text": drawn})])
+    source = open_trace_set([pd.DataFrame({"text": drawn, "question": map(str, range(2 * size))})])
     rows = np.arange(2 * size)
     sample = Sample.of(rows, rows % size if paired else rows, 1.0 * (rows >= size), paired)
     found = clear_phrases(source, sample, "thinking", trial)

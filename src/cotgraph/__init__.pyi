@@ -25,7 +25,7 @@ from .scoring.scorer import Scorer as Scorer
 from .selection.export import export as export
 from .selection.select import select as select
 from .studies.running import study as study
-from .text.kinds.shipped import kinds_of as kinds_of
+from .text.kinds import kinds_of as kinds_of
 from .topology.codebook import fit_codebook as fit_codebook
 from .traces.reading import read as read
 from .traces.reading import read_traces as read_traces

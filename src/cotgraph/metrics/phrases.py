@@ -1,7 +1,6 @@
 """A user's own phrases as metrics: how often each trace says them."""
 
 import re
-import unicodedata
 from collections.abc import Iterable
 from weakref import WeakKeyDictionary
 
@@ -12,8 +11,8 @@ from cotgraph.errors import CotgraphError
 from cotgraph.metrics.chosen_steps import ChosenSteps
 from cotgraph.metrics.split import SplitTraces
 from cotgraph.metrics.table import Metric
+from cotgraph.text.words import INVISIBLE, normalise
 
-_INVISIBLE = "[\u00ad\u200b-\u200f\u2060\ufeff]*"
 # A letter or digit of a script that parts its words with spaces.
 _IN_A_WORD = "[^\\W_\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u2e80-\u9fff]"
 _LOOSE = {" ": r"\s+", "'": "['’]", "’": "['’]"}
@@ -36,12 +35,12 @@ def phrase_metrics(phrases: Iterable[str]) -> dict[str, Metric]:
 
 
 def phrase_pattern(phrase: str) -> re.Pattern[str]:
-    """Matches the phrase as whole words, in any letter case and spacing."""
-    letters = unicodedata.normalize("NFC", " ".join(phrase.split()))
-    body = _INVISIBLE.join(_LOOSE.get(letter) or re.escape(letter) for letter in letters)
+    """Matches the phrase in a normalised text: as whole words, in any spacing."""
+    letters = normalise(" ".join(phrase.split())).replace(INVISIBLE, "") or INVISIBLE
+    body = f"{INVISIBLE}*".join(_LOOSE.get(letter) or re.escape(letter) for letter in letters)
     before = f"(?<!{_IN_A_WORD})" if re.match(_IN_A_WORD, letters) else ""
     after = f"(?!{_IN_A_WORD})" if re.match(_IN_A_WORD, letters[-1]) else ""
-    return re.compile(before + body + after, re.IGNORECASE)
+    return re.compile(before + body + after)
 
 
 class _Count:
@@ -59,7 +58,7 @@ class _Count:
         """A phrase counts for the step in which it begins."""
         counts = [np.empty(0)]
         for text, spans in zip(source.traces["text"], source.spans(), strict=True):
-            starts = [found.start() for found in self.pattern.finditer(text)]
+            starts = [found.start() for found in self.pattern.finditer(normalise(text))]
             counts.append(np.diff(np.searchsorted(starts, spans), axis=1).ravel())
         return np.concatenate(counts)
 

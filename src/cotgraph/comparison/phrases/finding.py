@@ -26,6 +26,8 @@ LEVEL = 0.03
 FEWEST_QUESTIONS = 5
 # With enough traces, a tenth more of "the" is clear. It must be said this many times as often.
 LEAST_RATIO = 1.5
+# A word is common if each side has it this often, and this many make a median.
+COMMON = 10
 MOST_PHRASES = 50
 # Of a word and a longer run that differ nearly as much, the run tells a reader more.
 LONE_WORD = 0.75
@@ -130,28 +132,29 @@ def clear_phrases(
     if not len((sample := _testable(source, sample, part, rng)).rows):
         return []
     words = Words(source, sample.rows, part)
-    fewest = min(FEWEST_QUESTIONS, -(-(sample.questions[-1] + 1) // 2))
-    runs = words.runs(sample.questions, fewest)
+    # The sample may hold one question many times, as once for each checkpoint.
+    questions = pd.factorize(source.traces["question_id"].iloc[sample.rows])[0]
+    runs = words.runs(questions, _fewest(questions))
     counts = summing(words.traces, len(sample.rows)) @ runs.sentences
-    scores = Scores(counts, words.lengths, sample)
+    lengths = _lengths(counts[:, runs.lengths == 1], words.lengths, sample)
+    scores = Scores(counts, lengths, sample)
     p_values = families * scores.p_values(rng)
     clear = np.flatnonzero(p_values <= LEVEL)
 
-    later = sample.places > (sample.places.min() + sample.places.max()) / 2
-    rises = scores.observed[clear] > 0
-    merits = _merits(counts[:, clear], words.lengths, sample, later, rises, fewest)
+    rises = scores.rises[clear]
+    merits = _merits(counts[:, clear], lengths, sample, questions, rises)
     found = []
     shown, prompts = {True: Shown(words), False: Shown(words)}, _prompts(source.traces)
     for at in np.lexsort([-runs.lengths[clear], -merits])[: np.count_nonzero(merits)]:
         run, side = clear[at], bool(rises[at])
-        says_more, phrase = later == side, words.at(runs.positions[run], runs.lengths[run])
+        says_more, phrase = sample.later == side, words.at(runs.positions[run], runs.lengths[run])
         sentences = runs.sentences.indices[slice(*runs.sentences.indptr[run : run + 2])]
         sentences = sentences[says_more[words.traces[sentences]]]
         if shown[side].has_twin(phrase, sentences):
             continue
         quote = Quote(grown(phrase, words, says_more), words, sample, says_more, prompts)
         alone = csc_array(quote.counts[:, None])
-        (merit,) = _merits(alone, words.lengths, sample, later, side, fewest)
+        (merit,) = _merits(alone, lengths, sample, questions, side)
         if merit and is_quotable(quote.phrase) and (sample.paired or not quote.is_topic()):
             shown[side].add(quote.phrase, sentences)
             facts = quote.columns()
@@ -161,6 +164,23 @@ def clear_phrases(
         if len(found) == MOST_PHRASES:
             break
     return [(quote, facts) for _, quote, facts in sorted(found, key=lambda one: one[0])]
+
+
+def _lengths(counts: Any, words: Integers, sample: Sample) -> Floats:
+    """The traces' words, scaled so that the median common word has one rate on both sides.
+
+    Much of a short trace is its opening and its end, which lowers the rate of every other word.
+    """
+    sides = np.stack([sample.later, ~sample.later]).astype(float)
+    totals = sides @ counts
+    rates = totals[:, totals.min(axis=0) >= COMMON] / (sides @ words)[:, None]
+    factor = np.median(rates[0] / rates[1]) if rates.shape[1] >= COMMON else 1
+    return np.asarray(words * np.where(sample.later, factor, 1))
+
+
+def _fewest(questions: Integers) -> int:
+    """On how many of these questions a habit must show."""
+    return min(FEWEST_QUESTIONS, int(questions.max()) // 2 + 1)
 
 
 def _prompts(traces: pd.DataFrame) -> pd.DataFrame:
@@ -191,10 +211,10 @@ def _testable(
 
 
 def _merits(
-    counts: Any, lengths: Integers, sample: Sample, later: Any, rises: Any, fewest: int
+    counts: Any, lengths: Floats, sample: Sample, questions: Integers, rises: Any
 ) -> Floats:
     """How far apart each clear run's shares are. 0 for one that is no habit, or differs little."""
-    sides = np.stack([later, ~later]) * _weights(sample)
+    sides = np.stack([sample.later, ~sample.later]) * _weights(sample)
     says = counts.sign()
 
     def more_and_less(figures: Floats) -> Floats:
@@ -204,11 +224,8 @@ def _merits(
     by_trace = more_and_less(often / sides.sum(axis=1, keepdims=True))
     by_word = more_and_less(often / (sides @ lengths)[:, None])
     shares = more_and_less(sides @ says / sides.sum(axis=1, keepdims=True))
-    leads = summing(sample.questions, sample.questions[-1] + 1) @ (
-        counts * (sides[0] - sides[1])[:, None]
-    )
-    questions = ((leads * np.where(rises, 1, -1)) > 1e-6).sum(axis=0)
-    is_habit = questions >= fewest
+    leads = summing(questions, questions.max() + 1) @ (counts * (sides[0] - sides[1])[:, None])
+    is_habit = ((leads * np.where(rises, 1, -1)) > 1e-6).sum(axis=0) >= _fewest(questions)
     for more, less in (by_trace, by_word):
         is_habit &= more >= LEAST_RATIO * less
     return np.where(is_habit, 1e-6 + gaps(*shares), 0)

@@ -53,7 +53,7 @@ class Quote:
 
     @cached_property
     def _examples(self) -> Integers:
-        """Its position in some traces of the side that says it more, spread over the questions."""
+        """Its position in some traces of the side that says it more."""
         traces = self._traces_at(self._positions)
         return _a_few(self._positions[self.says_more[traces] & (np.diff(traces, prepend=-1) > 0)])
 
@@ -88,7 +88,7 @@ class Quote:
         )
         return any(
             _share_with([word], self._prompts_of_sayers) > 0.5
-            and _share_with([word], more) <= 0.5
+            and _share_with([word], more) < 0.7
             and _share_with([word], less) < 0.25
             for word in filter(has_content, self.phrase)
         )
@@ -136,7 +136,7 @@ def _said(phrase: Phrase) -> Phrase:
 
 
 def _a_few(values: Integers) -> Integers:
-    return values[:: -(-len(values) // EXAMPLES_READ)]
+    return np.random.default_rng(0).permutation(values)[:EXAMPLES_READ]
 
 
 def _share_with(phrase: Any, prompts: list[str]) -> float:

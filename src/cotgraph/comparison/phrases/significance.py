@@ -6,10 +6,12 @@ common word and a lower rate of its opening, so only what differs both ways is m
 """
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
 from cotgraph.arrays import Floats, Integers
@@ -39,14 +41,19 @@ class Sample:
         order = np.lexsort([rows, questions])
         return cls(rows[order], questions[order], places[order], paired)
 
+    @cached_property
+    def later(self) -> NDArray[np.bool_]:
+        """Which traces are the group's, or in the second half of the series."""
+        return np.asarray(self.places > (self.places.min() + self.places.max()) / 2)
+
     def only(self, chosen: Any) -> Self:
         return self.of(self.rows[chosen], self.questions[chosen], self.places[chosen], self.paired)
 
 
 class Scores:
-    """Each phrase's score: about standard normal by chance, and positive at the higher places."""
+    """Each phrase's two scores, which are about standard normal by chance."""
 
-    def __init__(self, counts: Any, lengths: Integers, sample: Sample) -> None:
+    def __init__(self, counts: Any, lengths: Floats, sample: Sample) -> None:
         """`counts` is sparse (traces, phrases), and `lengths` are the traces' words."""
         exposures = np.stack([lengths, np.ones(len(lengths))]).astype(np.float32)
         blocks, places = sample.questions, sample.places
@@ -61,14 +68,43 @@ class Scores:
         self._totals = csr_array(by_block @ counts).sqrt()
         self._counts = csr_array(counts * (by_block.T @ self._totals.power(-1)))
         self._shares = exposures / (exposures @ by_block.T)[:, blocks]
-        self._spreads = np.sqrt([self._variance(shares) for shares in self._shares]) + 1e-6
-        self.observed = self._at(self._places[:, None])[:, 0]
+        permuted, by_words = np.swapaxes([self._variances(shares) for shares in self._shares], 0, 1)
+        self._spreads = np.sqrt(permuted)
+        # The first knows of words that come in bursts, and the second of sides of unlike length.
+        spreads = np.sqrt(np.maximum(permuted, by_words))
+        self._observed = self._leads(self._places[:, None])[..., 0] / spreads
 
-    def _variance(self, shares: Floats) -> Floats:
-        """The greater of the variance over permutations and that of words which fall at random.
+    @property
+    def rises(self) -> NDArray[np.bool_]:
+        return np.asarray(self._observed[0] > 0)
 
-        The first knows of words that come in bursts, and the second of sides that differ in length.
+    def p_values(self, rng: np.random.Generator) -> Floats:
+        """How often any phrase's score is as large when the places are permuted (max-T).
+
+        Each way of counting has its own test, and a phrase gets the greater p-value of the two.
         """
+        affordable = ENTRIES_TO_SPEND // max(self._counts.nnz, 1)
+        draws = int(np.clip(affordable, FEWEST_PERMUTATIONS, PERMUTATIONS))
+        largest = []
+        for done in range(0, draws, _AT_ONCE):
+            keys = self._blocks + rng.random((min(_AT_ONCE, draws - done), len(self._blocks)))
+            permuted = np.ascontiguousarray(self._places[keys.argsort(axis=1)].T)
+            scores = np.abs(self._leads(permuted)) / self._spreads[..., None]
+            largest.append(scores.max(axis=1, initial=0))
+        nulls, sizes = np.sort(np.hstack(largest)), np.abs(self._observed) - 1e-4
+        smaller = np.minimum(*map(np.searchsorted, nulls, sizes))
+        return np.where(self._observed.prod(axis=0) > 0, 1 - smaller / (1 + draws), 1)
+
+    def _leads(self, places: Any) -> Floats:
+        """(2, phrases, draws) from (traces, draws): how far the counts exceed what is expected."""
+        expected = [
+            self._totals.T @ (self._by_block @ (places * shares[:, None]))
+            for shares in self._shares
+        ]
+        return np.asarray(self._counts.T @ places - np.array(expected))
+
+    def _variances(self, shares: Floats) -> tuple[Floats, Floats]:
+        """Of each phrase's lead: over permutations, and if its words fell at random."""
         by_block, places, totals = self._by_block, self._places, self._totals
         sizes = by_block.sum(axis=1)
         spread = (by_block @ places**2 - (by_block @ places) ** 2 / sizes) / (sizes - 1).clip(min=1)
@@ -79,26 +115,5 @@ class Scores:
             + spread * (by_block @ shares**2) @ totals.power(2)
         )
         by_words = by_block @ (shares * places**2) - (by_block @ (shares * places)) ** 2
-        return np.asarray(np.maximum(permuted, by_words @ totals.sign()).clip(min=0))
-
-    def _at(self, places: Any) -> Floats:
-        """(phrases, draws) from (traces, draws): the lesser of the two scores, where they agree."""
-        said = self._counts.T @ places
-        by_word, by_trace = (
-            (said - self._totals.T @ (self._by_block @ (places * shares[:, None])))
-            / spread[:, None]
-            for shares, spread in zip(self._shares, self._spreads, strict=True)
-        )
-        return np.asarray(by_word.clip(np.minimum(by_trace, 0), np.maximum(by_trace, 0)))
-
-    def p_values(self, rng: np.random.Generator) -> Floats:
-        """How often any phrase's score is as large when the places are permuted (max-T)."""
-        affordable = ENTRIES_TO_SPEND // max(self._counts.nnz, 1)
-        draws = int(np.clip(affordable, FEWEST_PERMUTATIONS, PERMUTATIONS))
-        largest = []
-        for done in range(0, draws, _AT_ONCE):
-            keys = self._blocks + rng.random((min(_AT_ONCE, draws - done), len(self._blocks)))
-            permuted = np.ascontiguousarray(self._places[keys.argsort(axis=1)].T)
-            largest.append(np.abs(self._at(permuted)).max(axis=0, initial=0))
-        smaller = np.sort(np.concatenate(largest)).searchsorted(np.abs(self.observed) - 1e-4)
-        return np.asarray(1 - smaller / (1 + draws))
+        # What rounding leaves of no variance at all must not be divided by.
+        return permuted.clip(min=1e-2), by_words @ totals.sign()
