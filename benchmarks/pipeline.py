@@ -13,15 +13,16 @@ from unittest.mock import patch
 import cyclopts
 
 import cotgraph
-from benchmarks.observer import PAPER_DEPTHS
 from benchmarks.timing import gflop_per_second
 from cotgraph.runs import building
 
 app = cyclopts.App(help=__doc__)
 
+PAPER_DEPTHS = (0.1, 0.3, 0.5, 0.7, 0.9)
+
 
 @app.command
-def stages(*files: Path, out: Path, limit: int = 150) -> None:
+def stages(data: Path, *, out: Path, limit: int = 150) -> None:
     """The default observer at the paper's five depths, and the share of all that follows it."""
     if out.exists():
         raise SystemExit(f"{out} exists, and its stored vectors would spoil the timing.")
@@ -32,7 +33,7 @@ def stages(*files: Path, out: Path, limit: int = 150) -> None:
         marks.append(time.perf_counter())
 
     with patch.object(building, "observe", timed_observe):
-        cotgraph.analyze(*files, out=out, limit=limit, depth=PAPER_DEPTHS)
+        cotgraph.analyze(*_gsm8k(data), out=out, limit=limit, depth=PAPER_DEPTHS)
     observing, after = marks[1] - marks[0], time.perf_counter() - marks[1]
     print(f"loading and observing: {observing:.0f} s")
     print(f"everything after: {after:.1f} s, {after / (observing + after):.1%} of the run")
@@ -48,9 +49,9 @@ def timed(*arguments: Annotated[str, cyclopts.Parameter(allow_leading_hyphen=Tru
 
 
 @app.command
-def scale(*files: Path, out: Path, sizes: tuple[int, ...] = (10_000, 100_000)) -> None:
-    """analyze at depth 0, compare and report, on distinct traces made from those in the files."""
-    real = cotgraph.read_traces(*files)[["group", "question", "text"]].to_dict("records")
+def scale(data: Path, *, out: Path, sizes: tuple[int, ...] = (10_000, 100_000)) -> None:
+    """analyze at depth 0, compare and report, on distinct traces made from GSM8K's."""
+    real = cotgraph.read_traces(*_gsm8k(data))[["group", "question", "text"]].to_dict("records")
     real.sort(key=lambda row: row["question"])
     out.mkdir(parents=True)
     for size in sizes:
@@ -75,9 +76,9 @@ def scale(*files: Path, out: Path, sizes: tuple[int, ...] = (10_000, 100_000)) -
 
 
 @app.command
-def long(file: Path, out: Path, characters: tuple[int, ...] = (400_000, 3_990_000)) -> None:
-    """analyze at depth 0 on one very long trace, joined from those in the file."""
-    text = "\n".join(cotgraph.read_traces(file)["text"])
+def long(data: Path, *, out: Path, characters: tuple[int, ...] = (400_000, 3_990_000)) -> None:
+    """analyze at depth 0 on one very long trace, joined from those of AIME 2025."""
+    text = "\n".join(cotgraph.read_traces(data / "traces/aime2025")["text"])
     out.mkdir(parents=True)
     for size in characters:
         trace = out / f"{size}.jsonl"
@@ -88,6 +89,10 @@ def long(file: Path, out: Path, characters: tuple[int, ...] = (400_000, 3_990_00
             f"{steps['tokens'].sum():,} tokens, {len(steps):,} steps: "
             f"{seconds:.0f} s, {gigabytes:.2f} GB"
         )
+
+
+def _gsm8k(data: Path) -> list[Path]:
+    return sorted(data.glob("traces/gsm8k/*32b.jsonl"))
 
 
 def _variant(row: dict[str, str], number: int) -> dict[str, str]:

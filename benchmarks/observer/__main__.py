@@ -1,31 +1,35 @@
-"""The observer's speed, memory and error, beside its rivals and the machine's matrix rate."""
+"""The observer's speed, memory and agreement, beside its rivals and the machine's matrix rate."""
 
-import subprocess
-import sys
 import tempfile
-from collections.abc import Callable, Mapping, Sequence
+import time
+from collections.abc import Callable, Sequence
+from concurrent.futures import ProcessPoolExecutor
+from dataclasses import replace
 from functools import partial
+from importlib.util import find_spec
 from pathlib import Path
-from statistics import median
 
 import cyclopts
 import numpy as np
+import pandas as pd
 import torch
 from transformers import AutoModelForCausalLM, Qwen2Config
 
-from benchmarks.observer import PAPER_DEPTHS
-from benchmarks.observer.findings import errors, findings
-from benchmarks.observer.limit import best_products
+import cotgraph
+from benchmarks.observer.findings import findings, long_traces, node_agreement
 from benchmarks.observer.rivals import Reader, Rivals
-from benchmarks.timing import interleaved, median_ratio, peak_gigabytes, seconds_of
-from cotgraph import read_traces
+from benchmarks.timing import peak_gigabytes, seconds_of
 from cotgraph.models.devices import choose_device
-from cotgraph.observer.interface import ObservedTrace, Precision
+from cotgraph.observer.batches import map_in_threads
+from cotgraph.observer.interface import ObservedTrace
 from cotgraph.observer.loading import describe_observer, load_observer
-from cotgraph.observer.spec import ObserverSetup
-from cotgraph.options import PAPER_DEPTH
-from cotgraph.runs.options import DEFAULT_OBSERVER
+from cotgraph.observer.networks.products import Product
+from cotgraph.observer.spec import ObserverSetup, Precision
+from cotgraph.options import PAPER_DEPTH, PAPER_K
+from cotgraph.runs.options import DEFAULT_OBSERVER, DEFAULT_OBSERVERS_WINDOW
+from cotgraph.runs.vectors.worker import fastest_precision
 from cotgraph.text.steps import split_steps
+from cotgraph.topology.codebook import assign_nodes
 
 app = cyclopts.App(help=__doc__)
 app.command(findings)
@@ -37,158 +41,148 @@ QWEN_7B = {
     "num_attention_heads": 28,
     "num_key_value_heads": 4,
 }
-Round = Sequence[ObservedTrace]
+Traces = Sequence[ObservedTrace]
 
 
-@app.command
+@app.default
 def speed(
-    *files: Path,
-    precision: Precision,
+    data: Path,
+    *,
+    precision: Precision | None = None,
     model: str = DEFAULT_OBSERVER,
-    limit: int = 40,
-    rounds: int = 5,
-    release: Path | None = None,
-    openvino: Path | None = None,
+    short: int = 15,
+    long: int = 2,
+    plain: bool = False,
+    converted: Path | None = None,
 ) -> None:
-    """Race on the first traces of each file. Each round has questions of its own.
+    """Tokens a second, peak memory and agreement, each reader in a process of its own.
+
+    OpenVINO takes part where it is installed. It reads the same windows as the default.
 
     Parameters
     ----------
-    release
-        The src folder of commit 1a3809b, which always reads in float32.
-    openvino
-        An .xml file to keep the converted model in.
+    short
+        How many questions of the 32B GSM8K pair.
+    long
+        How many questions of AIME 2025, each with two traces.
+    plain
+        Add the plain transformers call.
+    converted
+        An .xml file in which to keep OpenVINO's conversion of the model.
     """
-    rivals, ours = _contenders(model, precision)
-    readers = {"ours": ours, "plain call": rivals.plain_call(precision)}
-    if release:
-        readers["release"] = rivals.release(release)
-    if openvino:
-        readers["OpenVINO"] = rivals.openvino(precision, openvino, "LATENCY")
-        readers["OpenVINO, in streams"] = rivals.openvino(precision, openvino, "THROUGHPUT")
-    exact = "release" if release else "plain call"
-    _race(rivals, readers, _rounds(files, limit, rounds), precision, "cpu", exact)
+    spec = describe_observer(model)
+    window = spec.window_for(DEFAULT_OBSERVERS_WINDOW if model == DEFAULT_OBSERVER else None)
+    setup = ObserverSetup(spec, window, precision or fastest_precision("cpu"))
+    rivals = Rivals(setup, spec.layer_at(PAPER_DEPTH if spec.kind == "causal" else 1))
+    gsm8k = cotgraph.read_traces(*sorted(data.glob("traces/gsm8k/*32b.jsonl")), limit=short)
+    sets = {"short": _observed(gsm8k), "long": _observed(long_traces(data, "aime", long))}
+    full = replace(setup, window=spec.context, layout="keep")
+    readers = {
+        "full context, layout kept": partial(_ours, full, rivals.layer),
+        "default": partial(_ours, setup, rivals.layer),
+    }
+    with tempfile.TemporaryDirectory() as folder:
+        if find_spec("openvino"):
+            converted = converted or Path(folder, "model.xml")
+            _in_a_process(rivals.convert, converted)
+            for hint in ("LATENCY", "THROUGHPUT"):
+                readers[f"OpenVINO, for {hint.lower()}"] = partial(rivals.openvino, converted, hint)
+        if plain:
+            readers["plain transformers"] = rivals.plain_call
+        results = {name: _in_a_process(_timed, load, sets) for name, load in readers.items()}
+    rate = _matrix_rate(getattr(torch, setup.precision))
+    limit = rate / spec.flops_per_token(rivals.layer)
+    print(f"{setup.precision}: {rate / 1e9:,.0f} GFLOP/s, so at most {limit:,.0f} tokens/s")
+    for size, traces in sets.items():
+        tokens = rivals.tokens(traces)
+        print(f"\n{size}: {len(traces)} traces, {tokens:,} tokens")
+        print(_table({name: found[size] for name, found in results.items()}, tokens, limit))
 
 
 @app.command
-def gpu(traces: int = 256, rounds: int = 5, device: str = "auto", blocks: int = 28) -> None:
+def gpu(traces: int = 256, device: str = "auto", blocks: int = 28) -> None:
     """A random model of Qwen2.5-7B's shape on made-up traces. Nothing is downloaded."""
     from tests.tiny import make_tokenizer, make_traces
 
-    rows = make_traces(traces, lines=32)
-    some = [ObservedTrace(row["question"], row["text"], split_steps(row["text"])) for row in rows]
-    device = str(choose_device(device))
+    some, device = _observed(pd.DataFrame(make_traces(traces, 32))), str(choose_device(device))
     with tempfile.TemporaryDirectory() as folder:
         with torch.device(device):
             config = Qwen2Config(**QWEN_7B, num_hidden_layers=blocks)
             AutoModelForCausalLM.from_config(config, dtype=torch.bfloat16).save_pretrained(folder)
         make_tokenizer().save_pretrained(folder)
-        rivals, ours = _contenders(folder, "bfloat16", device)
-        readers = {"ours": ours, "plain call": rivals.plain_call("bfloat16", device)}
-        _race(rivals, readers, [some] * rounds, "bfloat16", device, "plain call")
+        spec = describe_observer(folder)
+        rivals = Rivals(ObserverSetup(spec, spec.context, "bfloat16"), spec.layer_at(PAPER_DEPTH))
+        loaders = {"ours": partial(_ours, rivals.setup, rivals.layer), "plain": rivals.plain_call}
+        for name, load in loaders.items():
+            _, seconds, *_ = _timed(partial(load, device), {"all": some})["all"]
+            print(f"{name}: {rivals.tokens(some) / seconds:,.0f} tokens/s")
 
 
-@app.command
-def depths(*files: Path, precision: Precision, limit: int = 8, repeats: int = 3) -> None:
-    """The paper's five depths against the deepest alone."""
-    spec = describe_observer(DEFAULT_OBSERVER)
-    observer = load_observer(ObserverSetup(spec, spec.context, precision), "cpu")
-    read = partial(observer.read, *_rounds(files, limit, 1))
-    layers = [spec.layer_at(depth) for depth in PAPER_DEPTHS]
-    read(layers)
-    seconds = interleaved({"five": lambda: read(layers), "one": lambda: read(layers[-1:])}, repeats)
-    print(f"five depths against one: {median_ratio(seconds['five'], seconds['one']) - 1:+.1%}")
+def _observed(table: pd.DataFrame) -> list[ObservedTrace]:
+    return [ObservedTrace(r.question, r.text, split_steps(r.text)) for r in table.itertuples()]
 
 
-@app.command
-def crowded(
-    *files: Path,
-    precision: Precision,
-    model: str = DEFAULT_OBSERVER,
-    limit: int = 8,
-    release: Path | None = None,
-) -> None:
-    """The speed that is left beside one other process, which keeps a core busy."""
-    rivals, ours = _contenders(model, precision)
-    (traces,) = _rounds(files, limit, 1)
-    readers = {"ours": ours} | ({"release": rivals.release(release)} if release else {})
-    for read in readers.values():
-        read(traces[:1])
-    for name, read in readers.items():
-        alone = seconds_of(partial(read, traces))
-        with subprocess.Popen([sys.executable, "-c", "while True: pass"]) as other:
-            try:
-                beside = seconds_of(partial(read, traces))
-            finally:
-                other.kill()
-        print(f"{name}: {alone:.1f} s alone, {beside:.1f} s beside it: {alone / beside:.0%}")
+def _ours(setup: ObserverSetup, layer: int, device: str = "cpu") -> Reader:
+    observer = load_observer(setup, device)
+
+    def read(traces: Traces) -> np.ndarray:
+        given = traces if setup.layout == "keep" else [one.without_layout() for one in traces]
+        return observer.read(given, [layer]).vectors[layer]
+
+    return read
 
 
-@app.command
-def memory(file: Path, *, precision: Precision, tokens: int = 8000, plain: bool = False) -> None:
-    """Peak memory on one long trace: the file's longest, cut to this many tokens."""
-    rivals = _rivals(DEFAULT_OBSERVER)
-    read = rivals.plain_call(precision) if plain else _contenders(DEFAULT_OBSERVER, precision)[1]
-    ids = rivals.tokenizer(max(read_traces(file)["text"], key=len), verbose=False).input_ids
-    text = rivals.tokenizer.decode(ids[:tokens])
-    traces = [ObservedTrace("", text, split_steps(text))]
-    taken, count = seconds_of(partial(read, traces)), rivals.tokens(traces)
-    print(f"{count:,} tokens: {count / taken:.0f} tokens/s, {peak_gigabytes():.2f} GB")
+def _in_a_process(function: Callable, *arguments: object):
+    with ProcessPoolExecutor(1, max_tasks_per_child=1) as pool:
+        return pool.submit(function, *arguments).result()
 
 
-def _rivals(model: str) -> Rivals:
-    spec = describe_observer(model)
-    return Rivals(spec, spec.layer_at(PAPER_DEPTH if spec.kind == "causal" else 1))
+def _timed(load: Callable[[], Reader], sets: dict[str, Traces]) -> dict[str, tuple]:
+    """For each set its vectors, seconds, processor seconds and the peak gigabytes so far."""
+    read, found = load(), {}
+    read(next(iter(sets.values()))[:2])
+    for name, traces in sets.items():
+        started, processor = time.perf_counter(), time.process_time()
+        vectors = read(traces)
+        seconds = time.perf_counter() - started, time.process_time() - processor
+        found[name] = vectors, *seconds, peak_gigabytes()
+    return found
 
 
-def _contenders(model: str, precision: Precision, device: str = "cpu") -> tuple[Rivals, Reader]:
-    rivals = _rivals(model)
-    observer = load_observer(ObserverSetup(rivals.spec, rivals.spec.context, precision), device)
-    return rivals, lambda traces: observer.read(traces, [rivals.layer]).vectors[rivals.layer]
+def _table(results: dict[str, tuple], tokens: int, limit: float) -> str:
+    """Agreement is that of the nodes with the first reader's, under other seeds."""
+
+    def nodes(vectors: np.ndarray) -> list[np.ndarray]:
+        k = min(PAPER_K, len(vectors) // 10)
+        return [
+            assign_nodes(vectors, cotgraph.fit_codebook(vectors, k, seed))[0] for seed in range(3)
+        ]
+
+    reference = nodes(next(iter(results.values()))[0])
+    rows = {
+        name: {
+            "tokens/s": round(tokens / seconds),
+            "of the limit": f"{tokens / seconds / limit:.0%}",
+            "tokens a processor second": round(tokens / processor_seconds),
+            "peak GB": round(gigabytes, 2),
+            "agreement": round(node_agreement(reference, nodes(vectors)), 3),
+        }
+        for name, (vectors, seconds, processor_seconds, gigabytes) in results.items()
+    }
+    return pd.DataFrame.from_dict(rows, orient="index").to_string()
 
 
-def _rounds(files: Sequence[Path], limit: int, count: int) -> list[Round]:
-    table = read_traces(*files, limit=limit)
-    return [
-        [ObservedTrace(row.question, row.text, split_steps(row.text)) for row in rows.itertuples()]
-        for _, rows in table.groupby(table["question"].factorize()[0] % count)
-    ]
-
-
-def _race(
-    rivals: Rivals,
-    readers: Mapping[str, Reader],
-    rounds: Sequence[Round],
-    precision: Precision,
-    device: str,
-    exact: str,
-) -> None:
-    vectors: dict[str, list[np.ndarray]] = {name: [] for name in readers}
-    rates: list[float] = []
-    rate = best_products(getattr(torch, precision), torch.device(device))
-
-    def next_round(name: str) -> None:
-        vectors[name].append(readers[name](rounds[len(vectors[name])]))
-
-    for read in readers.values():
-        read(rounds[0][:1])
-    turns: dict[str, Callable[[], object]] = {name: partial(next_round, name) for name in readers}
-    seconds = interleaved({"limit": lambda: rates.append(rate())} | turns, len(rounds))
-
-    tokens = [rivals.tokens(traces) for traces in rounds]
-    limit = max(rates) / rivals.spec.flops_per_token(rivals.layer)
-    print(f"{sum(map(len, rounds))} traces, {sum(tokens):,} tokens, {device}, {precision}")
-    print(f"limit: {limit:,.0f} tokens/s, at {max(rates) / 1e9:,.0f} GFLOP/s, ", end="")
-    print(f"the best of the rounds (their median is {median(rates) / 1e9:,.0f})")
-    for name in readers:
-        pace = sum(tokens) / sum(seconds[name])
-        ratios = np.divide(seconds[name], seconds["ours"])
-        error = errors(np.concatenate(vectors[name]), np.concatenate(vectors[exact])).max()
-        print(
-            f"{name}: {pace:,.0f} tokens/s, {pace / limit:.0%} of the limit; ours is "
-            f"{sum(seconds[name]) / sum(seconds['ours']):.2f} times as fast ({ratios.min():.2f} to "
-            f"{ratios.max():.2f} by round); worst error beside the {exact}: {error:.2g}"
-        )
+def _matrix_rate(dtype: torch.dtype) -> float:
+    """The best FLOP/s of either routine, on the observer's shapes and a square, in every thread."""
+    threads, rates = torch.get_num_threads(), []
+    for rows, inputs, outputs in [(768, 576, 1536), (768, 1536, 576), (1024, 1024, 1024)]:
+        states, weight = (torch.randn(count, inputs).to(dtype) for count in (rows, outputs))
+        for routine in (partial(torch.nn.functional.linear, weight=weight), Product(weight, None)):
+            runners = [lambda given, routine=routine: len(routine(given))] * threads
+            work = map_in_threads(runners, [states] * 32 * threads)
+            routine(states)
+            rates.append(64 * threads * rows * inputs * outputs / seconds_of(partial(list, work)))
+    return max(rates)
 
 
 if __name__ == "__main__":

@@ -1,67 +1,89 @@
-"""What bfloat16 changes, beside what another k-means seed changes."""
+"""Whether the default window changes the findings more than another k-means seed does."""
 
+from collections.abc import Iterator, Sequence
+from itertools import permutations
 from pathlib import Path
+from statistics import fmean
 
 import numpy as np
 import pandas as pd
-from scipy.optimize import linear_sum_assignment
+from sklearn.metrics import adjusted_mutual_info_score
 
 import cotgraph
-from cotgraph.observer.interface import PRECISIONS, ObservedTrace
-from cotgraph.observer.loading import describe_observer, load_observer
-from cotgraph.observer.spec import ObserverSetup
-from cotgraph.options import PAPER_DEPTH, PAPER_K
-from cotgraph.runs.options import DEFAULT_OBSERVER
-from cotgraph.text.steps import split_steps
-from cotgraph.topology.codebook import assign_nodes
+from cotgraph.metrics.length import by_length
 
-# Each step's node, and each group's means.
-Outcome = tuple[np.ndarray, pd.DataFrame]
+FULL_CONTEXT = 8192
+# About the tokens that the full context holds.
+CHARACTERS = 20_000
+METRICS = ["cycle_count", "hop_diameter", "hop_small_world"]
 
 
-def errors(vectors: np.ndarray, exact: np.ndarray) -> np.ndarray:
-    """Each vector's error, over its distance from the mean of all."""
-    spread = np.linalg.norm(exact - exact.mean(axis=0), axis=1)
-    return np.linalg.norm(vectors - exact, axis=1) / spread
+def long_traces(data: Path, name: str, questions: int) -> pd.DataFrame:
+    """The openings of two groups' traces: `aime`'s least and largest model, or `sky`'s ends."""
+    if name == "aime":
+        files = sorted((data / "traces/aime2025").glob("*.jsonl"))
+        traces, every = cotgraph.read_traces(*(one for one in files if "-7B" not in one.name)), 2
+    else:
+        traces, every = cotgraph.read_traces(data / "traces/sky-t1-checkpoints.jsonl.gz"), 1
+        traces = traces[traces["group"].isin(traces["group"].unique()[[0, -1]])]
+    traces = traces[traces["question"].isin(traces["question"].unique()[::every][:questions])]
+    openings = [
+        text if len(text) < CHARACTERS else text[: text.rfind("\n", 0, CHARACTERS)]
+        for text in traces["text"]
+    ]
+    return traces[["group", "question"]].assign(text=openings)
 
 
-def findings(
-    *files: Path, model: str = DEFAULT_OBSERVER, limit: int | None = None, seeds: int = 5
-) -> None:
-    """Read the files in each precision, and compare the nodes and the graph metrics."""
-    table, spec = cotgraph.read_traces(*files, limit=limit), describe_observer(model)
-    traces = [ObservedTrace(r.question, r.text, split_steps(r.text)) for r in table.itertuples()]
-    layer = spec.layer_at(PAPER_DEPTH if spec.kind == "causal" else 1)
-    exact, quick = (
-        load_observer(ObserverSetup(spec, spec.context, one)).read(traces, [layer]).vectors[layer]
-        for one in PRECISIONS
-    )
-    k, ends = min(PAPER_K, len(exact) // 10), np.cumsum([len(one.spans) for one in traces])
-    found = errors(quick, exact)
-    print(f"{len(traces):,} traces, {len(exact):,} steps, k = {k}, the mean of {seeds} seeds")
-    print(f"error in bfloat16: median {np.median(found):.4f}, worst {found.max():.4f}")
-
-    def outcome(vectors: np.ndarray, centroids: np.ndarray) -> Outcome:
-        nodes = assign_nodes(vectors, centroids)[0]
-        metrics = cotgraph.measure(np.split(nodes, ends[:-1]), centroids).astype(float)
-        return nodes, metrics.groupby(table["group"].to_numpy()).mean()
-
-    codebooks = [cotgraph.fit_codebook(exact, k, seed) for seed in range(seeds)]
-    before = [outcome(exact, centroids) for centroids in codebooks]
-    afters = {
-        "bfloat16, same codebook": [outcome(quick, centroids) for centroids in codebooks],
-        "bfloat16, same seed": [
-            outcome(quick, cotgraph.fit_codebook(quick, k, seed)) for seed in range(seeds)
-        ],
-        "another seed": before[1:] + before[:1],
-    }
-    changes = {name: sum(map(_changes, before, after)) / seeds for name, after in afters.items()}
-    print("In percent: steps that change node, then the larger change in a group's mean.")
-    print((100 * pd.DataFrame(changes)).round(2).to_string())
+def node_agreement(reference: Sequence[np.ndarray], other: Sequence[np.ndarray]) -> float:
+    """Adjusted mutual information, between each seed's nodes and the other's under other seeds."""
+    return fmean(adjusted_mutual_info_score(*pair) for pair in _other_seeds(reference, other))
 
 
-def _changes(before: Outcome, after: Outcome) -> pd.Series:
-    """Nodes are compared once those of the two codebooks are paired as well as they can be."""
-    counts = pd.crosstab(before[0], after[0]).to_numpy()
-    moved = 1 - counts[linear_sum_assignment(counts, maximize=True)].sum() / counts.sum()
-    return pd.concat([pd.Series({"change node": moved}), (after[1] / before[1] - 1).abs().max()])
+def findings(data: Path, *, out: Path, aime: int = 15, sky: int = 10, seeds: int = 5) -> None:
+    """Nodes, metrics and verdicts in the default window, against those of the full context.
+
+    Parameters
+    ----------
+    out
+        A folder for the runs, whose vectors a second call uses again.
+    aime
+        How many questions of AIME 2025.
+    sky
+        How many questions of the Sky-T1 checkpoints.
+    """
+    for name, questions in {"aime": aime, "sky": sky}.items():
+        traces = long_traces(data, name, questions)
+        full, short = (
+            [_outcome(traces, out / f"{name}-{window}", window, seed) for seed in range(seeds)]
+            for window in (FULL_CONTEXT, None)
+        )
+        table = {"another seed": _agreement(full, full), "default window": _agreement(full, short)}
+        print(f"{name}: {len(traces)} traces, {len(full[0]['nodes']):,} steps, {seeds} seeds")
+        print(pd.DataFrame(table).round(3).to_string())
+
+
+def _outcome(traces: pd.DataFrame, out: Path, window: int | None, seed: int) -> dict:
+    run = cotgraph.analyze(traces, out=out, window=window, seed=seed)
+    metrics, rows = run.metrics[METRICS].fillna(0).astype(float), run.comparison
+    rows = rows[rows["metric"].isin(METRICS)]
+    beyond_length = metrics - by_length(metrics.to_numpy(), run.metrics["steps"].to_numpy())
+    verdicts = rows.set_index(["metric", "control"])["verdict"]
+    return {"nodes": run.nodes(), "metrics": metrics, "beyond": beyond_length, "verdicts": verdicts}
+
+
+def _agreement(reference: list[dict], other: list[dict]) -> pd.Series:
+    pairs = list(_other_seeds(reference, other))
+    nodes = ([outcome["nodes"] for outcome in side] for side in (reference, other))
+    found = {"nodes: adjusted mutual information": node_agreement(*nodes)}
+    for metric in METRICS:
+        for kind, label in {"metrics": "", "beyond": " beyond length"}.items():
+            found[f"{metric}: rank correlation{label}"] = fmean(
+                one[kind][metric].corr(two[kind][metric], "spearman") for one, two in pairs
+            )
+        found[f"{metric}: mean"] = fmean(one["metrics"][metric].mean() for one in other)
+    same = (one["verdicts"].eq(two["verdicts"]).mean() for one, two in pairs)
+    return pd.Series(found | {"the same verdict": fmean(same)})
+
+
+def _other_seeds(reference: Sequence, other: Sequence) -> Iterator[tuple]:
+    return ((reference[one], other[two]) for one, two in permutations(range(len(other)), 2))

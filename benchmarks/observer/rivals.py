@@ -1,11 +1,7 @@
 """Other ways from traces to step vectors. Each tokenizes and pools, as the observer does."""
 
-import os
-import pickle
-import subprocess
-import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import astuple, dataclass
+from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
@@ -13,9 +9,9 @@ import numpy as np
 import torch
 from transformers import AutoModel, AutoModelForCausalLM, AutoTokenizer
 
-from cotgraph.observer.interface import ObservedTrace, Precision
-from cotgraph.observer.spec import ObserverSpec
-from cotgraph.observer.tokens import tokenize
+from cotgraph.observer.interface import ObservedTrace
+from cotgraph.observer.spec import ObserverSetup, ObserverSpec
+from cotgraph.observer.tokens import tokenize, windows
 
 Reader = Callable[[Sequence[ObservedTrace]], np.ndarray]
 Inputs = tuple[np.ndarray, ...]
@@ -27,22 +23,28 @@ STEPS_PER_BATCH = 32  # sentence-transformers' default.
 
 @dataclass(frozen=True)
 class Rivals:
-    spec: ObserverSpec
+    setup: ObserverSetup
     layer: int
+
+    @property
+    def spec(self) -> ObserverSpec:
+        return self.setup.spec
 
     @cached_property
     def tokenizer(self):
         return AutoTokenizer.from_pretrained(self.spec.name)
 
     def tokens(self, traces: Sequence[ObservedTrace]) -> int:
-        """Those of every whole trace, or of every distinct step."""
+        """Those of every trace as it was written, with its question; or of every distinct step."""
         if self.spec.kind == "sentence":
             return sum(map(len, self._distinct_steps(traces)[0]))
         return sum(len(one.prompt) + len(one.text) for one in tokenize(self.tokenizer, traces))
 
-    def plain_call(self, precision: Precision, device: str = "cpu") -> Reader:
+    def plain_call(self, device: str = "cpu") -> Reader:
         auto_class = AutoModel if self.spec.kind == "sentence" else AutoModelForCausalLM
-        model = auto_class.from_pretrained(self.spec.name, dtype=getattr(torch, precision))
+        model = auto_class.from_pretrained(
+            self.spec.name, dtype=getattr(torch, self.setup.precision)
+        )
         model.to(device)
 
         @torch.inference_mode()
@@ -54,14 +56,14 @@ class Rivals:
 
         return self._reader(forward)
 
-    def openvino(self, precision: Precision, converted: Path, hint: str) -> Reader:
+    def openvino(self, converted: Path, hint: str) -> Reader:
         """With the hint LATENCY, a batch at a time. With THROUGHPUT, as many as it likes."""
         import openvino
 
-        if not converted.exists():
-            openvino.save_model(self._converted(), converted, compress_to_fp16=False)
         settings = {
-            "INFERENCE_PRECISION_HINT": {"float32": "f32", "bfloat16": "bf16"}[precision],
+            "INFERENCE_PRECISION_HINT": {"float32": "f32", "bfloat16": "bf16"}[
+                self.setup.precision
+            ],
             "PERFORMANCE_HINT": hint,
         }
         queue = openvino.AsyncInferQueue(openvino.compile_model(converted, "CPU", settings))
@@ -78,25 +80,11 @@ class Rivals:
 
         return self._reader(forward)
 
-    def release(self, source: Path) -> Reader:
-        script = Path(__file__).with_name("release.py")
-        process = subprocess.Popen(
-            [sys.executable, "-P", script, self.spec.name, str(self.layer)],
-            env=os.environ | {"PYTHONPATH": str(source)},
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-        )
-
-        def read(traces: Sequence[ObservedTrace]) -> np.ndarray:
-            pickle.dump([astuple(trace) for trace in traces], process.stdin)
-            process.stdin.flush()
-            return pickle.load(process.stdout)
-
-        return read
-
-    def _converted(self):
+    def convert(self, path: Path) -> None:
         import openvino
 
+        if path.exists():
+            return
         model = AutoModel.from_pretrained(self.spec.name, dtype=torch.float32, use_cache=False)
         ids = torch.arange(16)[None]
         example = (ids.repeat(2, 1), (ids < torch.tensor([[16], [9]])).long())
@@ -104,19 +92,22 @@ class Rivals:
             model.layers, model.norm = model.layers[: self.layer], torch.nn.Identity()
         with torch.no_grad():
             cut = _LastStates(model, causal=self.spec.kind == "causal").eval()
-            return openvino.convert_model(cut, example_input=example[: 1 if cut.causal else 2])
+            converted = openvino.convert_model(cut, example_input=example[: 1 if cut.causal else 2])
+        openvino.save_model(converted, path, compress_to_fp16=False)
 
     def _reader(self, forward: Forward) -> Reader:
-        def whole_traces(traces: Sequence[ObservedTrace]) -> np.ndarray:
-            tokenized = list(tokenize(self.tokenizer, traces))
-            batches = [(np.concatenate([one.prompt, one.text])[None],) for one in tokenized]
-            return np.array(
-                [
-                    states[0, start:stop].mean(axis=0)
-                    for one, states in zip(tokenized, forward(batches), strict=True)
-                    for start, stop in one.steps + len(one.prompt)
-                ]
-            )
+        def in_windows(traces: Sequence[ObservedTrace]) -> np.ndarray:
+            sequences, steps = [], 0
+            for one in tokenize(self.tokenizer, [trace.without_layout() for trace in traces]):
+                sequences += windows(one, self.setup.window, first_row=steps)
+                steps += len(one.steps)
+            sums, counts = np.zeros((steps, self.spec.width), np.float32), np.zeros((steps, 1), "f")
+            states = forward([(window.ids[None],) for window in sequences])
+            for window, (seen,) in zip(sequences, states, strict=True):
+                for row, (start, stop) in zip(window.rows, window.ranges, strict=True):
+                    sums[row] += seen[start:stop].sum(axis=0)
+                    counts[row] += stop - start
+            return sums / counts
 
         def single_steps(traces: Sequence[ObservedTrace]) -> np.ndarray:
             sequences, rows = self._distinct_steps(traces)
@@ -128,11 +119,11 @@ class Rivals:
             sums = np.concatenate([(mask[:, None].astype("f") @ s)[:, 0] for (_, mask), s in pairs])
             return (sums / np.linalg.norm(sums, axis=1, keepdims=True))[rows]
 
-        return single_steps if self.spec.kind == "sentence" else whole_traces
+        return single_steps if self.spec.kind == "sentence" else in_windows
 
     def _distinct_steps(self, traces: Sequence[ObservedTrace]) -> tuple[list[list[int]], list[int]]:
         """Their ids, the longest first, and for each step which of them it is."""
-        steps = [step for trace in traces for step in trace.steps()]
+        steps = [step for trace in traces for step in trace.without_layout().steps()]
         distinct = list(dict.fromkeys(steps))
         encoded = self.tokenizer(distinct, truncation=True, max_length=self.spec.context).input_ids
         ids = dict(sorted(zip(distinct, encoded, strict=True), key=lambda pair: -len(pair[1])))
