@@ -20,6 +20,7 @@ _DIGIT_GROUP_GAP = re.compile(r"(?<=\d)(?:\\[, ]|\s)(?=\d{3}(?!\d))")
 _ROOT = re.compile(r"(?:√|\\?sqrt(?= ?\())\s*(\d+|\w|\([^()]*\))")
 _TEXT = re.compile(r"\\(?:text\w*|mathrm)\{([^{}]*)\}")
 _SIMPLE_FRACTION = re.compile(r"\A\\[dt]?frac\{(-?\d+)\}\{(\d+)\}\Z")
+_UNIT = re.compile(r"(?<=\d)[\\, ~]{0,6}\\text\{ ?(?!pi\b|per ?cent)[A-Za-z][A-Za-z /]+\}\Z")
 _MOST_DIGITS = 100
 _INEQUALITY = re.compile(r"\s*([<>]=?|[≤≥]|\\[lg](?:t|eq?(?:slant)?)(?![a-z]))\s*")
 _VARIABLE = re.compile(r"[A-Za-z]|\\(?:theta|alpha|lambda)")
@@ -98,7 +99,9 @@ def _same_item(gold: str, answer: str, verifier: Verifier) -> bool | None:
 
 
 def _fraction(answer: str) -> Fraction | None:
-    """The value of a number or a simple fraction, whatever its currency or percent sign."""
+    """The value of a number or a simple fraction, whatever its unit, currency or percent sign."""
+    if (unit := _UNIT.search(answer)) and not _ARITHMETIC.search(unit[0]):
+        answer = answer[: unit.start()]
     number = plain_number(_SIMPLE_FRACTION.sub(r"\1/\2", answer).rstrip("\\% "))
     is_sound = number and len(number) <= _MOST_DIGITS and not re.search(r"/0+$|\..*/", number)
     return Fraction(number) if number and is_sound else None

@@ -42,7 +42,7 @@ LONGEST_REPLY = 20_000
 _YES_NO = {"yes": "yes", "true": "yes", "no": "no", "false": "no"}
 _LETTERS = re.compile(r"(?:\\text\w*\{)?\(?([A-Za-z](?:,? ?[A-Z])*)\)?\.?\}?")
 _LETTER_AND_TEXT = re.compile(r"\(?([A-Z])[.):] +(.+)")
-_LINE_BREAKS = re.compile(r"[\r\n]\s*")
+_LINE_BREAKS = re.compile(r"\n\s+|\r\s*")
 _SENTENCE_IN_A_BOX = re.compile(r"[^\W\d]{2,} [^\W\d]{2,}")
 _TEXT_COMMAND = re.compile(r"\\(?:text\w*|mathrm|mbox)\{([^{}]*)\}")
 _FULL_WIDTH = str.maketrans("０１２３４５６７８９ＡＢＣＤＥＦ（）", "0123456789ABCDEF()")
@@ -75,8 +75,9 @@ def final_answer(
     reply = before_run_on(whole_reply, question)
     truncated = truncated and len(reply) == len(whole_reply)
     reply = _in_one_spelling(reply[-LONGEST_REPLY:], question)
-    last_thoughts = _in_one_spelling((thinking or "")[-2 * LAST_THOUGHTS :], question)
-    last_thought = last_box(last_thoughts[-LAST_THOUGHTS:])
+    last_thought, last_thoughts = None, (thinking or "")[-2 * LAST_THOUGHTS :]
+    if "box" in last_thoughts:
+        last_thought = last_box(_in_one_spelling(last_thoughts, question)[-LAST_THOUGHTS:])
     ending = _Ending(without_asides(reply), last_thought, truncated)
     question = in_english_notation(question, question)
     form, options = form_of(gold, question), options_in(question)

@@ -158,7 +158,7 @@ class _Search:
 
     def end_of_check(self, first: int) -> int:
         """The last sentence before a second check, once the first has confirmed the answer."""
-        latest = min(first + max(first, SENTENCES_TO_CHECK), len(self.sentences) - 1)
+        latest = min(first + max(first, SENTENCES_TO_CHECK), max(self.last_thought, first))
         pauses = [at for at in range(first + 1, latest + 1) if _PAUSES.match(self._sentence(at))]
         for mention in self._mentions(pauses[0]) if len(pauses) > 1 else ():
             if mention.sentence >= pauses[-1]:
@@ -232,7 +232,8 @@ class _Search:
     @cached_property
     def _is_common(self) -> bool:
         is_small = len(self.answer) < 3
-        return is_small and any(islice(mentions(self.answer, self.text), MOST_MENTIONS, None))
+        is_frequent = is_small and self.text.count(self.answer) > MOST_MENTIONS
+        return is_frequent and any(islice(mentions(self.answer, self.text), MOST_MENTIONS, None))
 
     @cached_property
     def _may_be_chance(self) -> bool:

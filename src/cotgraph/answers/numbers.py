@@ -62,7 +62,7 @@ _SCALED = re.compile(
 # "Since 2 hours are 4 halves, he saw 4 episodes": the answer is in the main clause.
 _LEADING_REASON = re.compile(r"^\W*(?:Since|Because|As|Given)\b.*, (?=\D.*\d)")
 
-_ENGLISH = re.compile(r"(?i)\b(?:the|and|of|is|are|how|what|which|find|solve|compute|each|if)\b")
+_ENGLISH = frozenset({"the", "and", "are", "how", "what", "which", "find", "solve", "for", "that"})
 _EUROPEAN_WORD = re.compile(r"(?<![\\\w])[a-zß-ɏα-ωа-ї]{3,}\b")
 _DIGITS_AND_MARKS = re.compile(r"\d+(?:(?:[.,]|\{,\})\d+|[ '’]\d{3}(?!\d))+")
 _SURE_DECIMAL_COMMA = re.compile(r"(?<![\d,])(?:0,\d+|\d+,(?:\d\d?|\d{4,}))(?!,?\d)")
@@ -78,7 +78,7 @@ def in_english_notation(text: str, question: str) -> str:
     Only a question in another European language calls for that. Whether 1,125 or 1.125 is more
     than a thousand is told from how the question and the text write their other numbers.
     """
-    if _ENGLISH.search(question) or len(_EUROPEAN_WORD.findall(question)) < 3:
+    if not _is_in_another_european_language(question):
         return text
     both = f"{question}\n{text}".replace("{,}", ",")
     has_commas = _SURE_DECIMAL_COMMA.search(both) or _GROUPED_BY_POINTS.search(question)
@@ -103,7 +103,7 @@ def multiplied_out(text: str, question: str) -> str:
         value = Decimal(scaled[1].replace(",", "")) * (1 if is_the_unit else _SCALES[scale])
         return f"{value.normalize():f}{scaled[2] or ''}"
 
-    return _SCALED.sub(product, text) if re.search("illion|ousand", text) else text
+    return _SCALED.sub(product, text) if "illion" in text or "ousand" in text else text
 
 
 def plain_number(text: str) -> str | None:
@@ -150,6 +150,12 @@ def spelled_numbers(text: str) -> list[str]:
 @lru_cache(maxsize=256)
 def _numbers_given(question: str) -> set[str]:
     return {*_numbers(question), *spelled_numbers(question)}
+
+
+@lru_cache(maxsize=256)
+def _is_in_another_european_language(question: str) -> bool:
+    lowered = question.lower()
+    return _ENGLISH.isdisjoint(lowered.split()) and len(_EUROPEAN_WORD.findall(lowered)) > 2
 
 
 def _in_digits(text: str) -> str:

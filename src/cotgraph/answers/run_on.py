@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 from itertools import islice
 
 from cotgraph.answers.numbers import NUMBER
@@ -18,12 +19,14 @@ _END_OF_TEXT = re.compile(
 )
 # A system prompt, or a role word that decoding left on a line by itself.
 _NEW_CONVERSATION = re.compile(
-    r"(?:\n|[.。] ?)(You are an? [a-z]|你是一[个名位])|\n((?i:system|user|human):?\s*\n|System:)"
+    r"You(?<![^\n.。 ]You)(?<![^.。] You) are an? [a-z]|你(?<![^\n。]你)是一[个名位]"
+    r"|\n(?:(?:[Ss]ystem|[Uu]ser|[Hh]uman):?\s*\n|System:)"
 )
 _LABELS = (
     *("Question", "Problem", "Exercise", "Instruction", "Q", "Human", "User", "USER"),
     *("问题", "問題", "题目", "问"),
 )
+_LABEL = re.compile("|".join(_LABELS))
 _LABELLED = re.compile(
     r"(?:^|(?<=[.。] )|(?<=[.。]))[#* ]*"
     rf"(?:\[Question\]|(?:{'|'.join(_LABELS)}) ?\d*\**[:：]|(?:Problem|Question) \d+\W*$)"
@@ -44,6 +47,7 @@ _WORD = re.compile(
 )
 
 
+@lru_cache(maxsize=1)  # The final answer and the first both ask.
 def before_run_on(reply: str, question: str) -> str:
     """The reply up to the next question. One that restates or divides the first is not that."""
     ends = (
@@ -62,19 +66,18 @@ def _end_of_text(reply: str) -> int | None:
 def _new_conversation(reply: str) -> int | None:
     """Where one begins, after something that may be an answer."""
     for opening in islice(_NEW_CONVERSATION.finditer(reply), MOST_OPENINGS):
-        start = opening.start(opening.lastindex or 0)
-        before = reply[:start]
+        before = reply[: opening.start()]
         if _ANSWERED.search(before) or NUMBER.search(before.rstrip().rpartition("\n")[2]):
-            return start
+            return opening.start()
     return None
 
 
 def _labelled(reply: str, question: str) -> int | None:
     """Where a line such as "Question:" begins another."""
     # The pattern is slow, so it starts only where one of its words is.
-    if not (places := [place for label in _LABELS if (place := reply.find(label)) >= 0]):
+    if not (first := _LABEL.search(reply)):
         return None
-    for opening in islice(_LABELLED.finditer(reply, max(min(places) - 12, 0)), MOST_OPENINGS):
+    for opening in islice(_LABELLED.finditer(reply, max(first.start() - 12, 0)), MOST_OPENINGS):
         before, asked = reply[: opening.start()], opening["asked"]
         if _ANSWERED.search(before):
             if not (_words(asked) and _is_known(asked, question)):

@@ -75,7 +75,10 @@ RESULTS = (
 )
 TOOLS = RESULTS + CALLS
 # These end a model's turn.
-ENDS_OF_TURN = (r"<\|(?:end|return|im_end|endoftext|eot_id)\|>", "<｜end▁of▁sentence｜>")
+ENDS_OF_TURN = (
+    r"<\|(?:end|return|im_end|endoftext|end_of_text|eot_id|END_OF_TURN_TOKEN)\|>",
+    *("<｜end▁of▁sentence｜>", "<end_of_turn>", r"<turn\|>"),
+)
 # These dress a part or end a turn, and move no boundary.
 WRAPPERS = (
     r"</?(?:response|answer)>",
@@ -91,6 +94,11 @@ WRAPPERS = (
 _RARE_SIGNS = ("THINK]", "◁", "analysis", "assistant", "Here is my ")
 
 
+@lru_cache(maxsize=4)
+def _has_rare_signs(text: str) -> bool:
+    return any(map(text.__contains__, _RARE_SIGNS))
+
+
 class _Search:
     def __init__(self, patterns: list[str], ending: str = "") -> None:
         usual = [pattern if pattern.startswith("<") else "<(?!)" for pattern in patterns]
@@ -99,7 +107,7 @@ class _Search:
         )
 
     def pattern_for(self, text: str) -> re.Pattern[str]:
-        return self.all if any(map(text.__contains__, _RARE_SIGNS)) else self._usual
+        return self.all if _has_rare_signs(text) else self._usual
 
 
 _TAGS = _Search([*(end for pair in THINKING + TOOLS[:-1] for end in pair[:2]), *WRAPPERS])

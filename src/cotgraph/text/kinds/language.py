@@ -62,14 +62,19 @@ def _in_names(tokens: Tokens) -> NDArray[np.bool_]:
         for way in (1, -1)
     )
     is_particle = may_link & ~capital & before & after
-    # Any word has a capital at the start of a sentence, and German's nouns have one everywhere.
-    is_name = capital & ~tokens.each(_FOREIGN.__contains__)
+    is_foreign = tokens.each(_FOREIGN.__contains__)
+    is_name = capital & ~is_foreign
+    # Any word has a capital at the start of a sentence.
     is_name[tokens.text_starts] &= np.roll(capital | is_particle, -1)[tokens.text_starts]
     # A script with no capitals gives names in a sentence that English words hold together.
     other_script = tokens.each(_is_in_another_script)
     joints = tokens.sum_by_text(tokens.each(_JOINTS.__contains__))
     is_held = joints * _LONGEST_NAME >= tokens.sum_by_text(other_script)
-    return is_name | is_particle | (other_script & is_held[tokens.text_of_token])
+    in_names = is_name | is_particle | (other_script & is_held[tokens.text_of_token])
+    # German's nouns have capitals too.
+    lead = (joints - tokens.sum_by_text(is_foreign & ~in_names)) * (tokens.position > 0)
+    may_be_english = np.bincount(tokens.trace_of_text, lead) >= 0
+    return np.asarray(in_names & may_be_english[tokens.trace_of_text][tokens.text_of_token])
 
 
 def _is_in_another_script(token: str) -> bool:
