@@ -9,8 +9,8 @@ from transformers import LlamaModel
 import cotgraph
 from cotgraph import CotgraphError
 from cotgraph.models import loading as models
-from cotgraph.studies.design import file_name, read_design
-from cotgraph.studies.writing_systems import switches_writing_system
+from cotgraph.studies.plan import file_name, read_plan
+from cotgraph.studies.summary import switches_writing_system
 from tests.reporting.browser import data_of
 from tests.tiny import make_traces, save_causal, write_jsonl
 
@@ -105,7 +105,7 @@ def test_one_observer_on_the_common_questions(tmp_path, tiny_model):
 
 def test_the_examples_pass_a_dry_run(tmp_path, tiny_model):
     assert len(cotgraph.study(EXAMPLES / "paper.toml", dry_run=True)) == 50
-    contrasts = read_design(EXAMPLES / "paper.toml").contrasts
+    contrasts = read_plan(EXAMPLES / "paper.toml").contrasts
     assert (len(contrasts), contrasts[-1]) == (
         25,
         ("logical-deduction/R1-Distill-Qwen-32B", "logical-deduction/Qwen2.5-32B"),

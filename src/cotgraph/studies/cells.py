@@ -19,8 +19,8 @@ from cotgraph.generation.sampling import fill_file
 from cotgraph.hashing import digest
 from cotgraph.row_files import write_table
 from cotgraph.saving import writing
-from cotgraph.studies.design import Cell, file_name
 from cotgraph.studies.ledger import Ledger
+from cotgraph.studies.plan import Cell, file_name
 from cotgraph.traces.cutoffs import never_left_thinking
 from cotgraph.traces.reading import read_traces
 
@@ -50,7 +50,7 @@ def content_of(traces: pd.DataFrame) -> str:
 
 def _given(source: str, path: Path, ledger: Ledger) -> pd.DataFrame:
     given = read_traces(source)
-    needs_grades = given["gold"].notna().any() and not _has_own_labels(given)
+    needs_grades = given["gold"].notna().any() and not _came_labelled(given)
     ledger.make(
         [path],
         (content_of(given), "graded") if needs_grades else content_of(given),
@@ -63,7 +63,7 @@ def _given(source: str, path: Path, ledger: Ledger) -> pd.DataFrame:
     return read_traces(path)
 
 
-def _has_own_labels(traces: pd.DataFrame) -> bool:
+def _came_labelled(traces: pd.DataFrame) -> bool:
     """Labels that only repeat `grade` were cotgraph's, and may be from before the gold changed."""
     if "grade" in traces and traces["grade"].isin(list(CORRECT)).all():
         return not traces["correct"].equals(traces["grade"].map(CORRECT).astype("boolean"))

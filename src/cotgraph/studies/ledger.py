@@ -18,7 +18,7 @@ class Ledger:
         self.folder, self.path = folder, folder / LEDGER
         self.made: dict[str, str] = {}
         self.revisions: dict[str, str | None] = {}
-        """By file of sampled traces, a stand-in for the revision that rows of format 1 lack."""
+        """By file of sampled traces, the revision of the model for any rows that record none."""
         if self.path.exists():
             remedy = 'Replace its text with {"format": 1, "made": {}}; stored work is used again.'
             record = upgrade.STUDY.read(self.path, remedy)

@@ -24,9 +24,9 @@ from cotgraph.runs.stored import open_lender
 from cotgraph.runs.trace_set import open_trace_set
 from cotgraph.saving import FilePath, exclusive, require_empty, write_file
 from cotgraph.studies.cells import content_of, traces_of
-from cotgraph.studies.design import Cell, Design, read_design
-from cotgraph.studies.figures import study_charts, summarize
 from cotgraph.studies.ledger import LEDGER, Ledger
+from cotgraph.studies.plan import Cell, Plan, read_plan
+from cotgraph.studies.summary import study_charts, summarize
 from cotgraph.text.steps import split_steps
 from cotgraph.version import __version__
 
@@ -39,9 +39,9 @@ def study(file: FilePath, *, out: FilePath | None = None, dry_run: bool = False)
     With `dry_run`, only check the file, and return the list of work instead.
     """
     path = Path(file).expanduser()
-    design = read_design(path)
+    plan = read_plan(path)
     if dry_run:
-        return _work_list(design)
+        return _work_list(plan)
     if out is None:
         raise CotgraphError("Name the study's folder with --out, or check the file with --dry-run.")
     folder = Path(out).expanduser()
@@ -50,19 +50,19 @@ def study(file: FilePath, *, out: FilePath | None = None, dry_run: bool = False)
     with exclusive(folder / LOCK, folder):
         ledger = Ledger(folder)
         traces, shortfalls = {}, []
-        for cell in design.cells:
+        for cell in plan.cells:
             traces[cell.group], shortfall = traces_of(cell, ledger)
             shortfalls += [shortfall] if shortfall else []
             _free_memory()
-        runs = _analyze_all(design, _comparable(design, traces), folder, ledger)
+        runs = _analyze_all(plan, _comparable(plan, traces), folder, ledger)
         inputs = (
             [ledger.made_from(run / MANIFEST) for run in runs],
-            design.contrasts,
-            [cell.entry for cell in design.cells],
+            plan.contrasts,
+            [cell.entry for cell in plan.cells],
             (__version__, list(METRICS), path.stem),
         )
-        outputs = [REPORT, SUMMARY, *([COMPARISON] if design.contrasts else [])]
-        conclude = partial(_conclude, design, runs, folder, path.stem)
+        outputs = [REPORT, SUMMARY, *([COMPARISON] if plan.contrasts else [])]
+        conclude = partial(_conclude, plan, runs, folder, path.stem)
         ledger.make([folder / name for name in outputs], inputs, conclude)
     if shortfalls:
         raise CotgraphError("\n".join([*shortfalls, f"{folder / REPORT} was made without them."]))
@@ -75,22 +75,22 @@ def _free_memory() -> None:
     torch.cuda.empty_cache()
 
 
-def _work_list(design: Design) -> pd.DataFrame:
+def _work_list(plan: Plan) -> pd.DataFrame:
     def work(cell: Cell) -> str:
         if cell.generate:
             return f"generate ×{cell.generate.get('samples', 1)}, grade"
         return f"grade {Path(cell.source).name}"
 
-    rows = [(cell.benchmark, cell.name, work(cell), cell.observer) for cell in design.cells]
+    rows = [(cell.benchmark, cell.name, work(cell), cell.observer) for cell in plan.cells]
     return pd.DataFrame(rows, columns=["benchmark", "model", "traces", "observer"])
 
 
-def _comparable(design: Design, traces: dict[str, pd.DataFrame]) -> dict[str, pd.DataFrame]:
-    if not design.common_questions:
+def _comparable(plan: Plan, traces: dict[str, pd.DataFrame]) -> dict[str, pd.DataFrame]:
+    if not plan.common_questions:
         return traces
     kept = {}
-    for cell in design.cells:
-        rivals = (traces[rival.group] for rival in design.on_benchmark(cell.benchmark))
+    for cell in plan.cells:
+        rivals = (traces[rival.group] for rival in plan.on_benchmark(cell.benchmark))
         common = set.intersection(*(set(rival["question_id"]) for rival in rivals))
         if not common:
             raise CotgraphError(f"The models have no question of {cell.benchmark} in common.")
@@ -99,17 +99,17 @@ def _comparable(design: Design, traces: dict[str, pd.DataFrame]) -> dict[str, pd
 
 
 def _analyze_all(
-    design: Design, traces: dict[str, pd.DataFrame], folder: Path, ledger: Ledger
+    plan: Plan, traces: dict[str, pd.DataFrame], folder: Path, ledger: Ledger
 ) -> list[Path]:
     runs: dict[str, list[Cell]] = {}
-    for cell in design.cells:
+    for cell in plan.cells:
         runs.setdefault(cell.run, []).append(cell)
-    options = AnalyzeOptions.check(design.analyze)
+    options = AnalyzeOptions.check(plan.analyze)
     steps = {
-        group: sum(len(split_steps(text, options.split)) for text in own["text"])
-        for group, own in traces.items()
+        group: sum(len(split_steps(text, options.split)) for text in table["text"])
+        for group, table in traces.items()
     }
-    common = dict(design.analyze)
+    common = dict(plan.analyze)
     if not options.borrows_codebook:
         # Spelled out, or a run would keep what has since been taken out of the study's file.
         common |= options.model_dump(include=set(INHERITED_OPTIONS))
@@ -142,12 +142,12 @@ def _files_behind(keywords: dict[str, Any]) -> list[object]:
     ]
 
 
-def _conclude(design: Design, runs: Sequence[Path], folder: Path, title: str) -> None:
+def _conclude(plan: Plan, runs: Sequence[Path], folder: Path, title: str) -> None:
     trace_set = open_trace_set(runs)
-    summary = summarize(design, trace_set)
+    summary = summarize(plan, trace_set)
     write_file(folder / SUMMARY, summary.to_parquet(index=False))
-    comparison = Comparison(trace_set, pairs=design.contrasts)
-    if design.contrasts:
+    comparison = Comparison(trace_set, pairs=plan.contrasts)
+    if plan.contrasts:
         write_file(folder / COMPARISON, comparison.table.to_parquet(index=False))
     else:
         (folder / COMPARISON).unlink(missing_ok=True)

@@ -1,20 +1,25 @@
-"""The paper's figures across runs: by benchmark and depth, by model size, and by accuracy."""
+"""A study's means, for its table, its figures and the terminal."""
 
+import re
+import unicodedata
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import cache
 
 import pandas as pd
 
 from cotgraph.comparison.groups import means_over_questions
-from cotgraph.metrics.table import METRICS
+from cotgraph.metrics.table import METRICS, PAPER_METRICS
 from cotgraph.reporting.charts import Chart, Series
 from cotgraph.reporting.encoding import numbers
+from cotgraph.runs.codebooks import main_setting_of
 from cotgraph.runs.trace_set import TraceSet
-from cotgraph.studies.design import Design
-from cotgraph.studies.writing_systems import switches_writing_system
+from cotgraph.studies.plan import Plan
+from cotgraph.terminal import print_frame, say
 
 
-def summarize(design: Design, trace_set: TraceSet) -> pd.DataFrame:
+def summarize(plan: Plan, trace_set: TraceSet) -> pd.DataFrame:
     """A row for each model, benchmark, depth and k: means, with their 95% intervals."""
     about = trace_set.traces[["group", "question_id"]].assign(
         accuracy=trace_set.traces["correct"].astype(float),
@@ -23,7 +28,7 @@ def summarize(design: Design, trace_set: TraceSet) -> pd.DataFrame:
     cells = pd.DataFrame(
         [
             (cell.group, cell.benchmark, cell.name, cell.entry.family, cell.entry.size)
-            for cell in design.cells
+            for cell in plan.cells
         ],
         columns=["group", "benchmark", "model", "family", "size"],
     ).astype({"size": float})
@@ -43,7 +48,7 @@ def study_charts(summary: pd.DataFrame, trace_set: TraceSet) -> Iterator[Chart]:
         # Length and loops come with them, since those explain much of the rest.
         charts = list(_across_models(setting.rows_of(summary), [*metrics, "steps", "has_loop"]))
         if summary["depth"].nunique() > 1:
-            charts += _across_depths(summary[summary["k"] == setting.k], metrics)
+            charts += _across_depths(summary[summary["k"] == setting.k])
         yield from (replace(chart, only={"setting": index}) for chart in charts if chart.series)
 
 
@@ -65,18 +70,57 @@ def _across_models(means: pd.DataFrame, metrics: list[str]) -> Iterator[Chart]:
     )
 
 
-def _across_depths(means: pd.DataFrame, metrics: list[str]) -> Iterator[Chart]:
-    for benchmark, own in means.groupby("benchmark", sort=False):
-        for metric in metrics:
-            series = _series(own, ["model"], "depth", metric)
+def _across_depths(means: pd.DataFrame) -> Iterator[Chart]:
+    """In hops, since a weighted distance grows with the size of a depth's vectors."""
+    for benchmark, rows in means.groupby("benchmark", sort=False):
+        for metric in ("has_cycle", "cycle_count", "hop_diameter", "hop_small_world"):
+            series = _series(rows, ["model"], "depth", metric)
             yield Chart(f"By depth: {benchmark}", METRICS[metric].label, "line", series, "Depth")
 
 
 def _series(means: pd.DataFrame, by: list[str], x: str, y: str) -> list[Series]:
     found = []
-    for colour, (names, own) in enumerate(means.dropna(subset=x).groupby(by, sort=False)):
-        points = own if x == "benchmark" else own.sort_values(x)
+    for colour, (names, rows) in enumerate(means.dropna(subset=x).groupby(by, sort=False)):
+        points = rows if x == "benchmark" else rows.sort_values(x)
         places = points[x].tolist() if x == "benchmark" else numbers(points[x])
         name = ", ".join(map(str, filter(None, names)))
         found.append(Series.of_means(name, colour, places, points, y, labels=list(points["model"])))
     return found
+
+
+# A line counts only if it has this many letters of one system.
+FEWEST_LETTERS = 12
+_MATHEMATICS = re.compile(
+    r"\$[^$\n]{1,500}\$|\\[(\[].{1,500}?\\[)\]]|\\[a-zA-Z]+|<[^<>\n]{1,30}>|\b[a-zA-Z]\b"
+)
+_KANA = ("HIRAGANA", "KATAKANA", "KATAKANA-HIRAGANA")
+# An ideograph is worth several letters. Greek and styled letters are nearly always symbols.
+_WEIGHTS = {"CJK": 3, "HANGUL": 2, "GREEK": 0, "MATHEMATICAL": 0, "MODIFIER": 0}
+
+
+@cache
+def _system_of(letter: str) -> tuple[str, int]:
+    """The letter's writing system, and how many letters it counts for."""
+    system = unicodedata.name(letter, "").partition(" ")[0]
+    system = "CJK" if system in _KANA else system
+    return system, _WEIGHTS.get(system, 1)
+
+
+def switches_writing_system(text: str) -> bool:
+    """Whether two lines are mainly in different systems, mathematics aside."""
+    if text.isascii():
+        return False
+    systems = set()
+    for line in _MATHEMATICS.sub(" ", text).splitlines():
+        letters: Counter[str] = Counter()
+        for letter, count in Counter(filter(str.isalpha, line)).items():
+            system, weight = _system_of(letter)
+            letters[system] += weight * count
+        systems |= {system for system, count in letters.most_common(1) if count >= FEWEST_LETTERS}
+    return len(systems) > 1
+
+
+def print_study(summary: pd.DataFrame) -> None:
+    setting = main_setting_of(summary)
+    say(f"\nMeans at {setting}", "bold")
+    print_frame(setting.rows_of(summary)[["benchmark", "model", "accuracy", *PAPER_METRICS]])

@@ -68,7 +68,7 @@ class Cell:
 
 
 @dataclass(frozen=True)
-class Design:
+class Plan:
     cells: list[Cell]
     analyze: dict[str, Any]
     common_questions: bool
@@ -96,7 +96,7 @@ def file_name(name: str) -> str:
     return safe if name and safe == name else f"{safe}-{digest(name)[:6]}".lstrip("-")
 
 
-def read_design(path: Path) -> Design:
+def read_plan(path: Path) -> Plan:
     try:
         study = StudyFile(**tomllib.loads(path.read_text("utf-8-sig")))
         _check_names(study)
@@ -110,7 +110,7 @@ def read_design(path: Path) -> Design:
         analyze["codebook"] = _located(analyze["codebook"], path.parent)
     if analyze.get("kinds", "shipped") != "shipped":
         analyze["kinds"] = _located(analyze["kinds"], path.parent)
-    return Design(cells, analyze, study.common_questions)
+    return Plan(cells, analyze, study.common_questions)
 
 
 # The observer has its own key, and the traces have been read by the time they are analyzed.
