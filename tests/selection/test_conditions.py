@@ -49,6 +49,8 @@ def test_an_expression_compares_columns(expression, passing):
         ("wrods < 3", "Did you mean words.* There are: words, share"),
         ("group == a", "needs quotes"),
         ("words = 3", "cannot be read"),
+        ("group == '\ud800'", "character 11 is not valid text"),
+        ("`\udcff` > 1", "not valid text"),
         ("", "cannot be read"),
         ("words > 1) or (words", "cannot be read"),
         ("(" * 900 + "words" + ")" * 900, "cannot be read"),
@@ -63,7 +65,7 @@ def test_an_expression_compares_columns(expression, passing):
         ("words > 'many'", "is text"),
         ("group * 9 == 1", "is text"),
     ],
-    ids=lambda value: value[:20],
+    ids=lambda value: ascii(value[:20]),
 )
 def test_anything_else_is_refused(expression, message):
     with pytest.raises(CotgraphError, match=message):

@@ -6,15 +6,13 @@ from typing import Annotated
 from cyclopts import Parameter
 
 import cotgraph
-from cotgraph.cli.parameters import FLAGS, AsJson
+from cotgraph.cli.parameters import FLAGS, AsJson, TraceFiles
 from cotgraph.selection.options import ExportOptions, SelectOptions
 from cotgraph.terminal import notice, show
 
 
 def select(
-    run: Path,
-    /,
-    *,
+    *files: TraceFiles,
     n: Annotated[int | None, Parameter(name="-n")] = None,
     out: Path,
     options: Annotated[SelectOptions, FLAGS] = SelectOptions(),
@@ -23,16 +21,13 @@ def select(
     """Pick traces to fine-tune on.
 
     Args:
-        run: The run to pick from.
         n: How many. By default, all that pass the filters.
         out: A new .jsonl file, in chat format.
     """
     from cotgraph.selection.terminal import print_choices
 
-    choices = cotgraph.select(run, n, out=out, **options.given())
-    show(choices, as_json, print_choices)
-    how = f"chosen by {options.by}" if n else "all that pass"
-    notice(f"Wrote {choices.attrs['examples']:,} examples, {how}, to {out}")
+    show(cotgraph.select(files, n, out=out, **options.given()), as_json, print_choices)
+    notice(f"Wrote {out}")
 
 
 def export(

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 
-from cotgraph.answers.numbers import _spelled as spelled_numbers
+from cotgraph.answers.numbers import spelled_numbers
 
 _NUMBER = re.compile(r"(?<![A-Za-z_\d.])(?:\d{1,30}(?:\.\d+)?|\.\d+)")
 _PERCENTAGE = re.compile(r"(\d{1,9}(?:\.\d+)?) ?(?:%|percent)( of)?")

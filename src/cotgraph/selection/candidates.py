@@ -1,17 +1,16 @@
-"""A run's traces with their values, and which of them pass some rules."""
+"""Traces with their values, and which of them pass `--where` and other rules."""
 
 import logging
 from collections.abc import Mapping
-from functools import cached_property
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from cotgraph.arrays import Floats, Integers
+from cotgraph.arrays import Integers
 from cotgraph.errors import CotgraphError
-from cotgraph.runs.codebooks import DepthAndK, chosen_codebook
-from cotgraph.runs.stored import RunFolder
+from cotgraph.metrics.table import METRICS, find_metric
+from cotgraph.runs.codebooks import DepthAndK, main_setting
 from cotgraph.runs.trace_set import TraceSet
 from cotgraph.selection.conditions import Where
 from cotgraph.selection.options import FilterOptions
@@ -20,62 +19,45 @@ logger = logging.getLogger(__name__)
 
 
 class Candidates:
-    def __init__(self, run: RunFolder, options: FilterOptions, refits: int = 1) -> None:
-        self.run, self.trace_set = run, TraceSet.of_runs([run])
-        self.codebook = chosen_codebook(run, options.depth, options.k)
-        self.setting = DepthAndK(self.codebook.depth, self.codebook.k)
-        self.chosen = self.trace_set.choose(self.setting, options.part)
+    def __init__(self, trace_set: TraceSet, options: FilterOptions) -> None:
+        self.trace_set, self.part = trace_set, options.part
+        self.setting = _setting(trace_set, options.depth, options.k)
+        self.has_part = trace_set.choose(None, self.part).lengths > 0
         self.where = Where.parse(options.where)
-        self.where.check([*self.trace_set.metrics, *run.traces])
-        self._options, self._refits = options, refits
+        for name in sorted(self.where.names.intersection(METRICS).difference(trace_set.traces)):
+            find_metric(name, trace_set.metrics)
+        self.where.check([*trace_set.metrics, *trace_set.traces])
 
-    @cached_property
-    def values(self) -> pd.DataFrame:
+    def values(self, refits: int = 1) -> pd.DataFrame:
         """A row for each trace, and a column for each metric of the chosen part."""
-        return self.trace_set.values(self.setting, self._options.part, self._refits).copy()
+        return self.trace_set.values(self.setting, self.part, refits)
 
-    @cached_property
-    def step_tokens(self) -> Integers:
-        """Older runs counted only what a sentence observer read, so they are counted again."""
-        tokens = self.run.steps["tokens"].to_numpy(np.int64, copy=True)
-        observer = self.run.analysis.observer
-        if len(cut := np.flatnonzero(self.run.steps["cut"] & (tokens <= observer.context))):
-            from cotgraph.models.loading import load_tokenizer  # Only this needs torch.
-
-            tokenizer = load_tokenizer(
-                observer.name, revision=observer.revision, trust_remote_code=False
-            )
-            tokens[cut] = list(
-                map(len, tokenizer(self.run.split.step_texts(cut), verbose=False).input_ids)
-            )
-        return tokens
-
-    def recount_tokens(self) -> None:
-        self.values["tokens"] = self.chosen.total(self.step_tokens)
-
-    def of_whole_traces(self, metric: str) -> Floats:
-        return np.asarray(
-            self.trace_set.metrics[metric].compute(self.trace_set.choose(self.setting))
-        )
-
-    def passing(self, faults: Mapping[str, Any] | None = None) -> "pd.Index[int]":
-        """The traces that have the part, meet `--where`, and have none of the `faults`.
+    def passing(self, faults: Mapping[str, Any], refits: int = 1) -> Integers:
+        """The rows of the traces that have the part, meet `--where`, and have none of the `faults`.
 
         Each of those is a flag for every trace, under words that follow "traces that".
         """
-        if "tokens" in self.where.names:
-            self.recount_tokens()
-        rules = {f"have no {self._options.part}": self.chosen.lengths == 0, **(faults or {})}
-        verdicts = self.where.verdicts(self.run.traces.assign(**self.values))
-        for condition, verdict in verdicts.items():
+        rules = {f"have no {self.part}": ~self.has_part, **faults}
+        table = self.trace_set.with_column(*self.where.names).assign(**self.values(refits))
+        for condition, verdict in self.where.verdicts(table).items():
             rules[f"fail `{condition}`"] = ~verdict.fillna(True)
             rules[f"have no value for `{condition}`"] = verdict.isna()
         failures = pd.DataFrame(rules, dtype=bool)
         for reason, count in failures.sum().items():
             if count:
-                logger.info(f"Left out, as traces that {reason}: {count:,}.")
-        passing = failures.index[~failures.any(axis=1)]
-        if passing.empty:
+                logger.info(f"Left out {count:,} of {len(failures):,}, as traces that {reason}.")
+        if failures.any(axis=1).all():
             reasons = " or ".join(failures.columns[failures.any()])
             raise CotgraphError(f"No trace qualifies: they all {reasons}. Loosen a condition.")
-        return passing
+        return np.flatnonzero(~failures.any(axis=1))
+
+
+def _setting(trace_set: TraceSet, depth: float | None, k: int | None) -> DepthAndK | None:
+    """The main one of those that fit. Files have none."""
+    settings = trace_set.settings
+    if fitting := [one for one in settings if depth in (None, one.depth) and k in (None, one.k)]:
+        return main_setting(fitting)
+    if depth is None and k is None:
+        return None
+    offered = "; ".join(map(str, settings)) or "what `cotgraph analyze` makes"
+    raise CotgraphError(f"There is no such codebook. --depth and --k choose among: {offered}.")

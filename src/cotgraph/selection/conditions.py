@@ -58,6 +58,11 @@ class Where:
     def parse(cls, expression: str | None) -> "Where":
         if expression is None:
             return cls({}, {})
+        if broken := re.search("[\ud800-\udfff]", expression):
+            raise CotgraphError(
+                f"--where cannot be read: character {broken.start() + 1} is not valid text. Type it "
+                "again, in a terminal that is set to UTF-8."
+            )
         quoted: dict[str, str] = {}
 
         def stand_in(found: re.Match[str]) -> str:

@@ -12,12 +12,16 @@ from networkx.readwrite.graphml import GraphMLWriter
 from cotgraph.metrics.chosen_steps import ChosenSteps
 from cotgraph.metrics.measuring import typed_table
 from cotgraph.options import takes
+from cotgraph.row_files import write_rows
 from cotgraph.runs.stored import RunFolder
-from cotgraph.saving import FilePath, new_file, replacing, write_json_lines
+from cotgraph.runs.trace_set import open_trace_set
+from cotgraph.saving import FilePath, creating, new_file
 from cotgraph.selection.candidates import Candidates
 from cotgraph.selection.options import ExportOptions
-from cotgraph.topology.graphs import Graphs, graph_of
+from cotgraph.topology.graphs import Graphs
+from cotgraph.topology.trace_graph import graph_of
 
+LONGEST_NODE_TEXT = 200
 _FACTS = ["trace_id", "group", "question_id", "question", "correct", "truncated"]
 _NOT_IN_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 
@@ -28,23 +32,23 @@ def export(run: FilePath, *, out: FilePath, **keywords: Any) -> pd.DataFrame:
 
     Returns a row for each graph written, in order.
     """
-    options, stored = ExportOptions.check(keywords), RunFolder(run)
+    options = ExportOptions.check(keywords)
     path = new_file(out, list(_WRITERS))
-    candidates = Candidates(stored, options)
-    rows = candidates.passing().to_numpy()
-    trace_set, setting = candidates.trace_set, candidates.setting
-    metrics = typed_table(candidates.values.to_numpy()[rows], trace_set.metrics.values())
-    table = stored.traces[_FACTS].iloc[rows].reset_index(drop=True).join(metrics)
+    trace_set = open_trace_set([RunFolder(run).folder], options)
+    candidates = Candidates(trace_set, options)
+    rows, setting = candidates.passing({}), candidates.setting or trace_set.main_setting
+    metrics = typed_table(candidates.values().to_numpy()[rows], trace_set.metrics.values())
+    table = trace_set.traces[_FACTS].iloc[rows].reset_index(drop=True).join(metrics)
     # Under `id` and `label`, the `graphs` commands look for a graph's name and its class.
     facts = table.assign(id=table["trace_id"], label=table["group"], part=options.part)
     chosen = trace_set.choose(setting, options.part).take(rows)
-    graphs = plain_graphs(chosen, trace_set.graphs(setting), facts.assign(**setting._asdict()))
+    graphs = _plain_graphs(chosen, trace_set.graphs(setting), facts.assign(**setting._asdict()))
     _WRITERS[path.suffix.lower()](graphs, path)
     return table
 
 
 def _write_node_link(graphs: Iterable[nx.DiGraph], path: Path) -> None:
-    write_json_lines(path, (nx.node_link_data(graph, edges="edges") for graph in graphs))
+    write_rows((nx.node_link_data(graph, edges="edges") for graph in graphs), path)
 
 
 def _write_graphml(graphs: Iterable[nx.DiGraph], path: Path) -> None:
@@ -52,7 +56,7 @@ def _write_graphml(graphs: Iterable[nx.DiGraph], path: Path) -> None:
     for number, graph in enumerate(graphs):
         writer.add_graph_element(_for_xml(graph, number))
         writer.attributes.clear()  # Or it adds every earlier graph's values once more.
-    with replacing(path) as draft, draft.open("wb") as file:
+    with creating(path) as draft, draft.open("wb") as file:
         writer.dump(file)
 
 
@@ -60,13 +64,13 @@ def _write_gexf(graphs: Iterable[nx.DiGraph], path: Path) -> None:
     """GEXF holds one graph, so they lie side by side, and each node carries its trace's values."""
     union = nx.DiGraph()
     for number, graph in enumerate(graphs):
-        own = _for_xml(graph, number)
+        safe = _for_xml(graph, number)
         too_long_to_repeat = {"question", "path"}
-        names = [name for name in own.graph if name not in {"trace_id", *too_long_to_repeat}]
-        facts = {f"trace_{name}": own.graph[name] for name in names}
-        union.add_nodes_from((node, values | facts) for node, values in own.nodes(data=True))
-        union.add_edges_from(own.edges(data=True))
-    with replacing(path) as draft, draft.open("wb") as file:
+        names = [name for name in safe.graph if name not in {"trace_id", *too_long_to_repeat}]
+        facts = {f"trace_{name}": safe.graph[name] for name in names}
+        union.add_nodes_from((node, values | facts) for node, values in safe.nodes(data=True))
+        union.add_edges_from(safe.edges(data=True))
+    with creating(path) as draft, draft.open("wb") as file:
         nx.write_gexf(union, file)
 
 
@@ -86,17 +90,14 @@ _WRITERS: dict[str, Callable[[Iterable[nx.DiGraph], Path], None]] = {
 }
 
 
-LONGEST_NODE_TEXT = 200
-
-
-def plain_graphs(chosen: ChosenSteps, graphs: Graphs, facts: pd.DataFrame) -> Iterator[nx.DiGraph]:
+def _plain_graphs(chosen: ChosenSteps, graphs: Graphs, facts: pd.DataFrame) -> Iterator[nx.DiGraph]:
     """Each choice's graph with its row of `facts`, in values that any graph file can hold."""
     spans = chosen.source.steps[["start", "end"]].to_numpy()
     texts = chosen.source.traces["text"].array
-    for index, (trace, own) in enumerate(zip(chosen.traces, _rows(facts), strict=True)):
+    for index, (trace, row) in enumerate(zip(chosen.traces, _rows(facts), strict=True)):
         path, text = chosen.paths[index].tolist(), texts[trace]
         graph = graph_of(path, graphs.centroids[graphs.centroid_sets[trace]])
-        graph.graph.update(own, path=" ".join(map(str, path)))
+        graph.graph.update(row, path=" ".join(map(str, path)))
         for node, attributes in graph.nodes(data=True):
             steps = attributes["steps"]
             start, end = spans[chosen.rows[chosen.offsets[index] + steps[0]]]

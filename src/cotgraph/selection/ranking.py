@@ -1,133 +1,125 @@
-"""Choosing fine-tuning examples, and showing how the choice differs from the plain ones."""
+"""Putting the traces that qualify in order: by a metric, for diversity, or at random."""
 
-from collections import Counter
-from collections.abc import Callable, Collection
-from typing import Any
+import logging
+from dataclasses import dataclass
+from itertools import combinations
 
 import numpy as np
 import pandas as pd
 
-from cotgraph.arrays import Integers, Vectors
+from cotgraph.arrays import Floats, Integers, Vectors
 from cotgraph.errors import CotgraphError
 from cotgraph.metrics.length import by_length
 from cotgraph.selection.candidates import Candidates
 from cotgraph.selection.options import SelectOptions
 
-# --loop-free also drops a trace that says a line of this length more than this many times.
-LONG_LINE = 20
-MOST_SAYINGS = 3
+logger = logging.getLogger(__name__)
+
+# Two seeds are to share 85 of the top 100. The estimate aims higher, since one pair varies.
+TOP, SHARED = 100, 0.89
+REFITS = (4, 6, 10, 15, 20, 30, 40)
+IMAGINED_SEEDS = 6
 
 
-def select_traces(
-    candidates: Candidates,
-    n: int | None,
-    options: SelectOptions,
-    embed: Callable[[Integers], Vectors],
-) -> tuple[Integers, pd.DataFrame]:
-    """The chosen rows, best first, and a table of this choice beside the two plain ones.
+@dataclass(frozen=True)
+class Ranking:
+    """An order is a permutation of the places in `rows`."""
 
-    Without `n`, all that pass are chosen. `embed` gives the vectors of some rows, for diversity.
-    """
-    traces = candidates.run.traces
-    if options.max_tokens or options.by == "tokens":
-        candidates.recount_tokens()
-    passing = candidates.passing(_faults(candidates, options, must_rank=n is not None))
-    # Traces of one lot exclude each other.
-    lots = traces["question_id" if options.one_per_question else "trace_id"]
-    table = candidates.values.assign(
-        correct=traces["correct"].astype(float), lot=pd.factorize(lots)[0]
-    )
-    rng = np.random.default_rng(options.seed)
-    # Shuffled first, so that ties fall at random and not to the first file.
-    eligible = table.loc[passing].sample(frac=1, random_state=rng)
-    available = eligible["lot"].nunique()
-    if n is not None and not 1 <= n <= available:
-        raise CotgraphError(
-            f"-n must lie between 1 and {available:,}, the number of traces that qualify."
+    candidates: Candidates
+    rows: Integers
+    """The traces that qualify."""
+    options: SelectOptions
+    rng: np.random.Generator
+
+    @property
+    def questions(self) -> Integers:
+        """For each row, a number that those share which take turns."""
+        apart = self.options.ignore_questions and not self.options.one_per_question
+        column = self.candidates.trace_set.traces["trace_id" if apart else "question_id"]
+        return pd.factorize(column.iloc[self.rows])[0]
+
+    def order(self, merit: Floats | None = None) -> Integers:
+        """Each question's best, then each one's second, and so on. Ties fall at random."""
+        order = self.rng.permutation(len(self.rows))
+        if merit is not None:
+            order = order[np.argsort(-merit[order], kind="stable")]
+        turns = pd.Series(order).groupby(self.questions[order]).cumcount().to_numpy()
+        return order[turns == 0 if self.options.one_per_question else turns.argsort(kind="stable")]
+
+    def merit(self, values: Floats) -> Floats:
+        """From a metric's value for every trace. Those with none come last."""
+        merit = values[self.rows].astype(float)
+        if self.options.beyond_length and (known := ~np.isnan(merit)).any():
+            steps = self.candidates.values()["steps"].to_numpy()[self.rows]
+            merit[known] -= by_length(merit[known], steps[known])
+        return -merit if self.options.lowest else merit
+
+    def refits_needed(self, metric: str, n: int | None) -> int | None:
+        """How many codebooks make the top of the ranking repeatable. None if no number would."""
+        top = max(n or 0, min(TOP, len(self.rows) // 2), 1)
+        fitted, needed = 0, REFITS[0]
+        while needed > fitted:
+            fitted, draws = needed, self._draws(metric, needed)
+            enough = (count for count in REFITS if self._shared(draws, count, top) >= SHARED)
+            if not (needed := next(enough, 0)):
+                return None
+        return fitted
+
+    def _draws(self, metric: str, count: int) -> pd.DataFrame:
+        """(rows, codebooks): the merit under each."""
+        self.candidates.values(count)  # Fits them, and shows the progress.
+        trace_set, setting, part = (
+            self.candidates.trace_set,
+            self.candidates.setting,
+            self.options.part,
         )
+        measure = trace_set.metrics[metric].compute
+        draws = (measure(trace_set.choose(setting, part, refit)) for refit in range(count))
+        return pd.DataFrame(dict(enumerate(map(self.merit, draws))))
 
-    if options.by != "diversity":
-        ranked = _by_merit(eligible, options)
-    elif n:
-        vectors = embed(eligible.index.to_numpy())
-        ranked = eligible.iloc[_spread_out(vectors, eligible["lot"].to_numpy(), n, rng)]
-    else:
-        ranked = eligible
-    orders = {
-        "chosen": ranked,
-        "random": eligible.sample(frac=1, random_state=rng),
-        "longest": eligible.sort_values("tokens", ascending=False, kind="stable"),
-    }
-    choices = {name: order.drop_duplicates("lot").iloc[:n] for name, order in orders.items()}
-    chosen = choices["chosen"].index.to_numpy()
-    compared = list(dict.fromkeys(["tokens", "correct", *candidates.values]))
-    rows = [
-        {"choice": name, "overlap": own.index.isin(chosen).mean(), **own[compared].mean()}
-        for name, own in choices.items()
-    ]
-    only_filters = n is None and "by" not in options.given()
-    return np.sort(chosen) if only_filters else chosen, pd.DataFrame(rows)
+    def _shared(self, draws: pd.DataFrame, count: int, top: int) -> float:
+        """The share of the top that two seeds would have in common, with `count` codebooks each."""
+        mean, variance = draws.mean(axis=1), draws.var(axis=1).fillna(0)
+        # The means are spread wider than the truth by what is left of their own noise.
+        real = np.sqrt(max(1 - variance.mean() / draws.shape[1] / (mean.var() or 1), 0))
+        noise = self.rng.normal(0, np.sqrt(variance / count), (IMAGINED_SEEDS, len(mean)))
+        tops = [set(self.order(merit)[:top]) for merit in real * mean.to_numpy() + noise]
+        return float(np.mean([len(one & other) / len(one) for one, other in combinations(tops, 2)]))
 
 
-def check_criterion(options: SelectOptions, metrics: Collection[str]) -> None:
-    if options.by not in (*metrics, "diversity"):
-        raise CotgraphError(f"--by takes diversity or a metric: {', '.join(metrics)}.")
-    if options.by == "diversity" and (
-        options.lowest or options.beyond_length or options.refits > 1
-    ):
-        raise CotgraphError(
-            "--lowest, --beyond-length and --refits go with a metric, not with diversity."
-        )
+def repeatable(ranking: Ranking, by: str, n: int | None) -> tuple[str, int]:
+    """A graph metric and its number of codebooks. Only a default gives way to another metric."""
+    trace_set = ranking.candidates.trace_set
+    if all(run.analysis.settings.borrows_codebook for run in trace_set.runs):
+        return by, 1  # The user chose that codebook so that it would stay.
+    try:
+        if refits := ranking.refits_needed(by, n):
+            return by, refits
+    except CotgraphError as error:
+        logger.warning(f"Ranking on one codebook, so partly by its luck. {error}")
+        return by, 1
+    others = ("diameter", "hop_diameter", "cycle_count", "nodes")
+    other = next((one for one in others if one != by and ranking.refits_needed(one, n)), None)
+    fault = f"{by} cannot rank these traces: even over {REFITS[-1]} codebooks, the seed decides."
+    if ranking.options.by:
+        raise CotgraphError(f"{fault} --by {other or 'words'} can.")
+    logger.info(f"{fault} Choosing by {other or 'random'} instead.")
+    return (other, ranking.refits_needed(other, n) or REFITS[-1]) if other else ("random", 1)
 
 
-def _by_merit(eligible: pd.DataFrame, options: SelectOptions) -> pd.DataFrame:
-    """Those with no value come last."""
-    merit = eligible[options.by].to_numpy(float, copy=True)
-    if options.beyond_length and (known := ~np.isnan(merit)).any():
-        merit[known] -= by_length(merit[known], eligible["steps"].to_numpy()[known])
-    return eligible.iloc[np.argsort(merit if options.lowest else -merit, kind="stable")]
-
-
-def _faults(candidates: Candidates, options: SelectOptions, *, must_rank: bool) -> dict[str, Any]:
-    """A trace is written whole, so these judge it whole, whichever part is measured."""
-    run, traces = candidates.run, candidates.run.traces
-    if options.only_correct and traces["correct"].isna().all():
-        raise CotgraphError(
-            "--only-correct needs labels. Run `cotgraph grade`, and analyze its output."
-        )
-    faults: dict[str, Any] = {"have no question": traces["question"].str.strip() == ""}
-    if must_rank and options.by != "diversity":
-        has_part = candidates.chosen.lengths > 0
-        faults[f"have no {options.by}"] = candidates.values[options.by].isna() & has_part
-    if options.only_correct:
-        faults["are not known to be right"] = ~traces["correct"].fillna(False)
-    if options.only_finished:
-        faults["were cut off"] = traces["truncated"]
-    if options.loop_free:
-        faults["loop"] = candidates.of_whole_traces("has_loop")
-        faults["say one line again and again"] = traces["text"].map(_repeats_a_line)
-    if options.max_tokens:
-        tokens = np.add.reduceat(candidates.step_tokens, run.offsets[:-1])
-        faults["are too long"] = tokens > options.max_tokens
-    return faults
-
-
-def _repeats_a_line(text: str) -> bool:
-    lines = Counter(line for line in map(str.strip, text.split("\n")) if len(line) >= LONG_LINE)
-    return max(lines.values(), default=0) > MOST_SAYINGS
-
-
-def _spread_out(vectors: Vectors, lots: Integers, n: int, rng: np.random.Generator) -> list[int]:
+def spread_out(vectors: Vectors, questions: Integers, n: int, rng: np.random.Generator) -> Integers:
     """Draw each in proportion to its squared distance from the nearest chosen, as k-means++ does.
 
     Always taking the farthest would collect the freaks, which are the last thing to train on.
     """
     norms = np.square(vectors).sum(axis=1)
-    gaps, chosen = np.full(len(vectors), np.inf), [0]
+    gaps, turns = np.full(len(vectors), np.inf), np.zeros(len(vectors))
+    chosen = [int(rng.integers(len(vectors)))]
     while len(chosen) < n:
         last = chosen[-1]
-        from_last = norms - 2 * (vectors @ vectors[last]) + norms[last]
-        gaps = np.minimum(gaps, from_last.clip(min=1e-12))
-        gaps[lots == lots[last]] = 0
-        chosen.append(int(rng.choice(len(gaps), p=gaps / gaps.sum())))
-    return chosen
+        gaps = np.minimum(gaps, (norms - 2 * (vectors @ vectors[last]) + norms[last]).clip(1e-12))
+        turns += questions == questions[last]
+        turns[last] = np.inf
+        weights = gaps * (turns == turns.min())
+        chosen.append(int(rng.choice(len(gaps), p=weights / weights.sum())))
+    return np.array(chosen)

@@ -2,80 +2,163 @@
 
 import json
 import logging
-import tempfile
-from collections.abc import Iterator
-from functools import partial
-from pathlib import Path
+from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from cotgraph.arrays import Integers, Vectors
 from cotgraph.embedding.options import EmbedOptions
-from cotgraph.embedding.stored import EMBEDDER, find_embedding, require_embedding
-from cotgraph.metrics.chosen_steps import ChosenSteps
+from cotgraph.errors import CotgraphError
+from cotgraph.metrics.table import find_metric
 from cotgraph.options import takes
-from cotgraph.runs.stored import RunFolder
-from cotgraph.saving import FilePath, new_file, write_json_lines
+from cotgraph.row_files import plain_rows, write_rows
+from cotgraph.runs.trace_set import open_trace_set
+from cotgraph.saving import FilePath, new_file
 from cotgraph.selection.candidates import Candidates
 from cotgraph.selection.options import SelectOptions
-from cotgraph.selection.ranking import check_criterion, select_traces
-from cotgraph.traces.columns import ORIGIN_COLUMNS
+from cotgraph.selection.ranking import Ranking, repeatable, spread_out
+from cotgraph.traces.reading import ORIGIN_COLUMNS
+from cotgraph.traces.sources import Inputs
 
 logger = logging.getLogger(__name__)
 
+_KEPT_COLUMNS = ["trace_id", "correct", "gold", "group", *ORIGIN_COLUMNS]
+
 
 @takes(SelectOptions)
-def select(run: FilePath, n: int | None = None, *, out: FilePath, **keywords: Any) -> pd.DataFrame:
-    """Write n traces, or all that pass, to `out` as chat-format JSON Lines, for fine-tuning.
+def select(
+    run: Inputs | Sequence[Inputs],
+    n: int | None = None,
+    *,
+    out: FilePath | None = None,
+    **keywords: Any,
+) -> pd.DataFrame:
+    """The n traces to fine-tune on, or all that pass, from a run or files. The best comes first.
 
-    Returns their means beside those of a random and a longest-first choice. `attrs["examples"]`
-    is how many were written.
+    Each row has its chat as `messages`, and its metrics. With `out` the rows go to that JSON Lines
+    file, and the result is their means beside those of a random and a longest-first choice.
+    `attrs` has the number of `examples`, the `questions` that they cover, and what they are `by`.
     """
-    options, stored = SelectOptions.check(keywords), RunFolder(run)
-    check_criterion(options, stored.metric_table)
-    path = new_file(out, [".jsonl"])
-    candidates = Candidates(stored, options, options.refits)
-    chosen, choices = select_traces(candidates, n, options, partial(_embed, candidates, options))
-    write_json_lines(path, _examples(stored.traces.iloc[chosen]))
-    choices.attrs["examples"] = len(chosen)
-    return choices
+    options = SelectOptions.check(keywords)
+    if n is not None and n < 1:
+        raise CotgraphError(f"-n must be at least 1, and is {n}.")
+    path = None if out is None else new_file(out, [".jsonl"])
+    candidates = Candidates(open_trace_set([run], options), options)
+    ranking, by, refits = _ranking(candidates, n, options)
+    values = candidates.values(refits)
+    order = _order(ranking, by, values, n)[:n]
+    if n and n > len(order):
+        logger.warning(f"Only {len(order):,} traces qualify, fewer than the {n:,} asked for.")
+    rows = ranking.rows[order if n or options.by else np.sort(order)]
+    chosen = candidates.trace_set.with_column("correct").iloc[rows]
+    result = _examples(chosen)
+    if path:
+        write_rows(plain_rows(result), path)
+        result = _beside_plain_choices(ranking, order, values)
+    else:
+        result = result.join(chosen[["question_id", "question", "text"]]).join(values)
+    result.attrs = {
+        "examples": len(rows),
+        "questions": chosen["question_id"].nunique(),
+        "by": by,
+        "refits": refits,
+    }
+    return result
 
 
-def _examples(traces: pd.DataFrame) -> Iterator[dict[str, Any]]:
-    for trace in traces.to_dict("records"):
-        earlier = trace.get("earlier_turns")
-        turns = [
+def _ranking(
+    candidates: Candidates, n: int | None, options: SelectOptions
+) -> tuple[Ranking, str, int]:
+    """The traces that qualify, what to rank them by, and over how many codebooks."""
+    trace_set = candidates.trace_set
+    by = options.by or ("diameter" if n and "diameter" in trace_set.metrics else "random")
+    if by not in ("diversity", "random"):
+        find_metric(by, trace_set.metrics)
+    elif options.lowest or options.beyond_length:
+        raise CotgraphError(f"--lowest and --beyond-length go with --by a metric, not with {by}.")
+    of_graphs = {name for name, metric in trace_set.metrics.items() if metric.needs == "codebook"}
+    refits = options.refits or (trace_set.refits if of_graphs & candidates.where.names else 1)
+    faults = _faults(candidates, options)
+    if n and by in trace_set.metrics:
+        faults[f"have no {by}"] = candidates.values(refits)[by].isna() & candidates.has_part
+    rng = np.random.default_rng(options.seed)
+    ranking = Ranking(candidates, candidates.passing(faults, refits), options, rng)
+    if by in of_graphs and not options.refits and (n or 0) < len(ranking.rows):
+        by, needed = repeatable(ranking, by, n)
+        refits = max(refits, needed)
+    return ranking, by, refits
+
+
+def _faults(candidates: Candidates, options: SelectOptions) -> dict[str, Any]:
+    """A trace is written whole, so these judge it whole, whichever part is measured.
+
+    A condition on a column takes the place of the default for it.
+    """
+    trace_set, named = candidates.trace_set, candidates.where.names
+    traces, whole = trace_set.traces, trace_set.values()
+    faults: dict[str, Any] = {"have no question": traces["question"].str.strip() == ""}
+    if options.only_correct:
+        if np.isnan(trace_set.correct).all():
+            raise CotgraphError("--only-correct needs labels or gold answers, and there are none.")
+        faults["are not known to be right"] = trace_set.correct != 1
+    elif not (options.allow_wrong or "correct" in named):
+        faults["are wrong (--allow-wrong)"] = trace_set.correct == 0
+    if options.only_finished or not (options.allow_unfinished or "truncated" in named):
+        no_reply = trace_set.choose(None, "reply").lengths == 0
+        faults["are unfinished (--allow-unfinished)"] = traces["truncated"] | no_reply
+    if options.loop_free or not (options.allow_loops or "has_loop" in named):
+        faults["loop (--allow-loops)"] = whole["has_loop"] > 0
+    if options.max_tokens:
+        find_metric("tokens", trace_set.metrics)
+        faults["are too long"] = whole["tokens"] > options.max_tokens
+    return faults
+
+
+def _order(ranking: Ranking, by: str, values: pd.DataFrame, n: int | None) -> Integers:
+    order = ranking.order(ranking.merit(values[by].to_numpy()) if by in values else None)
+    if by == "diversity" and n:
+        return spread_out(_embed(ranking), ranking.questions, min(n, len(order)), ranking.rng)
+    return order
+
+
+def _embed(ranking: Ranking) -> Vectors:
+    from cotgraph.embedding.learning import trace_vectors  # Only this needs torch.
+
+    trace_set, setting = ranking.candidates.trace_set, ranking.candidates.setting
+    if len(trace_set.runs) != 1 or setting is None:
+        raise CotgraphError("--by diversity needs one run. Make it with `cotgraph analyze`.")
+    run, options = trace_set.runs[0], ranking.options
+    paths = trace_set.choose(setting, options.part).take(ranking.rows).paths
+    wanted = EmbedOptions(**options.share_of(EmbedOptions))
+    return trace_vectors(run, run.codebook(**setting._asdict()), paths, wanted)
+
+
+def _examples(traces: pd.DataFrame) -> pd.DataFrame:
+    turns = traces.reindex(columns=["earlier_turns", "question", "text"]).to_numpy()
+    chats = [
+        [
             *(json.loads(earlier) if isinstance(earlier, str) else []),
-            {"role": "user", "content": trace["question"]},
-            {"role": "assistant", "content": trace["text"]},
+            {"role": "user", "content": question},
+            {"role": "assistant", "content": text},
         ]
-        origin = {name: trace[name] for name in ORIGIN_COLUMNS if name in trace}
-        origin = {name: None if pd.isna(value) else value for name, value in origin.items()}
-        yield {"messages": turns, "trace_id": trace["trace_id"], **origin}
+        for earlier, question, text in turns
+    ]
+    return pd.DataFrame({"messages": chats}, traces.index).join(traces.filter(_KEPT_COLUMNS))
 
 
-def _embed(candidates: Candidates, options: SelectOptions, rows: Integers) -> Vectors:
-    """From the run's embedding, unless the options ask for another codebook than it has."""
-    # Imported here, since choosing by a metric needs no torch.
-    from cotgraph.ddgae.embedder import GraphEmbedder
-    from cotgraph.embedding.learning import add_embedding, embed_paths, learn_embedding
-
-    run, wanted = candidates.run, EmbedOptions(**options.share_of(EmbedOptions))
-    if not find_embedding(run):
-        logger.info("This run has no embedding yet, so one is learned first.")
-        add_embedding(run, wanted)
-    embedding, embedder = require_embedding(run), None
-    if embedding.codebook not in run.matching(depth=options.depth, k=options.k):
-        logger.info(
-            f"The run's embedding is of another codebook, and stays. One for {candidates.setting} "
-            "is learned for this choice alone; `cotgraph embed` would keep it."
-        )
-        with tempfile.TemporaryDirectory() as folder:
-            checkpoint = Path(folder, "checkpoint")
-            embedding, embedder = learn_embedding(run, candidates.codebook, wanted, checkpoint)
-    if options.part == "all":
-        return embedding.vectors[rows]
-    parts = ChosenSteps.of(run.split, run.graphs(embedding.codebook), options.part).take(rows)
-    embedder = embedder or GraphEmbedder.load(run.locate(EMBEDDER))
-    return embed_paths(embedder, parts.paths, embedding.node_features)
+def _beside_plain_choices(ranking: Ranking, order: Integers, values: pd.DataFrame) -> pd.DataFrame:
+    length = "tokens" if "tokens" in values else "words"
+    table = values.assign(correct=ranking.candidates.trace_set.correct).iloc[ranking.rows]
+    table = table[list(dict.fromkeys([length, "correct", *values]))]
+    orders = {
+        "chosen": order,
+        "random": ranking.order(),
+        "longest": ranking.order(table[length].to_numpy()),
+    }
+    choices = {name: other[: len(order)] for name, other in orders.items()}
+    return pd.DataFrame(
+        {"choice": name, "overlap": np.isin(choice, order).mean(), **table.iloc[choice].mean()}
+        for name, choice in choices.items()
+    )

@@ -6,7 +6,8 @@ from cotgraph.terminal import print_frame, say
 
 
 def print_choices(choices: pd.DataFrame) -> None:
-    say(
-        "Means of the chosen traces and of two plain choices. `overlap` is with the chosen.", "bold"
-    )
+    examples, questions, by = (choices.attrs[name] for name in ("examples", "questions", "by"))
+    how = "" if by == "random" else f", by {by}"
+    say(f"Chose {examples:,} examples{how}. They cover {questions:,} questions.", "bold")
+    say("Their means, beside those of two plain choices. `overlap` is with the chosen.")
     print_frame(choices.set_index("choice").T.dropna(how="all").reset_index(names=""))
