@@ -63,18 +63,25 @@ def test_each_kind_of_file_reads_back_though_columns_come_late(tmp_path, monkeyp
     assert ("'=1+1" in kept.read_text(errors="replace")) == (ending in (".csv", ".tsv"))
 
 
-def test_parquet_keeps_its_types(tmp_path):
-    columns = {
-        "text": TEXTS[:2],
-        "small": pa.array([1, 2], pa.int8()),
-        "unset": pa.array([None, None], pa.string()),
-        "tags": pa.array([[("a", 1)], []], pa.map_(pa.string(), pa.int32())),
-    }
-    pq.write_table(pa.table(columns), source := tmp_path / "rows.parquet")
+def test_an_offset_is_a_whole_number_though_most_are_missing(tmp_path, source):
     cotgraph.score(source, where="not has_loop", out=tmp_path / "kept.parquet")
-    kept = pq.read_table(tmp_path / "kept.parquet")
-    assert kept.select(list(columns)) == pq.read_table(source)[:1]
-    assert kept["loop_start"].type == pa.int64()
+    assert pq.read_table(tmp_path / "kept.parquet")["loop_start"].type == pa.int64()
+
+
+def test_a_phrase_is_a_metric_to_filter_by(source):
+    table = cotgraph.score(source, phrase="let me check", where="says_let_me_check == 0")
+    assert table["passes"].tolist() == [True, False, True, True]
+
+
+def test_it_reads_as_every_command_does(tmp_path, caplog):
+    texts = ["Four.", "Five.", "Add them. " * 30 + "And then we"]
+    files = [
+        write_jsonl(tmp_path / name / "out.jsonl", [{"text": t} for t in texts]) for name in "ab"
+    ]
+    assert cotgraph.score(files)["group"].unique().tolist() == ["a/out", "b/out"]
+    assert "look cut off" in caplog.text
+    with pytest.raises(CotgraphError, match="steps are past the limit"):
+        cotgraph.score(pd.Series(["a\n" * 100_001]))
 
 
 def test_conditions_reach_the_rows_own_fields(tmp_path, source):

@@ -8,9 +8,8 @@ import pytest
 import cotgraph
 from cotgraph import read_traces
 from cotgraph.analysis import analyze as analyzing
-from cotgraph.reporting.trends import find_trend
-from cotgraph.runs.stored import RunFolder
-from cotgraph.runs.trace_set import TraceSet
+from cotgraph.comparison.series import find_series
+from cotgraph.runs.trace_set import open_trace_set
 from tests.tiny import make_traces, write_jsonl
 
 
@@ -109,8 +108,77 @@ def test_the_steps_of_one_training_are_named_alike(tmp_path):
     ]
 
 
-def test_a_folder_of_logged_completions_is_a_curve_over_training(analyze, tmp_path):
-    run = analyze(write_completions(tmp_path / "grpo", [10, 20, 100]))
-    trend = find_trend(TraceSet.of_runs([RunFolder(run.folder)]))
-    assert trend.section == "Over training"
-    assert trend.places["x"].tolist() == [10] * 4 + [20] * 4 + [100] * 4
+def test_a_folder_of_logged_completions_is_a_curve_over_training(tmp_path):
+    (series,) = find_series(read_traces(write_completions(tmp_path / "grpo", [10, 20, 100])))
+    assert series.is_training
+    assert list(series.places) == [10] * 4 + [20] * 4 + [100] * 4
+
+
+def checkpoints(field, values):
+    return pd.DataFrame([row | {field: value} for value in values for row in make_traces(3)])
+
+
+@pytest.mark.parametrize(
+    ("field", "values", "groups"),
+    [
+        ("global_step", [100, 20, 0], ["step-0", "step-20", "step-100"]),
+        ("Checkpoint", [100, 50], ["checkpoint-50", "checkpoint-100"]),
+        ("model_name", ["tuned", "base"], ["tuned", "base"]),
+        ("model", ["only"], ["traces"]),
+        ("num_steps", [1, 2], ["traces"]),
+    ],
+)
+def test_one_file_is_grouped_by_its_step_or_model(field, values, groups):
+    rows = checkpoints(field, values)
+    assert cotgraph.read(rows)["groups"].map(set).tolist() == [set(groups)]
+    assert open_trace_set([rows]).groups == groups
+    assert cotgraph.score(rows)["group"].tolist() == read_traces(rows)["group"].tolist()
+    assert read_traces(rows)[field].tolist() == rows[field].tolist()
+    assert read_traces(rows, group_field="none")["group"].nunique() == 1
+
+
+@pytest.mark.parametrize("field", ["condition", "persona"])
+def test_another_field_that_looks_like_a_grouping_is_named(field, caplog):
+    cotgraph.read(checkpoints(field, ["plain", "kind"]).assign(topic=["a", "b", "c"] * 2))
+    assert f"add --group-field {field}." in caplog.text
+    assert "topic" not in caplog.text
+
+
+@pytest.mark.parametrize(
+    ("given", "expected"),
+    [
+        (["base", "checkpoint-100", "checkpoint-50"], ["base", "checkpoint-50", "checkpoint-100"]),
+        (["step_500", "step_100"], ["step_500", "step_100"]),
+        (["qwen-14b", "qwen-7b"], ["qwen-14b", "qwen-7b"]),
+    ],
+)
+def test_a_globs_checkpoints_come_in_numeric_order(tmp_path, given, expected):
+    files = [write_jsonl(tmp_path / name / "out.jsonl", make_traces(1)) for name in given]
+    assert read_traces(files)["group"].tolist() == [f"{name}/out" for name in expected]
+
+
+def test_a_folder_with_one_reply_in_each_file_is_one_group(tmp_path):
+    for model in ("base", "tuned"):
+        for number, row in enumerate(make_traces(5)):
+            write_jsonl(tmp_path / model / f"{number}.json", [row])
+        write_jsonl(tmp_path / model / "config.json", [{"temperature": 1}])
+    assert read_traces(tmp_path)["group"].tolist() == ["base"] * 5 + ["tuned"] * 5
+    assert read_traces(sorted(tmp_path.glob("base/*")))["group"].tolist() == ["base"] * 5
+
+
+THINGS = ["red beads", "old coins", "green pears", "long nails", "small shells"]
+PLAIN = [{"id": n, "question": f"Count the {things}."} for n, things in enumerate(THINGS)]
+
+
+@pytest.mark.parametrize(
+    ("prompt", "are_paired"),
+    [("A professor says nine. {question}", True), ("Name planet {id} of the sun.", False)],
+)
+def test_an_id_pairs_other_prompts_only_if_they_ask_the_same(prompt, are_paired):
+    others = [row | {"question": prompt.format_map(row)} for row in PLAIN]
+    groups = [pd.DataFrame(rows * 2).assign(text="Nine.") for rows in (PLAIN, others)]
+    assert read_traces(groups)["question_id"].nunique() == (5 if are_paired else 10)
+    assert read_traces(groups, id_field="none")["question_id"].nunique() == 10
+    paired = read_traces(groups, id_field="id")
+    assert paired["question_id"].tolist() == list("01234") * 4
+    assert read_traces(paired.drop(columns="id"))["question_id"].equals(paired["question_id"])

@@ -16,7 +16,7 @@ MESSAGE = {"role": "assistant", "reasoning": "Think.", "content": "Four."}
 @pytest.mark.parametrize("name", EXPECTED)
 def test_cases(name):
     case = EXPECTED[name]
-    if "error_names" in case:
+    if "traces" not in case:
         with pytest.raises(CotgraphError) as error:
             read_traces(CASES / name)
         assert all(word in str(error.value) for word in case["error_names"])

@@ -84,7 +84,8 @@ def test_a_short_answer_beside_reasoning_is_the_gold_unless_another_field_is(ass
 
 
 def test_unread_text_is_reported_and_can_be_named(assert_reads, caplog):
-    row = {"response": REPLY, "notes": {"musing": LONG}, "gt_solution": LONG, "prompt_used": LONG}
+    row = {"response": REPLY, "notes": {"musing": LONG}, "gt_solution": LONG}
+    row |= {"question": "Why not?", "prompt_used": LONG}
     assert_reads(row, {"text": REPLY})
     assert "the long text in notes.musing is not read" in caplog.text
     caplog.clear()

@@ -16,7 +16,7 @@ from cotgraph.text.parts import (
     split_thinking,
     thinking_roles,
 )
-from cotgraph.traces.fields.turns import Turn, as_turns, last_question, render
+from cotgraph.traces.turns import Turn, as_turns, last_question, render
 
 # "42" and "Paris" end no sentence, and no token limit is as short as they are.
 _BARE_ANSWER = re.compile(r"\s*[^<\[◁\s].{0,200}", re.DOTALL)

@@ -62,13 +62,15 @@ class CutOffs:
     def _is_thinking(self, trace: Fields) -> bool:
         """Whether a trace with no marker broke off in its thinking, by the others of its group.
 
-        Most of them close theirs, or some show that the prompt opens it and the rest break off.
+        Where they show that the prompt opens the thinking, it did if most of them close theirs or
+        the rest break off too. Where they open it themselves, this one may simply not have thought.
         """
         n = self._endings[trace["group"]]
-        rest_break_off = 2 * n["opened_by_prompt"] > n["closed"] and (
-            3 * n["broken_off"] >= 2 * n["unmarked"]
-        )
-        return bool(trace["text"].strip()) and (n["closed"] > n["unclosed"] or rest_break_off)
+        most_close = n["closed"] > n["unclosed"]
+        if 2 * n["opened_by_prompt"] <= n["closed"]:
+            return most_close and ends_mid_sentence(trace["text"])
+        rest_break_off = 3 * n["broken_off"] >= 2 * n["unmarked"]
+        return bool(trace["text"].strip()) and (most_close or rest_break_off)
 
     def _note_likely_ones(self, traces: Sequence[Fields], doubtful: Sequence[Fields]) -> None:
         lengths = defaultdict(list)

@@ -13,7 +13,7 @@ import pandas as pd
 from cotgraph.saving import natural_order
 from cotgraph.traces.layouts import COLUMNS
 from cotgraph.traces.options import ReadOptions
-from cotgraph.traces.records import Fields, a_few, as_text, words_of
+from cotgraph.traces.records import Fields, a_few, as_text, spaced
 from cotgraph.traces.rows import Row, RowReader
 from cotgraph.traces.sources import Source
 
@@ -64,7 +64,7 @@ class Groups:
         """Take the field that plainly names a step, checkpoint or model, if just one varies."""
         found = {}
         for key in reader.first_keys:
-            if plain := _PLAIN_GROUPING.fullmatch(" ".join(words_of(key))):
+            if plain := _PLAIN_GROUPING.fullmatch(spaced(key)):
                 sizes = reader.values_of(key)
                 if 1 < len(sizes) <= sizes.total() / 2:
                     found[key] = plain["word"], sorted(sizes.values())
@@ -133,7 +133,7 @@ def suggest_grouping(traces: pd.DataFrame) -> None:
         sizes = traces[name].value_counts()
         if not 1 < len(sizes) <= min(_MOST_GROUPS_SUGGESTED, len(traces) / 2):
             return False
-        if _LIKELY_GROUPING.intersection(words_of(name)[-1:] + words_of(name)[:1]):
+        if _LIKELY_GROUPING.intersection(spaced(name).split()):
             return True
         # Words that part the traces evenly, and are no property of the question.
         is_even = traces[name].dtype == "str" and sizes.min() >= 0.9 * sizes.max()

@@ -4,17 +4,27 @@ import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 
-from cotgraph.traces.fields import derived
-from cotgraph.traces.records import BadRowError, FieldPaths, Fields, find, is_absent
+from cotgraph.text.parts import ends_mid_sentence
+from cotgraph.traces.records import (
+    BadRowError,
+    FieldPaths,
+    Fields,
+    as_text,
+    find,
+    first_value,
+    is_absent,
+)
 
 COLUMNS = ("trace_id", "group", "question_id", "question", "text", "gold", "correct", "truncated")
 QUESTION: FieldPaths = ("question", "problem", "prompt", "instruction", "input")
 TEXT: FieldPaths = ("text", "response", "completion", "output", "generated_text")
 LIKE_A_REPLY = re.compile(
-    "response|output|result|completion|generation|answer|solution|attempt|message|reply", re.I
+    "response|output|result|completion|generation|answer|solution|attempt|message|reply|predict",
+    re.I,
 )
 
-# For each role, the fields that may play it, best first. A layout overrides what it knows better.
+# For each role, its usual names, best first. A layout overrides what it knows better, and
+# fields/roles.py finds others by evidence.
 COMMON: dict[str, FieldPaths] = {
     "question": (
         *(*QUESTION, "messages", "query", "question_text", "problem_text", "problem_statement"),
@@ -36,7 +46,13 @@ COMMON: dict[str, FieldPaths] = {
     "earlier_turns": ("earlier_turns",),
     "rendered_prompt": ("rendered_prompt",),
     "logged_prompt": (),
+    "finished": (),
 }
+
+_ERRORS = ("error", "response.body.error", "result.error")
+_ERROR_CODES = ("code", "errorCode", "error.type", "type")
+_INSPECT_SCORES = {"C": True, "I": False, "N": False}
+_INSPECT_SCORES |= {"1": True, "0": False, "True": True, "False": False}
 
 
 @dataclass(frozen=True)
@@ -52,8 +68,6 @@ class Layout:
     """Rows that agree on these fields are one row, written more than once."""
     bookkeeping: FieldPaths = ()
     """Fields that are neither kept as columns nor reported as unread."""
-    also_columns: FieldPaths = ()
-    """Fields that play a role, and are kept as columns too."""
 
     def with_text(self, *paths: str) -> "Layout":
         return replace(self, roles={**self.roles, "text": paths})
@@ -74,13 +88,70 @@ def _plain(name: str, signature: FieldPaths, **roles: str) -> Layout:
 def _replies(name: str, signature: FieldPaths, *texts: str, **roles: FieldPaths) -> Layout:
     """A provider's replies, in which a request that failed is a bad row."""
     ids = ("custom_id", "recordId", "key", "id")
-    return Layout(name, signature, {"text": texts, "id": ids, **roles}, derived.unless_failed)
+    return Layout(name, signature, {"text": texts, "id": ids, **roles}, _unless_failed)
 
 
 def _any_reply(body: str) -> FieldPaths:
     """Where the message is in a batch, which may hold any provider's replies."""
     messages = ("choices.message", "choices.text", "output.message", "output", "content")
     return tuple(f"{body}.{path}" for path in (*messages, "generation"))
+
+
+def _unless_failed(row: Fields) -> Fields:
+    """Nothing, but a row that records a failed request is refused."""
+    error = first_value(row, _ERRORS)
+    if error or find(row, "result.type") in ("errored", "canceled", "expired"):
+        # Only the code: a server's message may quote the API key.
+        code = first_value(error, _ERROR_CODES) or "no code"
+        raise BadRowError(f"it records a request that failed ({code})")
+    return {}
+
+
+def _alpaca(row: Fields) -> Fields:
+    parts = (as_text(find(row, name)) for name in ("instruction", "input"))
+    return {"question": "\n\n".join(filter(None, parts))}
+
+
+def _lm_eval(row: Fields) -> Fields:
+    target = as_text(find(row, "target"))
+    request = find(row, "arguments.gen_args_0") or find(row, "arguments.0") or []
+    arguments = list(request.values() if isinstance(request, dict) else request)
+    prompt, settings, *_ = [*arguments, "", ""]
+    first = find(row, "resps.0.0")
+    if isinstance(first, list | int | float):
+        raise BadRowError("it holds the scores of choices, and no generated text")
+    # With think_end_token, the harness logs only the reply. So a prompt that opens the thinking
+    # shows a cut-off only where a line break stops the model, or the text breaks off.
+    stops = find(settings, "until") or []
+    breaks_off = any(not str(stop).strip() for stop in stops) or ends_mid_sentence(str(first))
+    gold = target and target.rpartition("####")[2].strip()
+    return {"target": gold, "prompt": prompt if breaks_off else None}
+
+
+def _inspect(row: Fields) -> Fields:
+    scores = find(row, "scores")
+    first = next(iter(scores.values()), None) if isinstance(scores, dict) else None
+    score = _INSPECT_SCORES.get(as_text(find(first, "value")) or "")
+    return {"score": score, "met_limit": True if find(row, "limit.type") else None}
+
+
+def _helm(row: Fields) -> Fields:
+    references = find(row, "instance.references") or []
+    right = (own for own in references if "correct" in (find(own, "tags") or ()))
+    gold = find(next(right, None), "output.text")
+    # The model saw lettered choices in the prompt, and answers with a letter.
+    letters = {text: letter for letter, text in (find(row, "output_mapping") or {}).items()}
+    lines = [find(row, "instance.input.text"), *(f"{a}. {text}" for text, a in letters.items())]
+    return {"question": "\n".join(filter(None, lines)), "gold": letters.get(gold, gold)}
+
+
+def _lighteval(row: Fields) -> Fields:
+    right = find(row, "doc.gold_index")
+    return {"gold": find(row, f"doc.choices.{right[0] if isinstance(right, list) else right}")}
+
+
+def _topology_of_reasoning(row: Fields) -> Fields:
+    return {"gold": (as_text(find(row, "Answer")) or "").rpartition("The answer is:")[2].strip()}
 
 
 COTGRAPH = _plain(
@@ -96,9 +167,10 @@ LM_EVAL = Layout(
         ),
         "text": ("resps.0",),
         "gold": ("parsed.target",),
+        "correct": (),  # Its metrics are those of one filter among several.
         "logged_prompt": ("parsed.prompt",),
     },
-    derived.lm_eval,
+    _lm_eval,
     same_row=("doc_id", "doc", "resps"),
     bookkeeping=("doc", "arguments", "filtered_resps"),
 )
@@ -132,10 +204,10 @@ NAMED = (
             "gold": ("target",),
             "correct": ("parsed.score",),
             "finish_reason": ("output.choices.0.stop_reason",),
+            "truncated": ("parsed.met_limit",),
         },
-        derived.inspect,
+        _inspect,
         bookkeeping=("events", "attachments", "scores", "metadata", "store", "output", "error"),
-        also_columns=("target",),
     ),
     Layout(
         "HELM",
@@ -146,7 +218,7 @@ NAMED = (
             "gold": ("parsed.gold",),
             "id": ("instance.id",),
         },
-        derived.helm,
+        _helm,
         bookkeeping=("instance", "request"),
     ),
     _plain(
@@ -158,16 +230,11 @@ NAMED = (
         text="origin_prediction",
         gold="references",
     ),
-    Layout(
-        "NeMo-Skills",
-        ("generation", "expected_answer"),
-        {"text": ("generation",), "correct": ("symbolic_correct", *COMMON["correct"])},
-    ),
+    _plain("NeMo-Skills", ("generation", "expected_answer"), text="generation"),
     Layout(
         "slime",
         ("prompt", "response", "label", "status"),
         {"text": ("response",), "gold": (*COMMON["gold"], "label")},
-        also_columns=("label",),
     ),
     Layout(
         "verifiers episodes",
@@ -184,9 +251,9 @@ NAMED = (
     Layout(
         "TRL completions",
         ("prompt", "completion", "advantage"),
-        {"question": ("prompt",), "text": ("completion",), "gold": (*COMMON["gold"], "solution")},
-        also_columns=("solution",),
+        {"text": ("completion",), "gold": (*COMMON["gold"], "solution")},
     ),
+    _plain("SWE-agent", ("trajectory", "history"), text="history"),
     Layout(
         "lighteval",
         ("doc", "model_response"),
@@ -194,7 +261,9 @@ NAMED = (
             "question": ("doc.query",),
             "reasoning": ("model_response.reasonings",),
             "text": ("model_response.text",),
+            "gold": ("parsed.gold",),
         },
+        _lighteval,
         bookkeeping=("doc", "model_response"),
     ),
     Layout(
@@ -213,7 +282,7 @@ NAMED = (
         "Alpaca",
         ("instruction", "input", "output"),
         {"question": ("parsed.question",), "text": ("output",)},
-        derived.alpaca,
+        _alpaca,
         bookkeeping=("instruction", "input"),
     ),
     _plain(
@@ -258,13 +327,8 @@ LAST_RESORTS = (
 TOPOLOGY_OF_REASONING = Layout(
     "Topology of Reasoning",
     ("Question", "generated_text", "Answer", "correct"),
-    {
-        "question": ("parsed.question",),
-        "text": ("generated_text",),
-        "gold": ("parsed.gold",),
-        "correct": (),
-    },
-    derived.topology_of_reasoning,
+    {"text": ("generated_text",), "gold": ("parsed.gold",), "correct": ()},
+    _topology_of_reasoning,
     bookkeeping=("Question", "Answer"),
 )
 PLAIN = Layout("plain fields", (), {})

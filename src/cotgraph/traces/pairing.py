@@ -10,7 +10,7 @@ from statistics import fmean
 
 from cotgraph.hashing import digest
 from cotgraph.traces.layouts import COTGRAPH
-from cotgraph.traces.records import Fields, as_text, words_of
+from cotgraph.traces.records import Fields, as_text, spaced
 from cotgraph.traces.rows import Row
 
 logger = logging.getLogger(__name__)
@@ -47,7 +47,7 @@ def pair_by_id(rows: Sequence[Row], given_ids: Ids) -> None:
     candidates = {
         name: [as_text(trace.get(name)) for trace in traces]
         for name in names
-        if name not in ("question_id", "trace_id") and _ID_WORDS.intersection(words_of(name)[-1:])
+        if name not in ("question_id", "trace_id") and spaced(name).rpartition(" ")[2] in _ID_WORDS
     }
     for name in rows[0].reader.mapping.seen["id"][:1]:
         candidates = {name: list(given_ids)} | candidates

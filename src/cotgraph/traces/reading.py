@@ -18,7 +18,7 @@ from cotgraph.options import takes
 from cotgraph.row_files import ENDINGS, write_table
 from cotgraph.saving import FilePath, new_file
 from cotgraph.text.steps import split_steps
-from cotgraph.traces.containers.cells import typed_column
+from cotgraph.traces.containers.spreadsheets import typed_column
 from cotgraph.traces.cutoffs import CutOffs
 from cotgraph.traces.fields.mapping import OPTIONAL_COLUMNS
 from cotgraph.traces.groups import Groups, in_numeric_order, suggest_grouping

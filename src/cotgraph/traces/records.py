@@ -3,7 +3,7 @@
 import json
 import math
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import Any
@@ -24,6 +24,18 @@ class BadRowError(Exception):
     """This row cannot be read, though the next may be."""
 
 
+class AmbiguityError(Exception):
+    """Several fields could play one role, and would give different results."""
+
+    def __init__(self, paths: Sequence[str], role: str) -> None:
+        *others, last = paths[:5]
+        meaning = {"text": "trace", "correct": "label of right and wrong"}.get(role, role)
+        super().__init__(
+            f"{', '.join(others)} and {last} could each be the {meaning}. Choose one with "
+            f"--{role}-field" + ("." if role == "text" else ", or give that `none`.")
+        )
+
+
 @dataclass(frozen=True)
 class Record:
     place: str
@@ -39,11 +51,9 @@ def canonical(name: str) -> str:
 
 
 @lru_cache(maxsize=4096)
-def words_of(name: str) -> tuple[str, ...]:
-    """The words of a field's name: `gold_answer2`, `GoldAnswer 2` and `gold.answer.2` alike."""
-    return tuple(
-        word.lower() for word in re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[^\W\d_A-Z]+|\d+", name)
-    )
+def spaced(name: str) -> str:
+    """The words of a name: "gold answer 2" for `gold_answer2` and `GoldAnswer.2` alike."""
+    return " ".join(re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[^\W\d_A-Z]+|\d+", name)).lower()
 
 
 def find(value: Any, path: str) -> Any:

@@ -11,17 +11,16 @@ from typing import Any, Literal, NamedTuple
 REASONING_FIELDS = ("reasoning", "reasoning_content", "thinking")
 # Finish reasons that say that the server broke off, so that asking again may give a whole reply.
 BROKEN_OFF = ("abort", "aborted", "error", "insufficient_system_resource")
-_CUT_OFF = {
-    *BROKEN_OFF,
-    *("length", "max_length", "model_length", "model_context_window_exceeded"),
-    *("max_tokens", "max_new_tokens", "max_output_tokens", "truncated", "incomplete"),
-    *("content_filter", "content_filtered", "guardrail_intervened", "safety", "recitation"),
-    *("prohibited_content", "refusal", "repetition", "pause_turn", "timeout"),
-}
-_FINISHED = {
-    *("stop", "stop_sequence", "end_turn", "eos", "eos_token", "endoftext"),
-    *("complete", "completed", "finish", "finished", "tool_calls", "tool_use", "function_call"),
-}
+_CUT_OFF = re.compile(
+    "length|limit|max|exceed|truncat|incomplete|time_?d?_?out|abort|cancel|interrupt|in_progress"
+    "|queued|error|insufficient|pause|repetition|refusal|filter|guardrail|safety|recitation"
+    "|prohibited|blocklist|spii|malformed|unexpected|too_many|^language$|other$"
+)
+_FINISHED = re.compile(
+    r"stop(ped|_?sequence|_?token)?|end(_?turn|_?of_?text)?|eos(_?token)?|complete?d?|finish(ed)?"
+    r"|(tool|function)_?(calls?|use)"
+)
+_LONGEST_REASON = 40
 
 _REASONING_NAME = re.compile(
     r"""(?P<owner>.*?)
@@ -76,7 +75,9 @@ def says_cut_off(finish_reason: object) -> bool | None:
     if isinstance(finish_reason, dict):
         finish_reason = finish_reason.get("reason") or finish_reason.get("type")
     word = keyword(finish_reason).rpartition(".")[2]  # As in FinishReason.STOP.
-    return True if word in _CUT_OFF else False if word in _FINISHED else None
+    if _FINISHED.fullmatch(word):
+        return False
+    return True if len(word) < _LONGEST_REASON and _CUT_OFF.search(word) else None
 
 
 def is_truncated(finish_reason: object) -> bool:
@@ -130,16 +131,18 @@ def _blocks_of_object(fields: dict[str, Any]) -> Iterator[Block]:
     label = keyword(fields.get("type", "")).replace("-", "_")
     if label.endswith(("tool_result", "call_output")):
         yield Block("result", _tool_text(fields.get("content", fields.get("output", fields))))
-    elif label.endswith(("tool_use", "_call")):
+    elif label.endswith(("tool_use", "_call", "toolcall")):
         yield Block("call", _tool_text(fields))
     elif fields.get("thought") is True or names_reasoning(label.partition(".")[0]):
         yield from [Block("thinking", text)] if (text := reasoning_text(fields)) else []
     else:
         inner = list(blocks(next((fields[key] for key in _CONTENT_KEYS if key in fields), None)))
         if reasoning := _reasoning_beside(fields):
-            # Servers that fill both say the same twice.
+            # Servers that fill both say the same twice, and agents repeat it as their message.
             yield Block("thinking", reasoning)
-            inner = [block for block in inner if block.type != "thinking"]
+            inner = [
+                block for block in inner if block.type != "thinking" and block.text != reasoning
+            ]
         yield from inner
         calls = fields.get("tool_calls") or []
         for call in calls if isinstance(calls, list) else [calls]:

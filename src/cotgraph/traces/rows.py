@@ -25,7 +25,7 @@ from cotgraph.traces.fields.detection import (
 from cotgraph.traces.fields.nesting import inner_rows
 from cotgraph.traces.fields.notices import notices
 from cotgraph.traces.options import ReadOptions
-from cotgraph.traces.records import BadRowError, Fields, Record, as_text, find
+from cotgraph.traces.records import BadRowError, FieldPaths, Fields, Record, as_text, find
 from cotgraph.traces.sources import Source, folder_source
 
 logger = logging.getLogger(__name__)
@@ -76,17 +76,15 @@ class RowReader:
         self.source, self.options = source, options
         self.summary = SourceSummary(source.name)
         self.is_spreadsheet = bool(source.path and is_spreadsheet(source.path))
-        self._place: str | None = None
+        self._places: FieldPaths = ()
         opening = self._opening()
         if not opening:
             raise self.no_traces()
         self._is_one_record = len(opening) == 1
-        self.mapping, self._place = choose_mapping(opening, options, source.name)
-        if self._place is not None:
-            opening = self._opening()
-        self.summary.layout = self.mapping.layout.name + f", below {self._place}" * bool(
-            self._place
-        )
+        self.mapping, self._places = choose_mapping(opening, options, source.name)
+        opening = self._opening() if self._places else opening
+        below = ".".join(filter(None, self._places))
+        self.summary.layout = self.mapping.layout.name + f", below {below}" * bool(below)
         self.summary.fields = self.mapping.describe()
         self.notices = list(notices(self.mapping, opening))
         self.first_keys = list(dict.fromkeys(key for row in opening for key in row))
@@ -165,13 +163,15 @@ class RowReader:
         for number, record in enumerate(self.source.records(expected_names(self.options)), 1):
             if record.fault:
                 refuse(record.place, record.fault)
-            elif self._place is None:
+            elif not self._places:
                 yield number, record
             else:
-                inner = inner_rows(record.fields, self._place) or [record.fields]
+                inner = [record.fields]
+                for place in self._places:
+                    inner = [row for outer in inner for row in inner_rows(outer, place) or [outer]]
                 for at, fields in enumerate(inner, 1):
-                    place = f"{record.place}, item {at}"
-                    yield at if self._is_one_record else number, Record(place, fields)
+                    item = Record(f"{record.place}, item {at}", fields)
+                    yield at if self._is_one_record else number, item
 
     def _refuse_later(self, place: str, fault: object) -> None:
         """For a look ahead. A row that may be skipped is counted once, when it is really read."""

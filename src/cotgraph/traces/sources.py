@@ -19,8 +19,9 @@ from cotgraph.traces.containers.files import (
     ending_of,
     is_saved_dataset,
     read_file,
+    read_frame,
+    read_hub,
 )
-from cotgraph.traces.containers.tables import read_frame, read_hub
 from cotgraph.traces.records import Record
 
 Input = FilePath | pd.DataFrame | pd.Series

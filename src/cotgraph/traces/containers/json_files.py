@@ -44,7 +44,10 @@ def parse_record(place: str, text: str | bytes) -> Record:
 
 
 def _read_values(file: TextIO, name: str) -> Iterator[Record]:
-    """The objects of an array, or of several that were written one after another."""
+    """The objects of an array, or of several that were written one after another.
+
+    ijson refuses the NaN and the long integers that Python writes, and names no line for a fault.
+    """
     decode = json.JSONDecoder().raw_decode
     text, at, line = "", 0, 1
     open_arrays = 0

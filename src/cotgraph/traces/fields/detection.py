@@ -1,21 +1,34 @@
-"""Choosing a file's layout from its first rows."""
+"""Choosing a file's layout, and the field that holds its traces, from its first rows."""
 
-from collections.abc import Sequence
+import re
+from collections.abc import Callable, Iterable
 from contextlib import suppress
+from typing import Any
 
 from cotgraph.errors import CotgraphError
+from cotgraph.text.parts import has_markers
 from cotgraph.traces import layouts
-from cotgraph.traces.fields import candidates
-from cotgraph.traces.fields.mapping import FieldMapping
+from cotgraph.traces.fields.gold import names_gold
+from cotgraph.traces.fields.mapping import FieldMapping, is_one_text
 from cotgraph.traces.fields.nesting import inner_rows, places_of_rows
 from cotgraph.traces.fields.roles import assign_roles, reasoning_fields
-from cotgraph.traces.fields.turns import as_turns, ends_on_question
-from cotgraph.traces.layouts import LAST_RESORTS, NAMED, PLAIN, Layout, present
+from cotgraph.traces.layouts import (
+    COMMON,
+    LAST_RESORTS,
+    LIKE_A_REPLY,
+    NAMED,
+    PLAIN,
+    TEXT,
+    Layout,
+    present,
+)
 from cotgraph.traces.options import ReadOptions
 from cotgraph.traces.records import (
+    AmbiguityError,
     BadRowError,
     FieldPaths,
     Fields,
+    a_few,
     as_text,
     canonical,
     field_paths,
@@ -23,10 +36,17 @@ from cotgraph.traces.records import (
     first_value,
     key_for,
 )
-from cotgraph.traces.replies import REASONING_FIELDS
+from cotgraph.traces.replies import REASONING_FIELDS, blocks, names_anothers, names_reasoning
+from cotgraph.traces.turns import Turn, as_turns, ends_on_question, render, speaker_of
 
 ROWS_TO_CHOOSE_FROM = 100
 _FIELDS_LISTED = 40
+_DEEPEST_ROWS = 3
+_LIKE_A_TRACE = re.compile(
+    r"(.*(response|output|completion|generation|reply|prediction)s?|trace|content|preds?|gens?|results?)(text|list|str)?"
+    r"|(generated|predicted|model|llm)(text|answer|solution)s?"
+)
+_LIKE_A_QUESTION = re.compile("question|problem|prompt|instruction|input|query|template")
 
 Chosen = dict[str, str]
 """By role, the fields that the user named."""
@@ -39,27 +59,36 @@ class NoTraceFieldError(CotgraphError):
 def expected_names(options: ReadOptions) -> set[str]:
     """The names by which a table's header row is recognised."""
     signatures = (layout.signature for layout in (*NAMED, *LAST_RESORTS))
-    known = (*signatures, *layouts.COMMON.values(), layouts.TEXT, REASONING_FIELDS)
+    known = (*signatures, *COMMON.values(), TEXT, REASONING_FIELDS)
     return {canonical(path) for paths in (*known, _chosen(options).values()) for path in paths}
 
 
 def choose_mapping(
     rows: list[Fields], options: ReadOptions, name: str
-) -> tuple[FieldMapping, str | None]:
-    """The file's mapping, and the place of its rows if they lie inside those that it has."""
-    chosen = _chosen(options)
+) -> tuple[FieldMapping, FieldPaths]:
+    """The file's mapping and, if its rows lie inside those that it has, the way down to them."""
+    try:
+        return _search(rows, _chosen(options), name, _DEEPEST_ROWS)
+    except AmbiguityError as doubt:
+        raise CotgraphError(f"{name}: {doubt}") from None
+
+
+def _search(
+    rows: list[Fields], chosen: Chosen, name: str, depth: int
+) -> tuple[FieldMapping, FieldPaths]:
     try:
         mapping = _mapping(rows, chosen, name)
     except NoTraceFieldError:
-        if inner := _inner_mapping(rows, chosen, name):
-            return inner
+        for levels in range(1, depth + 1):  # The nearest rows win.
+            if inner := _inner_mapping(rows, chosen, name, levels):
+                return inner
         raise
     # One object of settings may have an `output` too, so rows with their own questions win.
     may_be_settings = len(rows) == 1 and mapping.layout.name == PLAIN.name
-    if may_be_settings and not mapping.seen["question"] and "text" not in chosen:
-        inner = _inner_mapping(rows, chosen, name)
-        return inner if inner and inner[0].seen["question"] else (mapping, None)
-    return mapping, None
+    if depth and may_be_settings and not mapping.seen["question"] and "text" not in chosen:
+        inner = _inner_mapping(rows, chosen, name, 1)
+        return inner if inner and inner[0].seen["question"] else (mapping, ())
+    return mapping, ()
 
 
 def _chosen(options: ReadOptions) -> Chosen:
@@ -68,14 +97,15 @@ def _chosen(options: ReadOptions) -> Chosen:
 
 
 def _inner_mapping(
-    rows: list[Fields], chosen: Chosen, name: str
-) -> tuple[FieldMapping, str] | None:
-    found = {}
+    rows: list[Fields], chosen: Chosen, name: str, depth: int
+) -> tuple[FieldMapping, FieldPaths] | None:
+    found, ways = {}, {}
     for place in places_of_rows(rows):
-        inner = [own for row in rows for own in inner_rows(row, place)][:ROWS_TO_CHOOSE_FROM]
         with suppress(NoTraceFieldError):
-            if inner and (mapping := _mapping(inner, chosen, name)).sample(inner):
-                found[place] = mapping
+            if inner := _rows_below(rows, [place]):
+                mapping, further = _search(inner, chosen, name, depth - 1)
+                if mapping.sample(_rows_below(inner, further)):
+                    found[place], ways[place] = mapping, (place, *further)
     if not found:
         return None
     # A harness's log, say, has several lists with text in them, but one with the questions too.
@@ -84,8 +114,16 @@ def _inner_mapping(
         texts = {
             at: found[at].seen["text"] + found[at].seen["reasoning"] for at in (first, *rivals)
         }
-        raise _ambiguous([".".join((at, *paths[:1])) for at, paths in texts.items()], name)
-    return found[first], first
+        raise AmbiguityError(
+            [".".join((*ways[at], *paths[:1])) for at, paths in texts.items()], "text"
+        )
+    return found[first], ways[first]
+
+
+def _rows_below(rows: list[Fields], places: Iterable[str]) -> list[Fields]:
+    for place in places:
+        rows = [inner for row in rows for inner in inner_rows(row, place)][:ROWS_TO_CHOOSE_FROM]
+    return rows
 
 
 def _mapping(rows: list[Fields], chosen: Chosen, name: str) -> FieldMapping:
@@ -100,7 +138,7 @@ def _mapping(rows: list[Fields], chosen: Chosen, name: str) -> FieldMapping:
     keys = list(dict.fromkeys(key for row in rows for key in row if canonical(key) not in taken))
     layout = _named_layout(rows) or _other_layout(rows, keys, chosen, name)
     mapping = assign_roles(rows, layout, chosen)
-    if layout is not layouts.COTGRAPH and (fuller := candidates.fuller_field(rows, keys, mapping)):
+    if layout is not layouts.COTGRAPH and (fuller := _fuller_field(rows, keys, mapping)):
         return assign_roles(rows, layout.with_text(fuller), chosen)
     return mapping
 
@@ -117,18 +155,24 @@ def _named_layout(rows: list[Fields]) -> Layout | None:
 
 
 def _other_layout(rows: list[Fields], keys: list[str], chosen: Chosen, name: str) -> Layout:
-    found = candidates.usual_fields(rows, keys)
+    found = _usual_fields(rows, keys)
     failed = [layout for layout in NAMED if layout.derive and _has(rows, layout.signature)]
     if failed and not found:
         return failed[0]  # No row of it can be read, and each will say why.
-    if found := found or candidates.other_fields(rows, keys):
-        if whole := candidates.whole_field(rows, found):
+    if found := found or _other_fields(rows, keys):
+        if whole := _whole_field(rows, found):
             return PLAIN.with_text(whole)
-        raise _ambiguous(found, name)
+        if len(replies := [path for path in found if canonical(path) != "trace"]) == 1:
+            return PLAIN.with_text(*replies)
+        raise AmbiguityError(found, "text")
     if last := next((layout for layout in LAST_RESORTS if _has(rows, layout.signature)), None):
         return last
     if "reasoning" in chosen or reasoning_fields(rows, (), anywhere=False):
-        return PLAIN.with_text(*candidates.reply_field(rows, keys, gold_is_chosen="gold" in chosen))
+        return PLAIN.with_text(*_reply_field(rows, keys, gold_is_chosen="gold" in chosen))
+    # Beside a gold of another name, an `answer` or a `solution` in prose is the model's.
+    replies = _reply_field(rows, keys, gold_is_chosen=False) if any(map(names_gold, keys)) else ()
+    if prose := _holding(_is_prose, rows, replies):
+        return PLAIN.with_text(*prose)
     raise NoTraceFieldError(
         f"{name}: no field looks like a trace. {_listing(rows)} Name it with --text-field."
     )
@@ -144,20 +188,120 @@ def _has_trace(row: Fields, layout: Layout) -> bool:
     with suppress(BadRowError):
         value = first_value(layout.completed(row), paths)
         if turns := as_turns(value):
-            return bool(candidates.own_turns(value)) and not ends_on_question(turns)
+            return bool(_assistant_turns(value)) and not ends_on_question(turns)
         return bool(value)
     return False
 
 
-def _ambiguous(paths: Sequence[str], name: str) -> CotgraphError:
-    *others, last = paths[:5]
-    return CotgraphError(
-        f"{name}: {', '.join(others)} and {last} could each be the trace. "
-        "Choose one with --text-field."
+def _listing(rows: list[Fields]) -> str:
+    paths = (path[:60] for row in rows for path in field_paths(row))
+    return f"Its fields are: {a_few(paths, _FIELDS_LISTED)}."
+
+
+def _usual_fields(rows: list[Fields], keys: list[str]) -> FieldPaths:
+    """The fields of `TEXT` that hold text, or else messages."""
+    usual = _among(TEXT, keys)
+    return _holding(_is_text, rows, usual) or _holding(_is_message, rows, usual)
+
+
+def _other_fields(rows: list[Fields], keys: list[str]) -> FieldPaths:
+    """Conversations, or else texts that show thinking, or else prose that is named like a trace."""
+    # A file of turns, one a row, has the user's words under `content` too.
+    own = [] if any(speaker_of(row) == "user" for row in rows) else _the_models(keys)
+    thinking = (key for key in own if _most(_shows_thinking(row.get(key)) for row in rows))
+    return (
+        _holding(_assistant_turns, rows, own)
+        or tuple(key for key in thinking if not names_reasoning(key))
+        or _holding(_is_prose, rows, (k for k in own if _LIKE_A_TRACE.fullmatch(canonical(k))))
+        # A file may well open with empty traces.
+        or tuple(path for path in _among(TEXT, keys) if not present(rows, (path,)))[:1]
     )
 
 
-def _listing(rows: list[Fields]) -> str:
-    paths = list(dict.fromkeys(path[:60] for row in rows for path in field_paths(row)))
-    more = f" and {len(paths) - _FIELDS_LISTED} more" if len(paths) > _FIELDS_LISTED else ""
-    return f"Its fields are: {', '.join(paths[:_FIELDS_LISTED])}{more}."
+def _reply_field(rows: list[Fields], keys: list[str], *, gold_is_chosen: bool) -> FieldPaths:
+    """The reply that goes with a field of reasoning, if any. Alone, it could be the gold."""
+    replies = [k for k in _the_models(keys) if LIKE_A_REPLY.search(k) and not names_reasoning(k)]
+    golds = [key for key in keys if names_gold(key) and not _holding(_is_verdict, rows, [key])]
+    replies = [key for key in replies if key not in golds]
+    prose = sorted(_holding(_is_prose, rows, replies), key=lambda key: "solution" in key.lower())
+    # A short `answer` is the gold, unless another field is.
+    short = ["model_answer", "final_answer", *(["answer"] if golds or gold_is_chosen else [])]
+    return tuple(prose or _among(short, replies))[:1]
+
+
+def _whole_field(rows: list[Fields], paths: FieldPaths) -> str | None:
+    """Of several fields, the one that all the others were cut from."""
+    texts = [{path: (as_text(find(row, path)) or "").strip() for path in paths} for row in rows]
+    wholes = (p for p in paths if all(part in own[p] for own in texts for part in own.values()))
+    return next(wholes, None)
+
+
+def _fuller_field(rows: list[Fields], keys: list[str], mapping: FieldMapping) -> str | None:
+    """A field that holds the mapping's replies together with the thinking or turns before them."""
+    replies = [(row, [trace["text"] for trace in mapping.sample([row])]) for row in rows]
+    if any(has_markers(text) for _, texts in replies for text in texts):
+        return None
+
+    def holds(value: Any, texts: list[str]) -> bool:
+        turns = _assistant_turns(value)
+        whole = render(turns) if turns else value
+        is_more = len(turns) > 1 or (isinstance(whole, str) and has_markers(whole))
+        return is_more and len(texts) == 1 and texts[0].strip() in whole
+
+    others = (key for key in _the_models(keys) if not _among([key], mapping.roles["text"]))
+    return next((k for k in others if _most(holds(row.get(k), t) for row, t in replies)), None)
+
+
+def _assistant_turns(value: Any) -> list[Turn]:
+    """The assistant's turns that hold anything, if this is a conversation."""
+    with suppress(BadRowError):
+        turns = (turn for turn in as_turns(value) or () if turn.speaker == "assistant")
+        return [turn for turn in turns if any(block.text for block in turn.blocks)]
+    return []
+
+
+def _the_models(keys: list[str]) -> list[str]:
+    """Those that are named neither like a prompt, nor like the reference's or a judge's."""
+    return [k for k in keys if not (names_anothers(k) or _LIKE_A_QUESTION.search(k.lower()))]
+
+
+def _among(names: Iterable[str], others: Iterable[str]) -> list[str]:
+    spellings = set(map(canonical, others))
+    return [name for name in names if canonical(name) in spellings]
+
+
+def _most(flags: Iterable[bool]) -> bool:
+    return sum(1 if flag else -1 for flag in flags) > 0
+
+
+def _holding(test: Callable[[Any], object], rows: list[Fields], paths: Iterable[str]) -> FieldPaths:
+    def passes(value: Any) -> bool:
+        with suppress(BadRowError):
+            return bool(test(value))
+        return False
+
+    return tuple(path for path in paths if any(passes(find(row, path)) for row in rows))
+
+
+def _is_verdict(value: Any) -> bool:
+    return isinstance(value, bool)
+
+
+def _is_text(value: Any) -> bool:
+    return any(isinstance(item, str) for item in (value if isinstance(value, list) else [value]))
+
+
+def _is_message(value: Any) -> bool:
+    """Whether it is typed blocks or a conversation, or a list of those."""
+    return isinstance(value, list) and (is_one_text(value) or any(map(_is_message, value)))
+
+
+def _is_prose(value: Any) -> bool:
+    """Whether it is text, and more than a number or a label."""
+    texts = [own.text for own in blocks(value)] if _is_text(value) or _is_message(value) else []
+    return any(len(text.split()) > 2 or len(text) > 20 for text in texts)
+
+
+def _shows_thinking(value: Any) -> bool:
+    first = value[0] if isinstance(value, list) and value else value
+    return isinstance(first, str) and has_markers(first)

@@ -2,23 +2,13 @@
 
 import json
 import re
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 from cotgraph import limits
-from cotgraph.text.parts import ends_in_opener, has_markers, join_reasoning
-from cotgraph.traces.fields.attempts import attempts, is_one_text
-from cotgraph.traces.fields.echoes import echo_length, without_template
-from cotgraph.traces.fields.turns import (
-    Exchange,
-    Turn,
-    as_messages,
-    as_turns,
-    find_exchange,
-    last_question,
-    render,
-)
+from cotgraph.text.parts import ends_in_opener, ends_turn, has_markers, join_reasoning
 from cotgraph.traces.layouts import COLUMNS, COMMON, COTGRAPH, Layout
 from cotgraph.traces.records import (
     BadRowError,
@@ -27,10 +17,23 @@ from cotgraph.traces.records import (
     as_flag,
     as_text,
     canonical,
+    find,
     first_value,
+    is_absent,
+    is_index,
     key_for,
 )
 from cotgraph.traces.replies import Block, blocks, reasoning_text, says_cut_off
+from cotgraph.traces.templates import echo_length, prompt_in_template, without_template
+from cotgraph.traces.turns import (
+    Exchange,
+    Turn,
+    as_messages,
+    as_turns,
+    find_exchange,
+    last_question,
+    render,
+)
 
 OPTIONAL_COLUMNS = ("rendered_prompt", "earlier_turns")
 _SECRET = re.compile(
@@ -38,7 +41,9 @@ _SECRET = re.compile(
 )
 _CONSUMED = ("question", "reasoning", "text", "gold", "correct")
 # A status is often the job's or the grader's, so only these speak of the text.
-_STATUS = re.compile("completed|truncated|incomplete|aborted", re.IGNORECASE)
+_STATUS = re.compile("completed|truncated|incomplete|aborted|cancel|in_progress", re.IGNORECASE)
+# Beside a list of texts, these may be lists too, with an item for each.
+_PER_ATTEMPT = ("reasoning", "text", "correct", "truncated", "finished", "finish_reason", "status")
 _MOST_PLANS = 1000
 
 
@@ -58,16 +63,34 @@ class FieldMapping:
     """For each role, the paths to try in each row."""
     seen: dict[str, FieldPaths]
     """Those of them that the first rows have."""
-    question_is_chosen: bool = False
-    id_is_chosen: bool = False
+    chosen: set[str]
+    """The roles whose field the user named."""
     is_episode: bool = False
     """Whether the user's later turns answer the model's moves, and do not ask anew."""
     echoes_question: bool = False
+    first_option: int | None = None
+    """The number of option A, where the gold is an option's number."""
     _plans: dict[tuple[str, ...], _Plan] = field(default_factory=dict, init=False, repr=False)
 
     def describe(self) -> dict[str, str]:
-        shown = (*_CONSUMED, "group", *["id"] * self.id_is_chosen)
+        shown = (
+            *_CONSUMED,
+            "finish_reason",
+            "truncated",
+            "finished",
+            "group",
+            *self.chosen & {"id"},
+        )
         return {role: " or ".join(self.seen[role]) for role in shown if self.seen[role]}
+
+    def with_field(self, role: str, path: str | None) -> "FieldMapping":
+        return self.with_paths(role, (path,)) if path else self
+
+    def with_paths(
+        self, role: str, paths: FieldPaths, seen: FieldPaths | None = None
+    ) -> "FieldMapping":
+        seen = paths if seen is None else seen
+        return replace(self, roles=self.roles | {role: paths}, seen=self.seen | {role: seen})
 
     def traces(self, row: Fields) -> list[Fields]:
         """The row's traces, one for each attempt. `truncated` is None unless the row tells."""
@@ -80,7 +103,7 @@ class FieldMapping:
             for name in plan.columns
             if isinstance(value := row.get(name), str | int | float)
         }
-        return [self._trace(values) | columns for values in attempts(fields, plan.roles)]
+        return [self._trace(values) | columns for values in _attempts(fields, plan.roles)]
 
     def has_trace_field(self, row: Fields) -> bool:
         roles = self._plan(row).roles
@@ -106,7 +129,12 @@ class FieldMapping:
 
         roles = {role: tuple(filter(may_have, paths)) for role, paths in self.roles.items()}
         consumed = [path for role in _CONSUMED for path in self.seen[role][:1]]
-        dropped = [path for path in consumed if path not in self.layout.also_columns]
+        # A gold or a label of another name, such as `target`, may be wanted for --by too.
+        unusual = {*self.seen["gold"], *self.seen["correct"]} - {
+            *COMMON["gold"],
+            *COMMON["correct"],
+        }
+        dropped = [path for path in consumed if path not in unusual]
         names = set(
             map(canonical, (*dropped, *COLUMNS, *OPTIONAL_COLUMNS, *self.layout.bookkeeping))
         )
@@ -120,28 +148,44 @@ class FieldMapping:
 
     def _trace(self, values: Fields) -> Fields:
         truncated = _stated_cut_off(values)
-        earlier, question, text = self._exchange(values, bool(truncated))
+        # Thinking with an empty reply is left open, unless the row says that it finished.
+        may_be_cut = truncated or (truncated is None and bool(self.seen["text"]))
+        earlier, question, text = self._exchange(values, may_be_cut)
         if (size := len(text) + len(question)) > limits.TRACE_CHARACTERS:
             raise BadRowError(
                 f"its {size:,} characters are past the limit of {limits.TRACE_CHARACTERS:,}"
             )
-        prompt = values.get("logged_prompt", values.get("rendered_prompt") or question)
-        if truncated is None and ends_in_opener(str(prompt)) and not has_markers(text):
+        prompt = values.get(
+            "logged_prompt", values.get("rendered_prompt") or values.get("question")
+        )
+        if truncated is None and ends_turn(text):
+            truncated = False
+        elif truncated is None and ends_in_opener(_last_words(prompt)) and not has_markers(text):
             truncated = True
-        gold = values.get("gold")
-        gold = gold[0] if isinstance(gold, list) and len(gold) == 1 else gold
         messages = json.dumps(as_messages(earlier), ensure_ascii=False) if earlier else None
         return {
             "group": (as_text(values.get("group")) or "").strip() or None,
             "question_id": (as_text(values.get("id")) or "").strip() or None,
             "question": question,
             "text": text,
-            "gold": (as_text(gold) or "").strip() or None,
-            "correct": as_flag(values.get("correct"), "its label (--correct-field)"),
+            "gold": as_gold(values.get("gold"), self.first_option),
+            "correct": self._label(values.get("correct")),
             "truncated": truncated,
             "rendered_prompt": as_text(values.get("rendered_prompt")),
             "earlier_turns": as_text(values.get("earlier_turns") or messages),
         }
+
+    def _label(self, value: Any) -> bool | None:
+        """A field that was only taken for the label, such as `acc`, may give partial credit."""
+        is_named = "correct" in self.chosen or "correct" in canonical(
+            "".join(self.roles["correct"])
+        )
+        try:
+            return as_flag(value, "its label (--correct-field)")
+        except BadRowError:
+            if is_named:
+                raise
+            return None
 
     def _exchange(self, values: Fields, truncated: bool) -> tuple[list[Turn], str, str]:
         """The turns before the question, the question, and the text of the trace."""
@@ -153,13 +197,15 @@ class FieldMapping:
             own = find_exchange(turns, question or "", is_episode=self.is_episode)
             if own.question is not None:
                 earlier, begun = own.earlier, []
-                question = question if self.question_is_chosen and question else own.question
+                question = question if "question" in self.chosen and question else own.question
             text = render([*begun, *own.answer], truncated=truncated)
         elif isinstance(said, dict | list):
             text = render([Turn("assistant", list(blocks(said)))], truncated=truncated)
         else:
-            question, text = without_template(question or "", as_text(said) or "")
-            if self.echoes_question and (echoed := echo_length(question, text)):
+            prompt, text = without_template(question or "", as_text(said) or "")
+            if prompt:
+                earlier, question = earlier or prompt.earlier, question or prompt.question
+            if self.echoes_question and (echoed := echo_length(question or "", text)):
                 text = text[echoed:].lstrip()
         _refuse_joined_tokens(text)
         if reasoning := reasoning_text(values.get("reasoning")):
@@ -169,15 +215,29 @@ class FieldMapping:
         return earlier, as_text(question) or "", as_text(text) or ""
 
 
+def as_gold(value: Any, first_option: int | None = None) -> str | None:
+    gold = (
+        as_text(value[0] if isinstance(value, list) and len(value) == 1 else value) or ""
+    ).strip()
+    if first_option is not None and len(gold) == 1 and gold.isdecimal():
+        return chr(ord("A") + int(gold) - first_option)
+    return gold or None
+
+
 def _prompt(value: Any) -> Exchange:
     """The question in a field, which may hold a conversation or a benchmark's whole record."""
     if isinstance(value, dict):
         value = first_value(value, (*COMMON["question"], "text", "content")) or value
     if turns := as_turns(value):
         return last_question(turns)
-    if isinstance(value, list) and is_one_text(value):
-        value = Turn("user", list(blocks(value))).text
-    return Exchange([], as_text(value), [])
+    if isinstance(value, list) and all(isinstance(item, dict) for item in value):
+        value = Turn("user", list(blocks(value))).text or value
+    return prompt_in_template(as_text(value) or "") or Exchange([], as_text(value), [])
+
+
+def _last_words(prompt: Any) -> str:
+    """The end of a prompt, which in a conversation may be the start of the assistant's turn."""
+    return str(find(prompt, "-1.content") if isinstance(prompt, list) else prompt)
 
 
 def _refuse_joined_tokens(text: str) -> None:
@@ -191,6 +251,65 @@ def _refuse_joined_tokens(text: str) -> None:
 def _stated_cut_off(values: Fields) -> bool | None:
     reason, flag, status = (values.get(role) for role in ("finish_reason", "truncated", "status"))
     stated = {says_cut_off(reason), as_flag(flag, "truncated")} - {None}
+    if as_flag(values.get("finished"), "finished") is False:  # True may only mean the request.
+        stated.add(True)
     if not stated and status and _STATUS.search(str(status)):
         return says_cut_off(status)
     return any(stated) if stated else None
+
+
+def _attempts(row: Fields, roles: Mapping[str, FieldPaths]) -> Iterator[Fields]:
+    """Each attempt's value for each role."""
+    nested = (path for path in roles.get("text", ()) if "." in path)
+    path = next((path for path in nested if not is_absent(find(row, path))), None)
+    narrowed = list(_narrowed(row, path)) if path else [row]
+    for number, narrow in enumerate(narrowed):
+        values = {role: first_value(narrow, paths) for role, paths in roles.items()}
+        lists = {
+            role: value
+            for role in _PER_ATTEMPT
+            if isinstance(value := values.get(role), list) and not is_one_text(value)
+        }
+        if not lists:
+            yield values
+            continue
+        if "text" not in lists and (
+            len(narrowed) == 1 or "." in "".join(roles.get("reasoning", ""))
+        ):
+            lists.pop("reasoning", None)  # Beside one text, a list of reasoning is its steps.
+        if lists.get("text") == [""] and "reasoning" in lists:  # As lighteval writes no replies.
+            lists["text"] = [""] * len(lists["reasoning"])
+        count = len(lists.get("text", narrowed))
+        for role, items in lists.items():
+            if len(items) != count:
+                raise BadRowError(f"it has {count} traces but {len(items)} {role} values")
+        for at in range(count) if "text" in lists else [number]:
+            yield values | {role: items[at] for role, items in lists.items()}
+
+
+def is_one_text(items: list[Any]) -> bool:
+    """Whether a list is one conversation or one message's typed blocks, and not several texts."""
+    typed = all(isinstance(item, dict) and "type" in item for item in items)
+    return bool(items) and (typed or as_turns(items) is not None)
+
+
+def _narrowed(row: Fields, path: str) -> Iterator[Fields]:
+    """The row once for each item of the lists that the path goes through, with only that item."""
+    head, _, rest = path.partition(".")
+    key = key_for(row, head)
+    if key is None or not rest or key_for(row, path):
+        yield row
+        return
+    held = row[key]
+    is_several = isinstance(held, list) and not is_index(rest.partition(".")[0])
+    if is_several and _is_dialogue(find(row, path)):
+        yield row
+        return
+    for item in held if is_several else [held]:
+        for inner in _narrowed(item, rest) if isinstance(item, dict) else [item]:
+            yield row | {key: inner}
+
+
+def _is_dialogue(value: Any) -> bool:
+    """Unlike the messages of several choices, its turns are not all the assistant's."""
+    return any(turn.speaker != "assistant" for turn in as_turns(value) or ())

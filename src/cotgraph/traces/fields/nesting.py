@@ -5,17 +5,17 @@ Their place is a dotted path, which is empty for the outer row itself.
 
 from typing import Any
 
-from cotgraph.traces.fields.turns import as_turns
 from cotgraph.traces.layouts import COMMON, LIKE_A_REPLY
 from cotgraph.traces.records import Fields, find, first_value, key_for
 from cotgraph.traces.replies import names_anothers
+from cotgraph.traces.turns import as_turns
 
 _MOST_KEYS = 50
 
 
 def places_of_rows(rows: list[Fields]) -> list[str]:
     """Where these rows could hold others, up to two keys deep."""
-    places = [""]
+    places = [""] if len(rows) == 1 else []
     for row in rows:
         for key, value in list(row.items())[:_MOST_KEYS]:
             inner = value if isinstance(value, dict) and len(value) < _MOST_KEYS else ()
@@ -27,13 +27,14 @@ def inner_rows(outer: Fields, place: str) -> list[Fields]:
     if not place:
         return _from_columns(outer) or ([] if _asks(outer) else _by_index(outer))
     held = find(outer, place)
+    is_wrapped = isinstance(held, dict) and len(_by_index(held)) < 2
     if isinstance(held, dict):
         held = _by_index(held) or ([held] if _is_wrapper(place, held) else [])
     elif not _are_records(held) or as_turns(held):
         return []
     shared = {key: value for key, value in outer.items() if key != place.partition(".")[0]}
-    if not _asks(shared):  # The outer fields are totals and settings.
-        return list(held)
+    if not _asks(shared):  # The outer fields are totals and settings, or lie around one reply.
+        return [shared | row if is_wrapped and not _asks(row) else row for row in held]
     # Rows with no question are attempts at the outer one, so their `answer` is not the gold.
     gold = {key: shared[key] for name in COMMON["gold"] if (key := key_for(shared, name))}
     return [row if _asks(row) else shared | row | gold for row in held]
@@ -56,6 +57,8 @@ def _asks(row: Fields) -> bool:
 def _by_index(held: Fields) -> list[Fields]:
     """The values, if they are mostly records with fields in common, as OpenCompass writes them."""
     rows = [row for row in held.values() if isinstance(row, dict)]
+    if "request" in held:  # It is alike enough to its `response`.
+        return []
     are_most = bool(rows) and len(rows) >= max(len(held) - 1, (len(held) + 1) // 2)
     are_alike = are_most and 2 * len(rows[0].keys() & rows[-1].keys()) >= len(rows[0])
     return rows if are_alike and (len(rows) > 1 or len(held) == 1) else []

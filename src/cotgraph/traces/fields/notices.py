@@ -15,6 +15,9 @@ from cotgraph.traces.replies import names_anothers
 LONG_TEXT, SHORTEST_LONG_TEXT = 200, 50
 _HIDDEN_TOKENS = ("reasoningtokens", "thoughtstokencount", "thinkingtokens")
 _HIDDEN_BLOCKS = ("redacted_thinking", "reasoning.encrypted")
+_SEALED = re.compile(
+    r"(redacted(content)?|encryptedcontent|(content\.|thought|thinking)signature)$"
+)
 _CHAT_PROMPT = re.compile(r"<[|｜]|\[INST\]|<start_of_turn>|\"role\":")
 _PROMPT = re.compile("prompt|instruction|system|tools", re.IGNORECASE)
 
@@ -81,7 +84,7 @@ def _shows_hidden_thinking(row: Fields) -> bool:
     return any(
         (name.endswith(_HIDDEN_TOKENS) and value not in (0, "0", None))
         or (name.endswith("type") and value in _HIDDEN_BLOCKS)
-        or (name.endswith(("redacted", "redactedcontent", "encryptedcontent")) and value)
+        or (_SEALED.search(name) and value)
         for name, value in ((canonical(path), value) for path, value in leaves(row))
     )
 

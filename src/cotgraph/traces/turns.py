@@ -9,6 +9,7 @@ from typing import Any, Literal, NamedTuple
 
 from cotgraph.text.markers import find_markers
 from cotgraph.text.parts import join_reasoning
+from cotgraph.traces.agents import as_message
 from cotgraph.traces.records import BadRowError, Fields, as_text, canonical, find, key_for
 from cotgraph.traces.replies import Block, blocks, keyword, names_reasoning, reasoning_text
 
@@ -17,7 +18,7 @@ _SPEAKERS = {
     **dict.fromkeys(("user", "human"), "user"),
     **dict.fromkeys(("assistant", "gpt", "model", "ai", "bot", "agent", "player"), "assistant"),
     **dict.fromkeys(("tool", "function", "ipython", "observation", "env", "environment"), "tool"),
-    **dict.fromkeys(("function_response", "tool_response", "tool_result"), "tool"),
+    **dict.fromkeys(("function_response", "tool_response", "tool_result", "toolresult"), "tool"),
     **dict.fromkeys(("function_call", "tool_call"), "call"),
 }
 _SPEAKER_KEYS = ("role", "from", "speaker", "source", "type")
@@ -60,6 +61,7 @@ def as_turns(value: Any) -> list[Turn] | None:
     if not isinstance(value, list):
         return None
     items = [_parsed(item) if isinstance(item, str) else item for item in value]
+    items = [message for item in items if (message := as_message(item)) is not None or item is None]
     if not any(map(speaker_of, items)):
         moves = [_move(item) for item in items if _is_move(item)]
         return moves if len(moves) == len(items) and any(map(_says_something, moves)) else None

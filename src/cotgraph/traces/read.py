@@ -1,1 +1,0 @@
-from cotgraph.traces.reading import read as read
