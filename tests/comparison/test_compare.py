@@ -1,161 +1,201 @@
-from types import SimpleNamespace
+"""`compare` on files: sides, parts, accuracy, the rule on length, and a user's own metrics."""
 
+import random
+import subprocess
+import sys
+
+import numpy as np
 import pandas as pd
 import pytest
 
 import cotgraph
 from cotgraph import CotgraphError
-from cotgraph.comparison.contrasts import find_contrasts, why_not_comparable
-from cotgraph.comparison.options import CompareOptions
-from cotgraph.comparison.verdicts import CUTS, add_verdicts
-from cotgraph.comparison.wording import sentences
-from cotgraph.metrics.table import METRICS
-from tests.tiny import save_causal
+from tests.tiny import make_traces
+
+FIGURES = ["difference", "ci_low", "ci_high", "p_value", "verdict"]
 
 
-def test_every_metric_depth_and_k_under_each_control(tiny_run):
-    table = cotgraph.compare(tiny_run, baseline="reasoning")
-    metrics = table.groupby("control")["metric"].agg(set)
-    assert metrics["none"] == set(METRICS)
-    assert {"words", "tokens", "steps"} <= metrics["none"] - metrics["same_length"]
-    assert all({"cycle_count", "check_share", "has_loop"} <= metrics[cut] for cut in CUTS)
-    assert len(metrics["shuffled"]) == 8
-    assert set(table.groupby(["control", "metric"]).size()) == {4}
-    assert set(table["part"]) == {"all"}
-    row = table.query("control == 'none' and metric == 'nodes' and depth == 0.5 and k == 12").iloc[
-        0
+def by_row(table):
+    return table.set_index(["metric", "control"]).sort_index()
+
+
+def groups(**rows):
+    return pd.concat(pd.DataFrame(some).assign(group=name) for name, some in rows.items())
+
+
+def rewritten(rows, rewrite):
+    return [row | {"text": rewrite(row["text"].split("\n"))} for row in rows]
+
+
+def test_files_are_compared_with_no_torch(trace_files):
+    code = (
+        "import sys, cotgraph; cotgraph.compare(*sys.argv[1:]); assert 'torch' not in sys.modules"
+    )
+    subprocess.run([sys.executable, "-c", code, *trace_files], check=True)
+
+
+def test_the_thinking_leads_and_a_trace_with_no_markers_serves_as_either_part(thinking_traces):
+    steps = {
+        part: by_row(cotgraph.compare(thinking_traces, part=part)).loc["steps", "none"]
+        for part in (None, "all", "reply")
+    }
+    thoughts = [row["text"].count("\n") + 1 for row in make_traces(30, 3, seed=1)]
+    assert steps[None][["part", "group_mean"]].tolist() == ["thinking", np.mean(thoughts)]
+    assert steps[None]["baseline_mean"] == steps["all"]["baseline_mean"]
+    assert [row["verdict"] for row in steps.values()] == ["lower", "higher", "higher"]
+    assert steps["reply"][["n", "missing", "traces"]].tolist() == [28, 2, 56]
+
+
+@pytest.mark.parametrize(
+    "layout",
+    [
+        lambda lines: "<think>\n" + "\n".join(lines) + "\n</think>\nThe answer is 1.",
+        lambda lines: "\n\n\n".join(lines),
+        lambda lines: " \r\n".join(lines) + "\r\n",
+    ],
+    ids=["markers", "blank lines", "line endings"],
+)
+def test_layout_makes_no_finding(layout):
+    rows = rewritten(make_traces(60), lambda lines: "\n".join([*lines, "The answer is 1."]))
+    table = cotgraph.compare(groups(plain=rows, laid_out=rewritten(rows, layout)))
+    table = table[~table["metric"].str.endswith("_start")]  # Offsets count every character.
+    assert set(table["verdict"]) == {"unclear"}
+    assert table["difference"].abs().max() < 1e-9
+
+
+def test_accuracy_comes_first_and_is_graded_where_there_are_only_golds():
+    rows = [{"question": f"What is {n} + 1?", "gold": str(n + 1)} for n in range(40)]
+    good = [row | {"text": f"I add one.\nThe answer is {row['gold']}."} for row in rows]
+    bad = good[:10] + [row | {"text": "I add one.\nThe answer is 99."} for row in rows[10:]]
+    first = cotgraph.compare(groups(good=good, bad=bad)).iloc[0]
+    assert first[["metric", "group_mean", "baseline_mean"]].tolist() == ["accuracy", 0.25, 1]
+    assert first["verdict"] == "lower"
+    assert first["ci_low"] < -0.75 < first["ci_high"]
+    assert "accuracy" not in set(
+        cotgraph.compare(groups(a=good, b=bad).drop(columns="gold")).metric
+    )
+
+
+def test_an_empty_reply_counts_as_wrong():
+    rows = [row | {"correct": True} for row in make_traces(20)]
+    silent = rows[:5] + [row | {"text": ""} for row in rows[5:]]
+    table = by_row(cotgraph.compare(groups(a=rows, b=silent)))
+    assert table.loc[("accuracy", "none"), ["group_mean", "n"]].tolist() == [0.25, 20]
+    assert table.loc[("words", "none"), ["difference", "n", "unshared"]].tolist() == [0, 5, 15]
+
+
+def attempts(samples):
+    """The better model writes more. Within a model and question, a right attempt writes less."""
+    rng = random.Random(0)
+    rows = []
+    for group, skill, lines in (("weak", 0.25, 4), ("strong", 0.75, 14)):
+        for number in list(range(40)) * samples:
+            right = rng.random() < skill
+            text = "\n".join(f"Add {n} to it." for n in range(lines - right + rng.randint(0, 1)))
+            rows.append({"question": f"Q{number}", "text": text, "correct": right, "group": group})
+    return pd.DataFrame(rows)
+
+
+def test_by_correct_holds_the_model_and_the_question_fixed():
+    row = by_row(cotgraph.compare(attempts(6), by="correct")).loc["steps", "none"]
+    assert row[["group", "paired", "confounded", "verdict"]].tolist() == [
+        "True",
+        True,
+        False,
+        "lower",
     ]
-    means = tiny_run.summary().query("depth == 0.5 and k == 12").set_index("group")["nodes"]
-    assert (row["group"], row["baseline"], row["n"]) == ("base", "reasoning", 30)
-    assert row["difference"] == pytest.approx(means["base"] - means["reasoning"])
-    pd.testing.assert_frame_equal(table, cotgraph.compare([tiny_run.folder], baseline="reasoning"))
+    assert row["difference"] == pytest.approx(-1, abs=0.2)
 
 
-def test_by_splits_on_any_column(tiny_run, caplog):
-    table = cotgraph.compare(tiny_run, by="correct", within="group")
-    contrasts = table[["within", "group", "baseline"]].drop_duplicates().to_numpy().tolist()
-    assert contrasts == [["base", "True", "False"], ["reasoning", "True", "False"]]
-    assert "pools the groups" not in caplog.text
-    assert set(cotgraph.compare(tiny_run, by="correct", baseline="true")["group"]) == {"False"}
-    assert "pools the groups" in caplog.text
+@pytest.mark.parametrize("within", [None, "group"])
+def test_by_correct_finds_nothing_where_each_model_has_one_attempt(within, caplog, printed):
+    table = cotgraph.compare(attempts(1), by="correct", within=within)
+    assert table["confounded"].all()
+    assert set(table["verdict"]) == {"unclear"}
+    assert "cannot tell right attempts from wrong" in caplog.text
+    assert cotgraph.find_phrases(attempts(1), by="correct", within=within).empty
+    out = printed(attempts(1), "--by", "correct", *["--within", "group"] * bool(within))
+    assert "No finding for right against wrong" in out
+    assert "words" not in out
 
 
-def test_across_observers_only_the_hop_forms_are_ranked(tmp_path, tiny_run, trace_files, caplog):
-    model = save_causal(tmp_path / "model", config={"num_hidden_layers": 2})
-    other = cotgraph.analyze(trace_files[0], out=tmp_path / "other", model=model, depth=0.5, k=8)
-    table = cotgraph.compare(tiny_run, other)
-    assert set(table["group"]) == {"reasoning", "other/base"}
-    assert set(zip(table["depth"], table["k"], strict=True)) == {(0.5, 8)}
-    assert "hop_diameter" in set(table["metric"])
-    assert not {"diameter", "path_length", "small_world"} & set(table["metric"])
-    assert "Use their hop forms" in caplog.text
-    assert cotgraph.report(tiny_run, other, out=tmp_path / "both.html").stat().st_size
+@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("half", [0, 1], ids=["first", "second"])
+def test_nothing_remains_or_reverses_against_a_traces_own_half(half, seed):
+    def framed(lines):
+        return "\n".join(["First I read the question again."] * 2 + lines + ["Wait, check it."] * 2)
 
-    other = cotgraph.analyze(trace_files[0], out=other, model=model, depth=0.5, k=7)
-    with pytest.raises(CotgraphError, match="no depth and k in common"):
-        cotgraph.compare(tiny_run, other)
-    with pytest.raises(CotgraphError, match="nothing to compare"):
-        cotgraph.compare(other)
+    rows = rewritten(make_traces(150, 12, seed), framed)
+    cut = [(row, len(row["text"]) // 2) for row in rows]
+    halves = [row | {"text": row["text"][at:] if half else row["text"][:at]} for row, at in cut]
+    table = cotgraph.compare(groups(half=halves, whole=rows), phrase=["apples", "wait", "first"])
+    assert not {"remains", "reverses"} & set(table["verdict"])
+    assert by_row(table).loc[("says_apples", "same_length"), "verdict"] == "no more than length"
+
+
+@pytest.mark.parametrize("lines", [6, 40], ids=["as long", "far longer"])
+@pytest.mark.parametrize("place", range(3), ids=["start", "middle", "end"])
+def test_a_planted_habit_is_never_called_length_and_its_place_is_found(place, lines):
+    def work(some):
+        return [f"So the total is {number} + 2 apples." for number in range(len(some))]
+
+    def planted(some):
+        at = place * len(some) // 2
+        return "\n".join([*work(some)[:at], "Wait, let me check that.", *work(some)[at:]])
+
+    plain = rewritten(make_traces(80, 6), lambda some: "\n".join(work(some)))
+    habit = rewritten(make_traces(80, lines, seed=1), planted)
+    table = by_row(cotgraph.compare(groups(plain=plain, habit=habit), phrase="Let me check"))
+    for metric in ("check_share", "says_let_me_check"):
+        assert table.loc[(metric, "none"), "verdict"] == "higher"
+        assert table.loc[(metric, "same_length"), "verdict"] in ("remains", "unclear")
+    thirds = table.loc["check_share"].loc[["first_third", "middle_third", "last_third"]]
+    assert (thirds["verdict"] == "higher").tolist() == [third == place for third in range(3)]
+
+
+def test_a_function_is_cut_and_corrected_like_any_count(thinking_traces):
+    metric = {"waits": lambda text: text.count("Wait"), "length": len}
+    table = by_row(cotgraph.compare(thinking_traces, metric=metric, phrase="wait", part="all"))
+    assert len(table.loc["waits"]) == 5
+    pd.testing.assert_frame_equal(table.loc["waits", FIGURES], table.loc["says_wait", FIGURES])
+    means = thinking_traces["text"].str.len().groupby(thinking_traces["group"]).mean()
+    assert table.loc[("length", "none"), "difference"] == pytest.approx(means["r1"] - means["base"])
+    assert table.loc[("length", "same_start"), "group_mean"] < means["r1"]
+
+
+def test_a_column_is_compared_raw_even_if_it_was_stored_as_text(thinking_traces):
+    columns = ["mark", "written", "correct", "words"]
+    table = by_row(cotgraph.compare(thinking_traces, metric=columns))
+    for name in ("mark", "written"):
+        assert table.loc[name, ["difference", "verdict"]].to_numpy().tolist() == [[30, "higher"]]
+    accuracy = thinking_traces["correct"][30:].mean()
+    assert table.loc[("correct", "none"), "group_mean"] == pytest.approx(accuracy)
+    assert len(table.loc["words"]) == 1
 
 
 @pytest.mark.parametrize(
     ("options", "words"),
-    [({"baseline": "bass"}, "not one of: base, reasoning"), ({"by": "level"}, "no such column")],
+    [
+        ({"baseline": "bass"}, "not one of: base, r1"),
+        ({"by": "level"}, "no such column"),
+        ({"within": "group"}, "nothing to compare"),
+        ({"metric": "score"}, "score: no such column"),
+        ({"metric": "judge"}, "has 'ok', which is not a finite number"),
+        ({"metric": {"first": lambda text: text[0]}}, "first failed on trace .*returns a number"),
+        ({"metric": {"ratio": lambda text: 1 / text.count("@")}}, "ratio failed.*ZeroDivision"),
+        ({"metric": lambda text: 1}, "give each function a name"),
+        ({"metric": {"three": 3}}, "a column or a function"),
+    ],
 )
-def test_unknown_names_list_the_known(tiny_run, options, words):
+def test_bad_options_are_refused_with_the_remedy(thinking_traces, options, words):
     with pytest.raises(CotgraphError, match=words):
-        cotgraph.compare(tiny_run, **options)
+        cotgraph.compare(thinking_traces, **options)
 
 
 @pytest.mark.parametrize(
-    ("interval", "p_value", "ending"),
-    [
-        ((-0.5, -0.1), 0.01, ", but less often over an equal stretch"),
-        ((0.1, 0.3), 0.01, ", and still more often over an equal stretch"),
-        ((-0.2, 0.2), 0.9, ", which is no more than length"),
-        ((-0.9, 0.9), 0.9, "; over an equal stretch the difference is unclear"),
-    ],
+    ("count", "words"), [(1, "nothing to compare"), (502, "501 contrasts, past the limit of 500")]
 )
-def test_finding_nothing_is_not_called_length(interval, p_value, ending):
-    common = {
-        "group": "b",
-        "baseline": "a",
-        "depth": 1,
-        "k": 5,
-        "metric": "cycle_count",
-        "n": 9,
-        "missing": 0,
-        "baseline_mean": 1.25,
-    }
-    columns = ["control", "group_mean", "difference", "ci_low", "ci_high", "p_value"]
-    rows = [
-        ("none", 3.25, 2, 1.8, 2.2, 0.001),
-        *((cut, 1, sum(interval) / 2, *interval, p_value) for cut in CUTS),
-    ]
-    table = add_verdicts(pd.DataFrame(rows, columns=columns).assign(**common))
-    sentence = sentences(table)["cycle_count"]
-    assert sentence.startswith(f"Revisits a node 2.6 times as often (3.25 against 1.25){ending}")
-
-
-def test_checks_and_doubts_lead_the_kinds_in_plain_words():
-    gaps = {"conclude": -0.3, "plan": 0.2, "work": 0.1, "doubt": -0.02, "check": 0.01}
-    rows = pd.DataFrame({"metric": [f"{kind}_share" for kind in gaps], "difference": gaps.values()})
-    rows = rows.assign(
-        **{"group": "b", "baseline": "a", "depth": 1, "k": 5, "control": "none"},
-        **{"n": 9, "missing": 0, "p_value": 0},
-        **dict.fromkeys(["ci_low", "ci_high"], rows["difference"]),
-        baseline_mean=0.4,
-        group_mean=0.4 + rows["difference"],
-    )
-    assert list(sentences(add_verdicts(rows)).values()) == [
-        "Doubts itself less (38.0% against 40.0%).",
-        "Checks its work more (41.0% against 40.0%).",
-        "Spends less on concluding (10.0% against 40.0%).",
-    ]
-
-
-def test_a_sentence_says_when_it_rests_on_fewer_questions(tiny_run):
-    rows = tiny_run.comparison.query("depth == 1 and k == 12")
-    row = rows.query("metric == 'hop_small_world' and control == 'none'").iloc[0]
-    steps, small_world = (sentences(rows)[name] for name in ("steps", "hop_small_world"))
-    assert "in hops" in small_world
-    assert row["missing"] > 0
-    assert f"on the {row['n']} questions where it is defined" in small_world
-    assert "questions" not in steps
-
-
-def test_a_difference_needs_all_four_cuts_and_length_needs_one():
-    def verdict(*cuts):
-        rows = [("none", 2, 1.8, 2.2, 0.001)]
-        rows += [
-            (cut, at, at - 0.2, at + 0.2, 0.001 if abs(at) > 0.2 else 0.9)
-            for cut, at in zip(CUTS, cuts, strict=True)
-        ]
-        table = pd.DataFrame(
-            rows, columns=["control", "difference", "ci_low", "ci_high", "p_value"]
-        )
-        return add_verdicts(table.assign(depth=1, k=5, metric="nodes"))["verdict"][1]
-
-    assert verdict(0.5, 0.5, 0.5, 0.5) == "remains"
-    assert verdict(-0.5, -0.5, -0.5, -0.5) == "reverses"
-    assert verdict(0.5, 0.5, 0.5, -0.5) == "unclear"
-    assert verdict(0.5, 0.5, 0.1, 0.5) == "no more than length"
-
-
-def test_the_limit_counts_contrasts_and_not_cells():
-    traces = pd.DataFrame({"group": list(map(str, range(502))) * 2, "question_id": 0})
-    traces["correct"] = traces.index < 502
-    some = traces[traces.index % 502 < 300].reset_index()
-    assert len(find_contrasts(some, CompareOptions(by="correct", within="group"))) == 300
-    with pytest.raises(CotgraphError, match="501 contrasts, past the limit of 500"):
-        find_contrasts(traces, CompareOptions())
-    assert why_not_comparable(SimpleNamespace(groups=range(501))) is None
-    assert "501 contrasts" in why_not_comparable(SimpleNamespace(groups=range(502)))
-
-
-def test_a_group_is_never_held_against_itself(tiny_run):
-    pairs = [("base", "base"), ("reasoning", "base")]
-    (contrast,) = find_contrasts(tiny_run.traces, CompareOptions(), pairs)
-    assert contrast.labels == {"group": "reasoning", "baseline": "base"}
-    with pytest.raises(CotgraphError, match="nothing to compare"):
-        cotgraph.compare(tiny_run, within="group")
+def test_one_group_or_too_many_are_refused(count, words):
+    traces = pd.DataFrame({"question": "Q", "text": "A.", "group": [f"g{n}" for n in range(count)]})
+    with pytest.raises(CotgraphError, match=words):
+        cotgraph.compare(traces)

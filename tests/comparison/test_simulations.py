@@ -1,26 +1,31 @@
 """The comparison on made-up paths whose truth is known. Every draw is seeded."""
 
-from types import SimpleNamespace
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 import pytest
 from scipy import stats
 
-from cotgraph.comparison.differences import compare_trace_set
-from cotgraph.comparison.inference import cuts, resampling
-from cotgraph.comparison.inference.design import Design, Measured
-from cotgraph.comparison.inference.estimates import estimate
+from cotgraph.comparison import controls, resampling
+from cotgraph.comparison.contrasts import Sides, find_contrasts
+from cotgraph.comparison.differences import families_of, family_table
+from cotgraph.comparison.estimates import Measured, estimate
+from cotgraph.comparison.groups import means_over_questions
 from cotgraph.comparison.options import CompareOptions
-from cotgraph.comparison.verdicts import CUTS
+from cotgraph.comparison.series import Series
+from cotgraph.comparison.trends import trend_table
+from cotgraph.comparison.verdicts import CUTS, add_verdicts
 from cotgraph.metrics.chosen_steps import ChosenSteps
 from cotgraph.metrics.split import SplitTraces
 from cotgraph.metrics.table import METRICS
-from cotgraph.runs.trace_set import DepthAndK
 from cotgraph.topology.compiled import MEASURES
 from cotgraph.topology.graphs import Graphs
 from cotgraph.topology.paths import Paths
 
+# One family with all of the false alarms, so that a few trials can see its level.
+(GRAPHS,) = families_of(METRICS[name] for name in MEASURES[1:])
+GRAPHS = replace(GRAPHS, metrics=[METRICS["steps"], *GRAPHS.metrics], share=1)
 K = 12
 CENTROIDS = np.random.default_rng(0).normal(size=(K, 4)).astype(np.float32)
 DESIGNS = pytest.mark.parametrize("shared", [True, False], ids=["paired", "unpaired"])
@@ -38,23 +43,20 @@ def walks(rng, count, lengths=(6, 16), back=0.0):
     return made
 
 
-def compare(baseline, group, shared=True, questions=None, **options):
+def compare(baseline, group, shared=True, questions=None, seed=0):
     paths = Paths.from_lists([*baseline, *group])
     if questions is None:
         questions = [*range(len(baseline)), *range(len(group))] if shared else range(len(paths))
     traces = pd.DataFrame(
         {"group": ["a"] * len(baseline) + ["b"] * len(group), "question_id": questions}
     )
-    split = SplitTraces(traces, pd.DataFrame(index=range(len(paths.nodes))), paths.offsets, None)
-    chosen = ChosenSteps.of(split, Graphs(paths, [CENTROIDS], np.zeros(len(paths), int)))
-    trace_set = SimpleNamespace(
-        traces=traces,
-        settings=[DepthAndK(1, K)],
-        metrics={name: METRICS[name] for name in MEASURES},
-        chosen=lambda *_: chosen,
+    split = SplitTraces(
+        traces, pd.DataFrame(index=range(len(paths.nodes))), paths.offsets, (), None
     )
-    options = CompareOptions(**{"seed": 0} | options)
-    return compare_trace_set(trace_set, options).set_index(["control", "metric"])
+    chosen = ChosenSteps.of(split, Graphs(paths, [CENTROIDS], np.zeros(len(paths), int)))
+    (contrast,) = find_contrasts(traces, CompareOptions())
+    measured = controls.Controls(chosen, GRAPHS.metrics).measure(contrast.sides, GRAPHS.controls)
+    return family_table(contrast, GRAPHS, [{None: measured}], seed).set_index(["control", "metric"])
 
 
 def skewed_walks(rng, count):
@@ -72,7 +74,7 @@ def skewed_walks(rng, count):
 def test_a_model_differs_from_itself_about_one_time_in_twenty(shared, samples, monkeypatch):
     monkeypatch.setattr(resampling, "RESAMPLES", 199)
     monkeypatch.setattr(resampling, "CLOSE_CALL", 0)
-    monkeypatch.setattr(cuts, "NODES_TO_SPEND", 0)
+    monkeypatch.setattr(controls, "STEPS_TO_SPEND", 0)
     rng, trials = np.random.default_rng(1), 60
     questions = [*range(20), *np.repeat(range(20), samples) + 20 * (not shared)]
     tables = [
@@ -181,10 +183,69 @@ def test_one_column_agrees_with_the_t_tests(shared, questions):
     rng = np.random.default_rng(6)
     one, other = rng.normal(2 / questions**0.5, size=questions), rng.normal(size=questions)
     traces = np.arange(2 * questions)
-    design = Design(traces, traces // 2 if shared else traces, traces % 2 == 0, shared)
-    ours = estimate(Measured.of(np.stack([one, other], axis=1).reshape(-1, 1), design), design, rng)
+    sides = Sides(traces, traces // 2 if shared else traces, traces % 2 == 0, shared)
+    ours = estimate(Measured.of(np.stack([one, other], axis=1).reshape(-1, 1), sides), sides, rng)
     theirs = (stats.ttest_rel if shared else stats.ttest_ind)(one, other)
     np.testing.assert_allclose(ours.p_value, theirs.pvalue, atol=0.03)
     np.testing.assert_allclose(
         [*ours.ci_low, *ours.ci_high], theirs.confidence_interval(), atol=1e-3
     )
+
+
+@pytest.mark.parametrize(
+    ("metric", "cuts", "reach", "verdict"),
+    [
+        ("nodes", [0.5, 0.5, 0.5, 0.5], 0.2, "remains"),
+        ("nodes", [-0.5, -0.5, -0.5, -0.5], 0.2, "reverses"),
+        ("nodes", [0.5, 0.0, -0.4, 0.1], 0.2, "no more than length"),
+        ("nodes", [1.5, 0.0, 1.5, 1.5], 0.2, "unclear"),  # One cut alone cannot call it length.
+        ("nodes", [0.0, 0.0, 0.0, 0.0], 1.5, "unclear"),  # Nor can tests that find nothing.
+        ("check_share", [0.0, 0.0, 0.0, 0.0], 0.2, "unclear"),
+    ],
+)
+def test_the_joint_verdict_on_a_raw_difference_of_two(metric, cuts, reach, verdict):
+    gaps = np.array([2, *cuts])
+    table = pd.DataFrame({"control": ["none", *CUTS], "difference": gaps, "depth": 1, "k": 5})
+    table = table.assign(ci_low=gaps - reach, ci_high=gaps + reach, metric=metric, n=9)
+    table["p_value"] = np.where(np.abs(gaps) > reach, 0.001, 0.9)
+    assert add_verdicts(table, METRICS.values())["verdict"][1] == verdict
+
+
+@pytest.mark.parametrize("samples", [[1] * 6, [1, 6, 6]], ids=["even", "uneven"])
+@DESIGNS
+def test_a_flat_series_has_a_trend_about_one_time_in_twenty(shared, samples, monkeypatch):
+    monkeypatch.setattr(resampling, "RESAMPLES", 99)
+    monkeypatch.setattr(resampling, "CLOSE_CALL", 0)
+    places = np.repeat(np.arange(len(samples)), np.multiply(samples, 15))
+    questions = np.concatenate([np.repeat(np.arange(15), count) for count in samples])
+    questions += 15 * places * (not shared)
+    series = Series("", "step", places * 1.0, np.unique(places) * 1.0, [])
+    rng, trials, alarms = np.random.default_rng(9), 150, 0
+    for trial in range(trials):
+        # Questions differ far more than their attempts do, and all values are skewed.
+        values = rng.lognormal(size=(questions.max() + 1, len(MEASURES)))[questions] * 3
+        values = pd.DataFrame(values + rng.lognormal(size=values.shape), columns=MEASURES)
+        table = trend_table(series, values.assign(question_id=questions), GRAPHS, trial)
+        alarms += (table["verdict"] != "unclear").any()
+    assert set(table["paired"]) == {shared}
+    assert 0 < alarms <= stats.binom.ppf(0.99, trials, 0.05)
+
+
+def test_intervals_are_wilsons_for_shares_and_students_for_the_rest():
+    table = pd.DataFrame(
+        {"question_id": [*"aabcd"], "has_cycle": [1, 1, 1, 1, 1.0], "steps": [8, 12, 11, 15, 20.0]}
+    )
+    found = means_over_questions(table.assign(group="g"), ["has_cycle", "steps"]).loc["g"]
+    wilson = stats.binomtest(4, 4).proportion_ci(method="wilson")
+    student = stats.ttest_1samp([10, 11, 15, 20], 0).confidence_interval()
+    assert found.tolist() == pytest.approx([1, *wilson, 14, *student])
+
+
+@pytest.mark.parametrize("spread", [0.5, 50], ids=["questions differ", "questions are alike"])
+def test_accuracy_over_several_attempts_is_covered_by_its_interval(spread):
+    rng = np.random.default_rng(10)
+    chances = rng.beta(3 * spread, spread, (400, 20)).repeat(8)
+    table = pd.DataFrame({"accuracy": rng.random(len(chances)) < chances})
+    table = table.assign(group=table.index // 160, question_id=table.index // 8)
+    found = means_over_questions(table, ["accuracy"])
+    assert 0.91 < ((found["accuracy_low"] < 0.75) & (found["accuracy_high"] > 0.75)).mean() < 0.98

@@ -1,71 +1,82 @@
+import json
 import re
-import shutil
 
 import pandas as pd
-import pytest
 
-import cotgraph
-from cotgraph.cli import main
-from cotgraph.comparison.groups import group_facts
-from cotgraph.runs.trace_set import open_trace_set
 from tests.tiny import make_traces
 
 
-def printed(capsys, *arguments):
-    assert main(list(map(str, arguments))) == 0
-    out, err = capsys.readouterr()
-    assert not re.search(r"\bnan\b", out)
-    return out, err
+def pair(rewrite, questions=40):
+    rows = pd.DataFrame(make_traces(questions, group="plain")).assign(correct=True)
+    return pd.concat([rows, rewrite(rows.assign(group="other"))])
 
 
-def test_analyze_ends_with_one_screen_that_leads_with_the_thinking(capsys, thinking_run, tmp_path):
-    run = shutil.copytree(thinking_run.folder, tmp_path / "run")
-    out, err = printed(capsys, "analyze", run, "--out", run)
-    assert re.search(r"^r1 +30 +0 +2 ", out, re.MULTILINE)
-    assert re.search(r"thinking +equal stretch +whole trace +equal stretch", out)
-    assert re.search(r"^steps +[\d.]+ < ([\d.]+) +[\d.]+ > \1", out, re.MULTILINE)
-    assert "Lower in the thinking but higher in the whole trace: words, steps" in out
-    assert sum(1 + len(line) // 100 for line in out.splitlines()) <= 30
-    assert "Another draw of the codebook changes the verdict on" in err
+def test_the_answer_is_accuracy_then_phrases_then_metrics_on_one_screen(printed):
+    line = "\nThe professor would surely know."
+    traces = pair(lambda rows: rows.assign(text=rows["text"] + line, correct=rows.index < 10))
+    out = printed(traces)
+    order = [
+        "other against plain: paired on 40 questions, 40 traces against 40",
+        "Lower accuracy: 25.0% against 100%, or -75.0 points (95% interval -",
+        "professor",
+        "More words",
+    ]
+    assert sorted(order, key=out.index) == order
+    assert len(out.splitlines()) <= 24
+    first = json.loads(printed(traces, "--json"))[0]
+    assert "professor" in first["phrases"][0]["phrase"]
+    assert [group["accuracy"] for group in first["groups"]] == [1, 0.25]
 
 
-def test_compare_shows_the_whole_trace_beside_a_part_unless_told_otherwise(capsys, thinking_run):
-    out, _ = printed(capsys, "compare", thinking_run.folder, "--part", "reply", "--metric", "grade")
-    assert re.search(r"reply +equal stretch +whole trace", out)
-    assert re.search(r"^grade +45.5 > 15.5 +\+30.0 \[30.0, 30.0\]", out, re.MULTILINE)
-    assert "thinking" not in printed(capsys, "compare", thinking_run.folder, "--part", "all")[0]
+def test_an_unpaired_comparison_says_so(printed):
+    out = printed(pair(lambda rows: rows.assign(question=rows["question"] + " Why?")[:25]))
+    assert "unpaired, 25 traces against 40, on 25 questions against 40" in out
 
 
-@pytest.fixture(scope="module")
-def checkpoints(tmp_path_factory, tiny_model):
-    rows = [row for n in range(14) for row in make_traces(1 + n % 3, seed=n, group=f"step-{n}")]
-    rows[0]["text"] = "The answer is 1.\n" + "Wait, let me check that once more.\n" * 150
-    out = tmp_path_factory.mktemp("runs") / "checkpoints"
-    return cotgraph.analyze(pd.DataFrame(rows), out=out, model=tiny_model, k=8)
+def test_a_side_that_is_often_cut_off_is_named_first_and_held_to_one_limit(printed):
+    def cut(rows):
+        lines = rows["text"].str.split("\n")
+        return rows.assign(text=lines.str[:7].str.join("\n"), truncated=lines.str.len() > 7)
+
+    traces = pair(cut)
+    out = printed(traces)
+    assert out.startswith(f"Many traces were cut off: {traces['truncated'].sum()} of 40 in other.")
+    assert "Fewer words, but the shorter side was more often cut off" in out
+    other, plain = map(
+        float, re.search(r"where other was cut, .* (\S+) against (\S+)\.", out).groups()
+    )
+    assert abs(other - plain) < 0.05 * plain
 
 
-def test_many_contrasts_take_a_column_each(capsys, checkpoints):
-    out, _ = printed(capsys, "compare", checkpoints.folder)
-    assert re.search(r"Against step-0\n +step-2 +step-3 +step-4\n", out)
-    assert "(3 more)" in out
-    assert len(out.splitlines()) < 60
+def test_whole_traces_are_mentioned_where_they_tell_otherwise(printed, thinking_run):
+    out = printed(thinking_run, "--metric", "mark")
+    assert re.search(r"^mark +44.5 > 14.5 +\+30.0 \(\+30.0 to \+30.0\)", out, re.MULTILINE)
+    assert re.search(r"Whole traces tell otherwise \(--part all\): words \S+ > ", out)
+    assert re.search(r"^cycle_count +\S+ < \S+ .* Fewer revisits", out, re.MULTILINE)
+    assert "In the thinking" not in printed(thinking_run, "--part", "all")
 
 
-def test_a_groups_words_are_counted_in_loops_and_after_the_answer(checkpoints):
-    facts = group_facts(open_trace_set([checkpoints]))
-    assert facts["looping"].tolist() == [1] + [0] * 13
-    assert facts["share_in_loops"][0] > 0.9
-    assert facts["share_after_answer"][0] == pytest.approx(1050 / 1054)
-    assert not facts["share_in_loops"][1:].any()
+def test_only_trusted_metrics_are_named(printed):
+    traces = pair(lambda rows: rows.assign(text=rows["text"] + "\nSo the answer is 4." * 3))
+    rows = pd.DataFrame(json.loads(printed(traces, "--json"))).query("control == 'none'")
+    assert rows.set_index("metric")["verdict"]["conclude_share"] == "higher"
+    assert "conclude" not in printed(traces)
 
 
-def test_a_run_that_kept_no_vectors_is_not_refitted(capsys, thinking_run, tmp_path):
-    lent = ("--codebook", thinking_run.folder, "--discard-vectors")
-    out, err = printed(capsys, "analyze", thinking_run.folder, *lent, "--out", tmp_path)
-    assert "r1 against base" in out
-    assert "Another draw" not in err
+def test_many_groups_get_a_line_each(printed):
+    names = [f"a-long-name-of-a-model-{letter}-on-gsm8k" for letter in "pqrstu"]
+    rows = [
+        row for at, name in enumerate(names) for row in make_traces(12, 4 + 4 * at, at, group=name)
+    ]
+    out = printed(pd.DataFrame(rows))
+    assert "Each against p: paired on 12 questions" in out
+    assert all(
+        re.search(rf"^{name} +\S+% [~<>] \S+% +\S+ [~>] ", out, re.MULTILINE) for name in "qrstu"
+    )
 
 
-def test_one_groups_undefined_mean_is_said_in_words(capsys, trace_files, tiny_model, tmp_path):
-    options = ("--model", tiny_model, "--k", 1, "--limit", 2, "--out", tmp_path / "run")
-    assert "undefined" in printed(capsys, "analyze", trace_files[0], *options)[0]
+def test_a_part_that_one_side_lacks_is_undefined(printed, thinking_traces):
+    traces = thinking_traces.assign(stopped=[number in (30, 31) for number in range(60)])
+    assert re.search(
+        r"^words +undefined", printed(traces, "--by", "stopped", "--part", "reply"), re.MULTILINE
+    )

@@ -56,12 +56,19 @@ def test_a_trace_cut_off_in_thinking_that_its_prompt_opened_has_no_reply():
 
 def test_a_cut_counts_visits_and_keeps_all_their_steps():
     whole = chosen()
-    assert whole.walk_lengths.tolist() == [5, 3, 2]
+    assert whole.extents.tolist() == [5, 3, 2]
     stretches = whole.cut(np.array([0, 1, 0]), [1, 0, 4], [2, 1, 1])
     assert paths_of(stretches) == [[1, 1, 2], [4, 4], [3]]
     assert value(stretches, "words").tolist() == [6, 3, 1]
     assert paths_of(whole.cut(np.array([0]), [[0, 4]], [[2, 1]])) == [[0, 1, 1, 3]]
     assert paths_of(whole.take(np.array([2, 2, 1]))) == [PATHS[2], PATHS[2], PATHS[1]]
+
+
+def test_a_cut_of_text_counts_words_and_keeps_the_steps_whose_middle_it_holds():
+    text = ChosenSteps.of(chosen().source, None)
+    assert text.extents.tolist() == [9, 5, 2]
+    cuts = text.cut(np.array([1, 1, 1, 0]), [0, 0, 2, 8], [2, 3, 3, 1])
+    assert list(cuts.texts()) == ["g", "g\nh h", "h h\ni\nj", "f"]
 
 
 @pytest.mark.parametrize("part", ["all", "reply"])
