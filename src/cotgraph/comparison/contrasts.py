@@ -88,10 +88,6 @@ class Contrast:
     """Why a difference between these sides would be no finding, if it would not."""
 
     @property
-    def design(self) -> Sides:
-        return self.sides
-
-    @property
     def side_names(self) -> tuple[str, str]:
         """The group and the baseline, as a reader would call them."""
         group, baseline = (side_name(self.by, self.labels[key]) for key in ("group", "baseline"))

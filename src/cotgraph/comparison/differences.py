@@ -3,7 +3,6 @@
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import product
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -173,10 +172,3 @@ def family_table(
         **contrast.labels, **figures, **dict(zip(_OF_THE_CONTRAST, facts, strict=True))
     )
     return add_verdicts(table, family.metrics)
-
-
-def compare_parts(trace_set: TraceSet, options: Any, pairs: Any = ()) -> pd.DataFrame:
-    from cotgraph.comparison.result import Comparison
-
-    comparison = Comparison(trace_set, options, pairs)
-    return pd.concat(map(comparison.table_of, comparison.parts), ignore_index=True)

@@ -30,7 +30,7 @@ def group_facts(trace_set: TraceSet) -> pd.DataFrame:
     }
     facts = trace_set.traces[["group"]].assign(**counts).groupby("group", sort=False).sum()
     facts["empty"] = trace_set.empty["group"].value_counts().reindex(facts.index, fill_value=0)
-    return facts.assign(share_in_loops=0.0, share_after_answer=0.0).reset_index()
+    return facts.join(means_over_questions(trace_set.attempts, ["accuracy"])).reset_index()
 
 
 def means_over_questions(

@@ -35,13 +35,13 @@ class CompareOptions(PhraseOptions, KindOptions, StepOptions):
     """The trace column whose values are the groups, such as `correct`."""
     within: str | None = None
     """Compare separately for each value of this trace column."""
-    part: PartChoice = "all"
+    part: PartChoice | None = None
     """Which part of each trace to measure. By default the thinking, where any trace marks it. A
     trace with no thinking markers serves as either part."""
     metric: Annotated[list[str], WrapValidator(_columns_or_functions)] = []
     """A numeric trace column to compare too. Repeat for more. From Python, also
     `{name: function}`, where the function takes a text and returns a number."""
-    refits: Annotated[int, Field(ge=0, le=limits.REFITS)] = 0
+    refits: Annotated[int, Field(ge=1, le=limits.REFITS)] | None = None
     """Average graph metrics over this many codebooks: the run's, and others fitted from its
     vectors. By default up to ten, as fit in a tenth of the observer's time."""
     seed: Seed | None = None

@@ -49,9 +49,7 @@ class Comparison:
     @property
     def part(self) -> PartChoice:
         """The one that leads: as asked, or else the thinking, where any trace marks it."""
-        return self.options.given().get("part") or (
-            "thinking" if self.trace_set.has_thinking else "all"
-        )
+        return self.options.part or ("thinking" if self.trace_set.has_thinking else "all")
 
     @property
     def parts(self) -> list[PartChoice]:
@@ -97,8 +95,7 @@ class Comparison:
     @cached_property
     def groups(self) -> pd.DataFrame:
         """A row for each group, as `group_facts` gives it."""
-        accuracy = means_over_questions(self.trace_set.attempts, ["accuracy"])
-        return group_facts(self.trace_set).join(accuracy, on="group")
+        return group_facts(self.trace_set)
 
     @property
     def notes(self) -> list[str]:

@@ -14,7 +14,7 @@ _STEP = (
 _NUMBER = r"(?P<number>\d{1,9}(?:\.\d{1,9})?)"
 # By axis, the part of a group's name that gives its place. The rest names its series.
 _IN_NAMES = (
-    ("step", re.compile(rf"(?i)(?<![a-z])(?:{_STEP})[-_ =]?{_NUMBER}(?P<unit>k\b)?")),
+    ("step", re.compile(rf"(?i)(?<![a-z])(?:{_STEP})[-_ =]?{_NUMBER}(?P<unit>k(?![a-z]))?")),
     ("step", re.compile(rf"(?:^|/){_NUMBER}(?P<unit>k)?$")),
     ("size", re.compile(rf"(?i)(?<![a-z\d.]){_NUMBER}(?P<unit>[mb])(?![a-z\d])")),
 )

@@ -49,10 +49,6 @@ def print_graphs(comparison: Comparison) -> None:
     _Answer(comparison, metrics, of_text=False).print()
 
 
-def print_answer(trace_set: Any) -> None:
-    print_comparison(Comparison(trace_set))
-
-
 def print_json(comparison: Comparison) -> None:
     """The table's rows. The first also holds what has no rows there, such as the phrases."""
     rows = _records(comparison.table)

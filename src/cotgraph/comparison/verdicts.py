@@ -154,16 +154,3 @@ def _joint_verdict(finding: Finding) -> str:
     # A count in the text, over an equal stretch, is a rate. If that differs, so does the habit.
     is_habit = finding.metric.needs == "text" and cuts[0].verdict == raw.verdict
     return ONLY_LENGTH if removed and finding.equal and not is_habit else UNCLEAR
-
-
-def contrast_columns(table: pd.DataFrame) -> list[str]:
-    return [column for column in ("within", "by", "group", "baseline") if column in table]
-
-
-def by_contrast(comparison: pd.DataFrame) -> list[pd.DataFrame]:
-    return [rows for _, rows in comparison.groupby(contrast_columns(comparison), sort=False)]
-
-
-def by_part(rows: pd.DataFrame) -> dict[str, pd.DataFrame]:
-    """The leading part comes first."""
-    return {str(part): own for part, own in rows.groupby("part", sort=False)}

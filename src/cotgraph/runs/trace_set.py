@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from cotgraph.answers.grades import grade_traces
+from cotgraph.answers.grades import correctness
 from cotgraph.arrays import Floats
 from cotgraph.errors import CotgraphError
 from cotgraph.metrics.annotations import Annotations
@@ -23,10 +23,9 @@ from cotgraph.metrics.table import metrics_for
 from cotgraph.options import Options, PartChoice, spread
 from cotgraph.progress import progress_bar
 from cotgraph.runs.codebooks import DepthAndK, main_setting
-from cotgraph.runs.kinds import own_classifier
 from cotgraph.runs.manifest import Codebook, read_manifest
 from cotgraph.runs.refits import affordable_refits, refitted
-from cotgraph.runs.stored import RunFolder
+from cotgraph.runs.stored import RunFolder, own_classifier
 from cotgraph.saving import as_path
 from cotgraph.text.kinds import KindClassifier, shipped_classifier
 from cotgraph.topology.graphs import Graphs
@@ -63,7 +62,7 @@ class TraceSet(SplitTraces):
     def of_runs(cls, runs: Sequence[RunFolder]) -> Self:
         """Their traces end to end, with the depths and values of k that all of them have."""
         runs = list({run.folder.resolve(): run for run in runs}.values())
-        empty = _joined_tables(runs, [getattr(run, "empty", run.traces[:0]) for run in runs])
+        empty = _joined_tables(runs, [run.empty for run in runs])
         return cls(runs[0].split if len(runs) == 1 else _joined(runs), runs, empty)
 
     @classmethod
@@ -87,7 +86,7 @@ class TraceSet(SplitTraces):
             left_out = ", ".join(name for name in metrics_for(()) if name not in self.metrics)
             notes.append(
                 f"These runs have different observers, so {left_out}, which are in an observer's "
-                "own units, are left out. Use their hop forms, and words."
+                "own units, are left out. Their forms in hops remain, and words."
             )
         if len({run.analysis.settings.split for run in self.runs}) > 1:
             notes.append(
@@ -105,10 +104,7 @@ class TraceSet(SplitTraces):
     @cached_property
     def correct(self) -> Floats:
         """For each trace 1 or 0: its label, or else its grade against the gold. NaN is unknown."""
-        traces = self.traces
-        if traces["correct"].isna().all() and traces["gold"].notna().any():
-            traces = grade_traces(traces, never_left_thinking(traces))
-        return traces["correct"].to_numpy(float, na_value=np.nan)
+        return correctness(self.traces, never_left_thinking(self.traces))
 
     @cached_property
     def attempts(self) -> pd.DataFrame:
@@ -153,17 +149,17 @@ class TraceSet(SplitTraces):
 
         With no `setting`, the metrics that need a codebook are left out.
         """
-        table = self._measured(None, part, 0)
+        table = self.measured(None, part, 0)
         if setting:
             draws, refits = [], refits or self.refits
             with progress_bar("Refitting", refits, "codebooks", show=refits > 1) as advance:
                 for refit in range(refits):
-                    draws.append(self._measured(setting, part, refit))
+                    draws.append(self.measured(setting, part, refit))
                     advance()
             table = table.join(pd.concat(draws).groupby(level=0).mean())
         return table[[name for name in self.metrics if name in table]]
 
-    def _measured(self, setting: DepthAndK | None, part: PartChoice, refit: int) -> pd.DataFrame:
+    def measured(self, setting: DepthAndK | None, part: PartChoice, refit: int) -> pd.DataFrame:
         """The metrics of one codebook or, with no `setting`, those that need none."""
         if (key := (setting, part, refit)) not in self._values:
             wanted = {
@@ -207,7 +203,7 @@ class TraceSet(SplitTraces):
 
     def distances_to_centroids(self, setting: DepthAndK) -> NDArray[np.float32]:
         arrays = (run.arrays(run.codebook(**setting._asdict())) for run in self.runs)
-        return np.concatenate([own["distances"] for own in arrays])
+        return np.concatenate([of_run["distances"] for of_run in arrays])
 
 
 def open_trace_set(sources: Sequence[Inputs], options: Options | None = None) -> TraceSet:
@@ -216,9 +212,11 @@ def open_trace_set(sources: Sequence[Inputs], options: Options | None = None) ->
     Of `options`, those that concern reading, kinds and phrases are heeded. One that changes how
     traces are read, such as `limit`, has a run read as a file is.
     """
-    sources, given = spread(sources), options.given() if options else {}
+    sources = spread(sources)
+    given = {name: getattr(options, name) for name in options.model_fields_set} if options else {}
     if not sources:
         raise CotgraphError("Name at least one file of traces, or a run.")
+    given = {name: value for name, value in given.items() if value is not None}
     reading = {name: given[name] for name in StepOptions.model_fields if name in given}
     if all(map(_is_run, sources)) and not reading and "kinds" not in given:
         trace_set = TraceSet.of_runs([RunFolder(source) for source in sources])
