@@ -208,9 +208,3 @@ def _array(values: list[Any], arrow_type: pa.DataType) -> pa.Array:
     if arrow_type == _ANY_SHAPE:
         values = [None if value is None else _as_json(value) for value in values]
     return pa.array(values, arrow_type)
-
-
-def write_csv(table: pd.DataFrame, path: Path, separator: str = ",") -> None:
-    _write_text(
-        plain_rows(table), list(table), path, Path("t.tsv" if separator != "," else "t.csv")
-    )

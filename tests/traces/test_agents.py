@@ -8,7 +8,7 @@ import pytest
 from cotgraph import read_traces
 from cotgraph.text.steps import in_thinking, split_steps
 from cotgraph.traces.options import ReadOptions
-from cotgraph.traces.reading import stream_rows
+from cotgraph.traces.reading import TraceStream
 
 
 def turn(role, content, **more):
@@ -149,7 +149,7 @@ def test_a_bare_chat_is_about_its_last_question_and_says_so(assert_reads, caplog
 def test_worked_examples_in_the_prompt_are_earlier_turns_and_no_trace():
     examples = [turn("system", "S"), turn("user", "One?"), turn("assistant", "One.")]
     frame = pd.DataFrame([{"messages": [*examples, ASK], "response": "Done."}])
-    ((trace,),) = (row.traces for row in stream_rows([frame], ReadOptions()))
+    ((trace,),) = (row.traces for row in TraceStream([frame], ReadOptions()).rows())
     assert (trace["question"], trace["text"]) == ("Q", "Done.")
     assert json.loads(trace["earlier_turns"]) == examples
 

@@ -182,3 +182,11 @@ def test_an_id_pairs_other_prompts_only_if_they_ask_the_same(prompt, are_paired)
     paired = read_traces(groups, id_field="id")
     assert paired["question_id"].tolist() == list("01234") * 4
     assert read_traces(paired.drop(columns="id"))["question_id"].equals(paired["question_id"])
+
+
+def test_a_folder_of_replies_in_plain_text(tmp_path):
+    for name in ("2.txt", "10.txt", "README.md"):
+        (tmp_path / name).write_text(f"Reply {name}")
+    traces = read_traces(tmp_path)
+    assert traces["text"].tolist() == ["Reply 2.txt", "Reply 10.txt"]
+    assert set(traces["group"]) == {tmp_path.name}

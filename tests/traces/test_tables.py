@@ -8,7 +8,7 @@ import pytest
 
 from cotgraph import CotgraphError, read_traces
 from cotgraph.traces.options import ReadOptions
-from cotgraph.traces.reading import stream_rows
+from cotgraph.traces.reading import TraceStream
 from tests.tiny import write_jsonl
 
 TYPED = {
@@ -43,7 +43,7 @@ def test_a_spreadsheets_numbers_are_numbers_but_its_ids_and_answers_are_text(tmp
     expected = TEXTS | {name: values for name, (_, values) in TYPED.items()}
     table = read_traces(tmp_path / "t.csv")
     assert table[list(expected)].to_dict("list") == expected
-    streamed = [row.traces[0] for row in stream_rows([tmp_path / "t.csv"], ReadOptions())]
+    streamed = [row.traces[0] for row in TraceStream([tmp_path / "t.csv"], ReadOptions()).rows()]
     assert {name: [trace.get(name) for trace in streamed] for name in expected} == expected
 
 

@@ -66,7 +66,7 @@ class Layout:
     """Gives the fields below `parsed`, or refuses the row."""
     same_row: FieldPaths = ()
     """Rows that agree on these fields are one row, written more than once."""
-    bookkeeping: FieldPaths = ()
+    ignored: FieldPaths = ()
     """Fields that are neither kept as columns nor reported as unread."""
 
     def with_text(self, *paths: str) -> "Layout":
@@ -80,21 +80,26 @@ class Layout:
             raise BadRowError(f"its fields are not as {self.name} writes them") from None
 
 
-def _plain(name: str, signature: FieldPaths, **roles: str) -> Layout:
-    """A layout that has one field for each role."""
-    return Layout(name, signature, {role: (path,) for role, path in roles.items()})
+def _layout(
+    name: str, signature: str, derive: Callable[[Fields], Fields] | None = None, **roles: str
+) -> Layout:
+    """A layout whose paths are given with spaces between them."""
+    paths = {role: tuple(names.split()) for role, names in roles.items()}
+    same_row, ignored = paths.pop("same_row", ()), paths.pop("ignored", ())
+    return Layout(name, tuple(signature.split()), paths, derive, same_row, ignored)
 
 
-def _replies(name: str, signature: FieldPaths, *texts: str, **roles: FieldPaths) -> Layout:
+def _replies(name: str, signature: str, text: str, **roles: str) -> Layout:
     """A provider's replies, in which a request that failed is a bad row."""
-    ids = ("custom_id", "recordId", "key", "id")
-    return Layout(name, signature, {"text": texts, "id": ids, **roles}, _unless_failed)
+    return _layout(
+        name, signature, _unless_failed, text=text, id="custom_id recordId key id", **roles
+    )
 
 
-def _any_reply(body: str) -> FieldPaths:
+def _any_reply(body: str) -> str:
     """Where the message is in a batch, which may hold any provider's replies."""
     messages = ("choices.message", "choices.text", "output.message", "output", "content")
-    return tuple(f"{body}.{path}" for path in (*messages, "generation"))
+    return " ".join(f"{body}.{path}" for path in (*messages, "generation"))
 
 
 def _unless_failed(row: Fields) -> Fields:
@@ -154,182 +159,157 @@ def _topology_of_reasoning(row: Fields) -> Fields:
     return {"gold": (as_text(find(row, "Answer")) or "").rpartition("The answer is:")[2].strip()}
 
 
-COTGRAPH = _plain(
-    "cotgraph", COLUMNS, text="text", question="question", gold="gold", correct="correct"
+_GOLD = " ".join(COMMON["gold"])
+COTGRAPH = _layout(
+    "cotgraph", " ".join(COLUMNS), text="text", question="question", gold="gold", correct="correct"
 )
-LM_EVAL = Layout(
+LM_EVAL = _layout(
     "lm-evaluation-harness",
-    ("doc", "resps"),
-    {
-        "question": (
-            *(f"doc.{name}" for name in QUESTION),
-            *("arguments.gen_args_0.arg_0", "arguments.0.0"),
-        ),
-        "text": ("resps.0",),
-        "gold": ("parsed.target",),
-        "correct": (),  # Its metrics are those of one filter among several.
-        "logged_prompt": ("parsed.prompt",),
-    },
+    "doc resps",
     _lm_eval,
-    same_row=("doc_id", "doc", "resps"),
-    bookkeeping=("doc", "arguments", "filtered_resps"),
+    question=" ".join(f"doc.{name}" for name in QUESTION)
+    + " arguments.gen_args_0.arg_0 arguments.0.0",
+    text="resps.0",
+    gold="parsed.target",
+    correct="",  # Its metrics are those of one filter among several.
+    logged_prompt="parsed.prompt",
+    same_row="doc_id doc resps",
+    ignored="doc arguments filtered_resps",
 )
 # The first that fits is taken.
 NAMED = (
     COTGRAPH,
-    _replies("chat completion", ("choices.0.message",), "choices.message"),
-    _replies("Responses API", ("output.0.type",), "output"),
-    _replies("Anthropic", ("content.0.type", "stop_reason"), "content"),
-    _replies("Gemini", ("candidates.0.content",), "candidates.content"),
-    _replies("Bedrock", ("output.message",), "output.message"),
-    _replies(
-        "OpenAI batch output", ("custom_id", "response", "error"), *_any_reply("response.body")
-    ),
-    _replies("Anthropic batch output", ("custom_id", "result.type"), "result.message.content"),
-    _replies("Gemini batch output", ("response.candidates",), "response.candidates.content"),
+    _replies("chat completion", "choices.0.message", "choices.message"),
+    _replies("Responses API", "output.0.type", "output"),
+    _replies("Anthropic", "content.0.type stop_reason", "content"),
+    _replies("Gemini", "candidates.0.content", "candidates.content"),
+    _replies("Bedrock", "output.message", "output.message"),
+    _replies("OpenAI batch output", "custom_id response error", _any_reply("response.body")),
+    _replies("Anthropic batch output", "custom_id result.type", "result.message.content"),
+    _replies("Gemini batch output", "response.candidates", "response.candidates.content"),
     _replies(
         "Bedrock batch output",
-        ("modelInput", "modelOutput"),
-        *_any_reply("modelOutput"),
-        question=("modelInput.messages", "modelInput.prompt"),
+        "modelInput modelOutput",
+        _any_reply("modelOutput"),
+        question="modelInput.messages modelInput.prompt",
     ),
-    _plain("Ollama", ("message", "done"), text="message"),
+    _layout("Ollama", "message done", text="message"),
     LM_EVAL,
-    Layout(
+    _layout(
         "Inspect",
-        ("input", "target", "messages", "epoch"),
-        {
-            "question": ("input",),
-            "text": ("messages",),
-            "gold": ("target",),
-            "correct": ("parsed.score",),
-            "finish_reason": ("output.choices.0.stop_reason",),
-            "truncated": ("parsed.met_limit",),
-        },
+        "input target messages epoch",
         _inspect,
-        bookkeeping=("events", "attachments", "scores", "metadata", "store", "output", "error"),
+        question="input",
+        text="messages",
+        gold="target",
+        correct="parsed.score",
+        finish_reason="output.choices.0.stop_reason",
+        truncated="parsed.met_limit",
+        ignored="events attachments scores metadata store output error",
     ),
-    Layout(
+    _layout(
         "HELM",
-        ("instance", "request", "result"),
-        {
-            "question": ("parsed.question",),
-            "text": ("result.completions.text",),
-            "gold": ("parsed.gold",),
-            "id": ("instance.id",),
-        },
+        "instance request result",
         _helm,
-        bookkeeping=("instance", "request"),
+        question="parsed.question",
+        text="result.completions.text",
+        gold="parsed.gold",
+        id="instance.id",
+        ignored="instance request",
     ),
-    _plain(
-        "OpenCompass", ("origin_prompt", "prediction"), question="origin_prompt", text="prediction"
-    ),
-    _plain(
+    _layout("OpenCompass", "origin_prompt prediction", question="origin_prompt", text="prediction"),
+    _layout(
         "OpenCompass results",
-        ("prompt", "origin_prediction", "references"),
+        "prompt origin_prediction references",
         text="origin_prediction",
         gold="references",
     ),
-    _plain("NeMo-Skills", ("generation", "expected_answer"), text="generation"),
-    Layout(
-        "slime",
-        ("prompt", "response", "label", "status"),
-        {"text": ("response",), "gold": (*COMMON["gold"], "label")},
-    ),
-    Layout(
+    _layout("NeMo-Skills", "generation expected_answer", text="generation"),
+    _layout("slime", "prompt response label status", text="response", gold=f"{_GOLD} label"),
+    _layout(
         "verifiers episodes",
-        ("traces.0.nodes",),
-        {
-            "question": ("task.data.prompt", "traces.task.data.prompt"),
-            "text": ("traces.nodes.message",),
-            "gold": ("task.data.answer", "traces.task.data.answer"),
-            "finish_reason": ("traces.nodes.-1.finish_reason",),
-            "group": (),
-        },
-        bookkeeping=("task", "traces", "env"),
+        "traces.0.nodes",
+        question="task.data.prompt traces.task.data.prompt",
+        text="traces.nodes.message",
+        gold="task.data.answer traces.task.data.answer",
+        finish_reason="traces.nodes.-1.finish_reason",
+        group="",
+        ignored="task traces env",
     ),
-    Layout(
+    _layout(
         "TRL completions",
-        ("prompt", "completion", "advantage"),
-        {"text": ("completion",), "gold": (*COMMON["gold"], "solution")},
+        "prompt completion advantage",
+        text="completion",
+        gold=f"{_GOLD} solution",
     ),
-    _plain("SWE-agent", ("trajectory", "history"), text="history"),
-    Layout(
+    _layout("SWE-agent", "trajectory history", text="history"),
+    _layout(
         "lighteval",
-        ("doc", "model_response"),
-        {
-            "question": ("doc.query",),
-            "reasoning": ("model_response.reasonings",),
-            "text": ("model_response.text",),
-            "gold": ("parsed.gold",),
-        },
+        "doc model_response",
         _lighteval,
-        bookkeeping=("doc", "model_response"),
+        question="doc.query",
+        reasoning="model_response.reasonings",
+        text="model_response.text",
+        gold="parsed.gold",
+        ignored="doc model_response",
     ),
-    Layout(
-        "verl",
-        ("input", "output", "gts"),
-        {"text": ("output",), "gold": ("gts.ground_truth", "gts")},
-    ),
-    _plain(
-        "Qwen2.5-Math evaluation",
-        ("question", "code", "gt"),
-        text="code",
-        gold="gt",
-        correct="score",
-    ),
-    Layout(
+    _layout("verl", "input output gts", text="output", gold="gts.ground_truth gts"),
+    _layout("Qwen2.5-Math evaluation", "question code gt", text="code", gold="gt", correct="score"),
+    _layout(
         "Alpaca",
-        ("instruction", "input", "output"),
-        {"question": ("parsed.question",), "text": ("output",)},
+        "instruction input output",
         _alpaca,
-        bookkeeping=("instruction", "input"),
+        question="parsed.question",
+        text="output",
+        ignored="instruction input",
     ),
-    _plain(
+    _layout(
         "s1K-1.1",
-        ("deepseek_thinking_trajectory", "deepseek_attempt"),
+        "deepseek_thinking_trajectory deepseek_attempt",
         reasoning="deepseek_thinking_trajectory",
         text="deepseek_attempt",
         gold="solution",
     ),
-    _plain(
+    _layout(
         "s1K",
-        ("thinking_trajectories", "attempt"),
+        "thinking_trajectories attempt",
         reasoning="thinking_trajectories",
         text="attempt",
         gold="solution",
     ),
-    _plain(
+    _layout(
         "OpenR1-Math",
-        ("problem", "generations"),
+        "problem generations",
         text="generations",
         correct="correctness_math_verify",
         finish_reason="finish_reasons",
     ),
-    _plain(
+    _layout(
         "OpenThoughts",
-        ("deepseek_reasoning", "deepseek_solution"),
+        "deepseek_reasoning deepseek_solution",
         reasoning="deepseek_reasoning",
         text="deepseek_solution",
         gold="ground_truth_solution",
     ),
     # Late, since some data sets repeat one of their traces as a chat.
-    _plain("messages", ("messages",), text="messages"),
-    _plain("ShareGPT", ("conversations",), text="conversations"),
-    _plain("gpt-oss channels", ("analysis", "final"), reasoning="analysis", text="final"),
+    _layout("messages", "messages", text="messages"),
+    _layout("ShareGPT", "conversations", text="conversations"),
+    _layout("gpt-oss channels", "analysis final", reasoning="analysis", text="final"),
 )
 # Benchmarks have these fields too, so they are tried only where nothing else could be the trace.
 LAST_RESORTS = (
-    _replies("text completion", ("choices.0.text",), "choices.text"),
-    _plain("LIMO", ("question", "solution", "answer"), text="solution"),
+    _replies("text completion", "choices.0.text", "choices.text"),
+    _layout("LIMO", "question solution answer", text="solution"),
 )
 # Their `correct` is 0 in every row, through a bug, so it is no label.
-TOPOLOGY_OF_REASONING = Layout(
+TOPOLOGY_OF_REASONING = _layout(
     "Topology of Reasoning",
-    ("Question", "generated_text", "Answer", "correct"),
-    {"text": ("generated_text",), "gold": ("parsed.gold",), "correct": ()},
+    "Question generated_text Answer correct",
     _topology_of_reasoning,
-    bookkeeping=("Question", "Answer"),
+    text="generated_text",
+    gold="parsed.gold",
+    correct="",
+    ignored="Answer",
 )
 PLAIN = Layout("plain fields", (), {})
 

@@ -59,7 +59,8 @@ class Reading:
 @takes(ReadOptions)
 def read_traces(*sources: Inputs, **keywords: Any) -> pd.DataFrame:
     """Read files, folders, hub data sets or DataFrames into one table, a row a trace."""
-    return read_sources(sources, ReadOptions.check(keywords), in_file_order=True).traces
+    reading = read_sources(sources, ReadOptions.check(keywords), in_file_order=True)
+    return reading.traces.drop(columns=[*ORIGIN_COLUMNS], errors="ignore")
 
 
 @takes(StepOptions)
@@ -72,7 +73,8 @@ def read(*sources: Inputs, out: FilePath | None = None, **keywords: Any) -> pd.D
     path = new_file(out, ENDINGS) if out else None
     reading = read_sources(sources, options, in_file_order=True)
     if path:
-        write_table(pd.concat([reading.traces, reading.empty]), path)
+        table = pd.concat([reading.traces, reading.empty])
+        write_table(table.drop(columns=[*ORIGIN_COLUMNS], errors="ignore"), path)
     return pd.DataFrame(map(vars, reading.summaries))
 
 
@@ -136,35 +138,27 @@ class TraceStream:
         return rows
 
 
-def stream_rows(inputs: Sequence[Inputs], options: ReadOptions) -> Iterator[Row]:
-    return TraceStream(inputs, options).rows()
-
-
 def read_sources(
     inputs: Sequence[Inputs],
     options: ReadOptions,
     stored_groups: Mapping[str, str] | None = None,
     *,
-    by_part: bool = True,
     into: Path | None = None,
     in_file_order: bool = False,
 ) -> Reading:
     """The sources' traces as one table, with their steps. A file's checkpoints come in order.
 
-    With `into`, as in `TraceStream`, the table also says where each trace came from.
+    The table also says where each trace came from. `stored_groups` and `into` are `TraceStream`'s.
     """
     stream = TraceStream(inputs, options, stored_groups, into)
     rows = list(stream.rows(at_once=True, with_fields=False))
     for row in rows:
         for trace in row.traces:
-            if not into:
-                for name in ORIGIN_COLUMNS:
-                    trace.pop(name, None)
-            elif not row.reader.source.run and "origin_row" not in trace:
+            if not row.reader.source.run and "origin_row" not in trace:
                 trace.update(origin_file=row.reader.source.origin, origin_row=row.number)
     rows = rows if in_file_order else in_numeric_order(rows)
     split = options.split if isinstance(options, StepOptions) else "lines"
-    spans = [split_steps(trace["text"], split, by_part=by_part) for trace in traces_in(rows)]
+    spans = [split_steps(trace["text"], split) for trace in traces_in(rows)]
     _summarise(stream.readers, rows, spans)
     table = trace_table(traces_in(rows))
     is_empty = np.array([not len(steps) for steps in spans], bool)

@@ -1,6 +1,7 @@
 """One source's rows, each with the traces in it."""
 
 import logging
+import math
 import re
 import sys
 from collections import Counter, defaultdict
@@ -123,13 +124,11 @@ class RowReader:
             logger.warning(f"Passing over {record.place} of {self.source.name}: it has no trace.")
             return []
         traces = [] if self._is_totals(fields) else self.mapping.traces(fields)
-        for text in (trace["text"] for trace in traces):
-            if len(text) > (most := limits.STEPS_PER_TRACE) < (steps := self._steps(text)):
+        split, most = getattr(self.options, "split", "lines"), limits.STEPS_PER_TRACE
+        for text in (trace["text"] for trace in traces if len(trace["text"]) > most):
+            if (steps := len(split_steps(text, split))) > most:
                 raise BadRowError(f"its {steps:,} steps are past the limit of {most:,}")
         return traces
-
-    def _steps(self, text: str) -> int:
-        return len(split_steps(text, getattr(self.options, "split", "lines")))
 
     def _is_totals(self, fields: Fields) -> bool:
         """Whether a row is blank, or sums up the others. It is then not even an empty trace."""
@@ -148,10 +147,8 @@ class RowReader:
         """A spreadsheet's row, whatever its line endings, with None for a cell of spaces."""
         if not self.is_spreadsheet:
             return fields
-        texts = {key: cell for key, cell in fields.items() if isinstance(cell, str)}
-        return fields | {
-            k: _LINE_BREAK.sub("\n", c) if c.strip() else None for k, c in texts.items()
-        }
+        texts = {k: _LINE_BREAK.sub("\n", c) for k, c in fields.items() if isinstance(c, str)}
+        return fields | {key: text if text.strip() else None for key, text in texts.items()}
 
     def _opening(self) -> list[Fields]:
         """The first rows. One that is past the limit is never looked at."""
@@ -203,28 +200,24 @@ def open_readers(sources: Sequence[Source], options: ReadOptions) -> list[RowRea
 
 
 def _with_folders_joined(sources: Sequence[Source], options: ReadOptions) -> list[Source]:
-    files = {source.key: source.path for source in sources if source.path and not source.run}
-    neighbours = Counter(path.parent for path in files.values())
+    """The sources, with one for each folder whose files, as a few of them show, hold one row."""
+    parents = {source: source.path.parent for source in sources if source.path and not source.run}
+    sizes = Counter(parents.values())
     folders: dict[Path, list[Source]] = defaultdict(list)
-    for source in sources:
-        if path := files.get(source.key):  # An agent's log may have a folder to itself.
-            folders[path.parent if neighbours[path.parent] > 1 else path.parent.parent].append(
-                source
-            )
-    joined: dict[str, Source] = {}
-    for folder, some in folders.items():
+    for source, parent in parents.items():  # An agent's log may have a folder to itself.
+        folders[parent if sizes[parent] > 1 else parent.parent].append(source)
+    joined: dict[Source, Source] = {}
+    for folder, files in folders.items():
         # A few files that the user names one by one are meant as groups, however small.
-        if len(some) >= (2 if some[0].is_in_folder else _FILES_PROBED + 1):
-            probed = some[:: -(-len(some) // _FILES_PROBED)]
-            counts = [n for source in probed if (n := _questions_in(source, options))]
+        if len(files) > (1 if files[0].is_in_folder else _FILES_PROBED):
+            probed = files[:: math.ceil(len(files) / _FILES_PROBED)]
+            counts = [count for source in probed if (count := _rows_in(source, options))]
             if len(counts) > 1 and max(counts) == 1:
-                joined |= dict.fromkeys(
-                    (source.key for source in some), folder_source(folder, some)
-                )
-    return list(dict.fromkeys(joined.get(source.key, source) for source in sources))
+                joined |= dict.fromkeys(files, folder_source(folder, files))
+    return list(dict.fromkeys(joined.get(source, source) for source in sources))
 
 
-def _questions_in(source: Source, options: ReadOptions) -> int:
+def _rows_in(source: Source, options: ReadOptions) -> int:
     """0 for a file of settings, 1 for one row, and 2 for more."""
     if len(list(islice(source.records(expected_names(options)), 2))) == 2:
         return 2

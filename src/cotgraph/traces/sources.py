@@ -16,6 +16,7 @@ from cotgraph.options import spread
 from cotgraph.saving import FilePath, locate, natural_order
 from cotgraph.traces.containers.files import (
     ENDINGS_IN_WORDS,
+    REPLY_ENDINGS,
     ending_of,
     is_saved_dataset,
     read_file,
@@ -31,7 +32,7 @@ _HUB_ID = re.compile(r"[\w.-]+/[\w.-]+(:[\w.-]*){0,2}")
 _LONGEST_FILE_NAME = 255
 # HELM writes many files about a run. This one has the traces.
 _HELM_TRACES = "scenario_state.json"
-_NOT_TRACES = (".", "~$", "dataset_dict.json")
+_NOT_TRACES = (".", "~$", "README", "dataset_dict.json")
 _RUN_TRACES, RUN_EMPTY, _RUN_DROPPED = "traces.parquet", "empty.parquet", "dropped"
 _CHECKPOINT = re.compile(
     r"(?:(?<![a-z])(?:steps?|checkpoint|ckpt|iter|iteration|epoch|completions)[-_=]?|^|/)"
@@ -150,6 +151,8 @@ def _named_sources(name: str) -> list[Source]:
     if _is_run(path) and locate(path, _RUN_TRACES).exists():
         return [replace(_file_source(path / _RUN_TRACES), name=name)]
     files = sorted(_files_in(path), key=natural_order)
+    # Beside other files, one of plain text is a note or a log.
+    files = [file for file in files if ending_of(file) not in REPLY_ENDINGS] or files
     if not files:
         raise CotgraphError(f"{path} holds no trace files ({ENDINGS_IN_WORDS}).")
     return [replace(_file_source(file), is_in_folder=len(files) > 1) for file in files]

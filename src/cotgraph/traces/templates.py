@@ -1,7 +1,9 @@
 """Prompts that were decoded with their chat template, by themselves or in front of the trace."""
 
 import re
+from itertools import compress
 
+from cotgraph.text.markers import ENDS_OF_TURN
 from cotgraph.traces.replies import Block
 from cotgraph.traces.turns import Exchange, Turn, last_question
 
@@ -21,16 +23,14 @@ def _header(*names: str) -> str:
 _SYSTEM = _header("system", "developer")
 _USER = rf"{_header('user')}|\[INST\]|(?<! )user\n\n"
 _ASSISTANT = rf"{_header('assistant', 'model')}|\[/INST\]|assistant\n\n"
+_SPEAKERS = ("system", "user", "assistant")
 _HEADER = re.compile(f"({_SYSTEM})|({_USER})|({_ASSISTANT})")
 # DeepSeek's template puts the system prompt first, with no header.
 _OPENS_TEMPLATE = re.compile(
     rf"{_SPECIAL}(?:{_SYSTEM}|{_USER})|\s*<｜begin▁of▁sentence｜>(?s:.*?)<｜User｜>"
 )
 _ANSWER_BEGINS = re.compile(rf"{_ASSISTANT}|(?<!\S)Assistant:|### Response:")
-_AROUND_A_TURN = re.compile(
-    r"<\|(?:im_end|eot_id|end|\w*text|pad)\|>|<end_of_turn>|<turn\|>|<｜\w+▁of▁sentence｜>"
-    r"|\A\s*(?:<s>|<bos>|<pad>)+|</s>"
-)
+_AROUND_A_TURN = re.compile("|".join([*ENDS_OF_TURN, "</s>", rf"\A{_SPECIAL}"]))
 _BEFORE_QUESTION = re.compile(rf"{_SPECIAL}(?:(?:Question|Problem|Q|User):\s*)?")
 _AFTER_QUESTION = re.compile(r"\s*(?:(?:Answer|Solution|A):)?")
 _SHORTEST_QUESTION = 12
@@ -41,14 +41,12 @@ def prompt_in_template(prompt: str) -> Exchange | None:
     """The question and the turns before it, if the prompt is in a chat template."""
     if not _OPENS_TEMPLATE.match(prompt):
         return None
-    turns, speaker, start = [], "system", 0
-    for header in [*_HEADER.finditer(prompt), None]:
-        if text := _AROUND_A_TURN.sub(
-            "", prompt[start : header.start() if header else None]
-        ).strip():
-            turns.append(Turn(speaker, [Block("text", text)]))
-        if header:
-            speaker, start = ("system", "user", "assistant")[header.lastindex - 1], header.end()  # type: ignore[operator]
+    opening, *rest = _HEADER.split(prompt)
+    # After each header come its three groups, of which one matched, and then the turn's text.
+    headers = (rest[at : at + 3] for at in range(0, len(rest), 4))
+    speakers = ["system", *(next(compress(_SPEAKERS, header)) for header in headers)]
+    texts = (_AROUND_A_TURN.sub("", text).strip() for text in (opening, *rest[3::4]))
+    turns = [Turn(who, [Block("text", t)]) for who, t in zip(speakers, texts, strict=True) if t]
     earlier, question, _ = last_question(turns)
     return Exchange(earlier, question, []) if question else None
 

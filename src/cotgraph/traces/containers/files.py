@@ -25,10 +25,13 @@ from cotgraph.traces.containers.spreadsheets import read_csv, read_xlsx
 from cotgraph.traces.records import Fields, Record
 
 _JSON, _CSV = (".jsonl", ".json", ".ndjson", ".jsonl.out", ".traj"), (".csv", ".tsv")
+REPLY_ENDINGS = (".txt", ".md")
+"""Of a file that is one reply."""
 _PACKED = (".gz", ".zst", ".zstd")
 ENDINGS = (
     *(ending + packed for packed in ("", *_PACKED) for ending in _JSON + _CSV),
     *(".parquet", ".arrow", ".xlsx", ".eval"),
+    *REPLY_ENDINGS,
 )
 ENDINGS_IN_WORDS = ", ".join(end for end in ENDINGS if not end.endswith(_PACKED)) + ", .gz or .zst"
 _DAMAGE = (
@@ -74,11 +77,13 @@ def read_file(path: Path, expected: Collection[str]) -> Iterator[Record]:
         else:
             with _open_text(path) as file:
                 opening = file.read(_OPENING)
-            with _open_text(path, None if ending.startswith(_JSON) else "") as file:
-                if ending.startswith(_JSON):
-                    yield from with_sessions_joined(read_json(file, str(path), opening))
-                else:
+            with _open_text(path, "" if ending.startswith(_CSV) else None) as file:
+                if ending.startswith(_CSV):
                     yield from read_csv(file, str(path), opening, expected)
+                elif ending in REPLY_ENDINGS and not opening.startswith(('{"', "[{")):
+                    yield Record("line 1", {"text": file.read(limits.TRACE_CHARACTERS + 1)})
+                else:
+                    yield from with_sessions_joined(read_json(file, str(path), opening))
     except UnicodeDecodeError:
         raise CotgraphError(f"{path} is not UTF-8 text. Save it with that encoding.") from None
     except _DAMAGE as error:

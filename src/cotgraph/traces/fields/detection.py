@@ -11,17 +11,9 @@ from cotgraph.traces import layouts
 from cotgraph.traces.fields.gold import names_gold
 from cotgraph.traces.fields.mapping import FieldMapping, is_one_text
 from cotgraph.traces.fields.nesting import inner_rows, places_of_rows
-from cotgraph.traces.fields.roles import assign_roles, reasoning_fields
-from cotgraph.traces.layouts import (
-    COMMON,
-    LAST_RESORTS,
-    LIKE_A_REPLY,
-    NAMED,
-    PLAIN,
-    TEXT,
-    Layout,
-    present,
-)
+from cotgraph.traces.fields.reasoning import reasoning_fields
+from cotgraph.traces.fields.roles import assign_roles
+from cotgraph.traces.layouts import COMMON, LIKE_A_REPLY, NAMED, PLAIN, TEXT, Layout, present
 from cotgraph.traces.options import ReadOptions
 from cotgraph.traces.records import (
     AmbiguityError,
@@ -43,8 +35,8 @@ ROWS_TO_CHOOSE_FROM = 100
 _FIELDS_LISTED = 40
 _DEEPEST_ROWS = 3
 _LIKE_A_TRACE = re.compile(
-    r"(.*(response|output|completion|generation|reply|prediction)s?|trace|content|preds?|gens?|results?)(text|list|str)?"
-    r"|(generated|predicted|model|llm)(text|answer|solution)s?"
+    r"(.*(response|output|completion|generation|reply|prediction)s?|trace|content|(pred|gen|result)s?)"
+    r"(text|list|str)?|(generated|predicted|model|llm)(text|answer|solution)s?"
 )
 _LIKE_A_QUESTION = re.compile("question|problem|prompt|instruction|input|query|template")
 
@@ -58,7 +50,7 @@ class NoTraceFieldError(CotgraphError):
 
 def expected_names(options: ReadOptions) -> set[str]:
     """The names by which a table's header row is recognised."""
-    signatures = (layout.signature for layout in (*NAMED, *LAST_RESORTS))
+    signatures = (layout.signature for layout in (*NAMED, *layouts.LAST_RESORTS))
     known = (*signatures, *COMMON.values(), TEXT, REASONING_FIELDS)
     return {canonical(path) for paths in (*known, _chosen(options).values()) for path in paths}
 
@@ -111,11 +103,9 @@ def _inner_mapping(
     # A harness's log, say, has several lists with text in them, but one with the questions too.
     first, *others = [place for place in found if found[place].seen["question"]] or found
     if rivals := [place for place in others if first and not place.startswith(f"{first}.")]:
-        texts = {
-            at: found[at].seen["text"] + found[at].seen["reasoning"] for at in (first, *rivals)
-        }
+        texts = {at: (*found[at].seen["text"], *found[at].seen["reasoning"]) for at in found}
         raise AmbiguityError(
-            [".".join((*ways[at], *paths[:1])) for at, paths in texts.items()], "text"
+            [".".join(ways[at] + texts[at][:1]) for at in (first, *rivals)], "text"
         )
     return found[first], ways[first]
 
@@ -165,7 +155,9 @@ def _other_layout(rows: list[Fields], keys: list[str], chosen: Chosen, name: str
         if len(replies := [path for path in found if canonical(path) != "trace"]) == 1:
             return PLAIN.with_text(*replies)
         raise AmbiguityError(found, "text")
-    if last := next((layout for layout in LAST_RESORTS if _has(rows, layout.signature)), None):
+    if last := next(
+        (layout for layout in layouts.LAST_RESORTS if _has(rows, layout.signature)), None
+    ):
         return last
     if "reasoning" in chosen or reasoning_fields(rows, (), anywhere=False):
         return PLAIN.with_text(*_reply_field(rows, keys, gold_is_chosen="gold" in chosen))
@@ -207,12 +199,12 @@ def _usual_fields(rows: list[Fields], keys: list[str]) -> FieldPaths:
 def _other_fields(rows: list[Fields], keys: list[str]) -> FieldPaths:
     """Conversations, or else texts that show thinking, or else prose that is named like a trace."""
     # A file of turns, one a row, has the user's words under `content` too.
-    own = [] if any(speaker_of(row) == "user" for row in rows) else _the_models(keys)
-    thinking = (key for key in own if _most(_shows_thinking(row.get(key)) for row in rows))
+    free = [] if any(speaker_of(row) == "user" for row in rows) else _the_models(keys)
+    thinking = (key for key in free if _most(_shows_thinking(row.get(key)) for row in rows))
     return (
-        _holding(_assistant_turns, rows, own)
+        _holding(_assistant_turns, rows, free)
         or tuple(key for key in thinking if not names_reasoning(key))
-        or _holding(_is_prose, rows, (k for k in own if _LIKE_A_TRACE.fullmatch(canonical(k))))
+        or _holding(_is_prose, rows, (k for k in free if _LIKE_A_TRACE.fullmatch(canonical(k))))
         # A file may well open with empty traces.
         or tuple(path for path in _among(TEXT, keys) if not present(rows, (path,)))[:1]
     )
@@ -221,7 +213,7 @@ def _other_fields(rows: list[Fields], keys: list[str]) -> FieldPaths:
 def _reply_field(rows: list[Fields], keys: list[str], *, gold_is_chosen: bool) -> FieldPaths:
     """The reply that goes with a field of reasoning, if any. Alone, it could be the gold."""
     replies = [k for k in _the_models(keys) if LIKE_A_REPLY.search(k) and not names_reasoning(k)]
-    golds = [key for key in keys if names_gold(key) and not _holding(_is_verdict, rows, [key])]
+    golds = [key for key in keys if names_gold(key) and not isinstance(rows[0].get(key), bool)]
     replies = [key for key in replies if key not in golds]
     prose = sorted(_holding(_is_prose, rows, replies), key=lambda key: "solution" in key.lower())
     # A short `answer` is the gold, unless another field is.
@@ -232,7 +224,7 @@ def _reply_field(rows: list[Fields], keys: list[str], *, gold_is_chosen: bool) -
 def _whole_field(rows: list[Fields], paths: FieldPaths) -> str | None:
     """Of several fields, the one that all the others were cut from."""
     texts = [{path: (as_text(find(row, path)) or "").strip() for path in paths} for row in rows]
-    wholes = (p for p in paths if all(part in own[p] for own in texts for part in own.values()))
+    wholes = (p for p in paths if all(part in row[p] for row in texts for part in row.values()))
     return next(wholes, None)
 
 
@@ -283,10 +275,6 @@ def _holding(test: Callable[[Any], object], rows: list[Fields], paths: Iterable[
     return tuple(path for path in paths if any(passes(find(row, path)) for row in rows))
 
 
-def _is_verdict(value: Any) -> bool:
-    return isinstance(value, bool)
-
-
 def _is_text(value: Any) -> bool:
     return any(isinstance(item, str) for item in (value if isinstance(value, list) else [value]))
 
@@ -298,7 +286,7 @@ def _is_message(value: Any) -> bool:
 
 def _is_prose(value: Any) -> bool:
     """Whether it is text, and more than a number or a label."""
-    texts = [own.text for own in blocks(value)] if _is_text(value) or _is_message(value) else []
+    texts = [block.text for block in blocks(value)] if _is_text(value) or _is_message(value) else []
     return any(len(text.split()) > 2 or len(text) > 20 for text in texts)
 
 

@@ -5,8 +5,7 @@ from collections.abc import Mapping, Sequence
 from statistics import fmean, median
 from typing import Any
 
-from cotgraph.answers.final import final_answer
-from cotgraph.answers.gold import normal_gold
+from cotgraph.answers.final import answer_key, final_answer, normal_gold
 from cotgraph.traces.fields.mapping import as_gold
 from cotgraph.traces.layouts import COMMON
 from cotgraph.traces.records import AmbiguityError, Fields, as_text, canonical, spaced
@@ -52,8 +51,10 @@ class _Candidate:
             value = normal_gold(text, trace["question"])
             answer = value and _answer(trace, like=value)
             is_quoted = len(text) > _LONGEST_ANSWER and text.strip() in trace["text"]
-            self.values.append(_spelling(value))
-            self.hits.append(is_quoted or _spelling(value) == _spelling(answer) if answer else None)
+            self.values.append(answer_key(value))
+            self.hits.append(
+                is_quoted or answer_key(value) == answer_key(answer) if answer else None
+            )
             alike += [_sort(answer) == _sort(value) != "words"] if answer else []
         self.agreement = fmean([hit for hit in self.hits if hit is not None] or [0])
         self.is_like_answers = fmean(alike or [0]) > 0.5
@@ -179,7 +180,3 @@ def _sort(answer: str) -> str:
     if re.fullmatch("[A-Z]", answer):
         return "letter"
     return "number" if re.search(r"\d", answer) and answer.count(" ") < 4 else "words"
-
-
-def _spelling(answer: str) -> str:
-    return re.sub(r"\\(left|right|text\w*|[dt](?=frac))|[\s${}\\]|\.$", "", answer).lower()

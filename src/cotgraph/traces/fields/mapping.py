@@ -4,7 +4,7 @@ import json
 import re
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from cotgraph import limits
@@ -40,10 +40,11 @@ _SECRET = re.compile(
     r"(api|access|secret|private)key|secret|password|authorization|(?<!max)(?<!num)token$"
 )
 _CONSUMED = ("question", "reasoning", "text", "gold", "correct")
+_ENDINGS = ("finish_reason", "truncated", "finished")
 # A status is often the job's or the grader's, so only these speak of the text.
 _STATUS = re.compile("completed|truncated|incomplete|aborted|cancel|in_progress", re.IGNORECASE)
 # Beside a list of texts, these may be lists too, with an item for each.
-_PER_ATTEMPT = ("reasoning", "text", "correct", "truncated", "finished", "finish_reason", "status")
+_PER_ATTEMPT = ("reasoning", "text", "correct", "status", *_ENDINGS)
 _MOST_PLANS = 1000
 
 
@@ -56,15 +57,15 @@ class _Plan(NamedTuple):
     """The keys that are kept as they are."""
 
 
-@dataclass(frozen=True)
+@dataclass
 class FieldMapping:
     layout: Layout
     roles: dict[str, FieldPaths]
     """For each role, the paths to try in each row."""
     seen: dict[str, FieldPaths]
     """Those of them that the first rows have."""
-    chosen: set[str]
-    """The roles whose field the user named."""
+    chosen: dict[str, str]
+    """By role, the fields that the user named."""
     is_episode: bool = False
     """Whether the user's later turns answer the model's moves, and do not ask anew."""
     echoes_question: bool = False
@@ -73,24 +74,16 @@ class FieldMapping:
     _plans: dict[tuple[str, ...], _Plan] = field(default_factory=dict, init=False, repr=False)
 
     def describe(self) -> dict[str, str]:
-        shown = (
-            *_CONSUMED,
-            "finish_reason",
-            "truncated",
-            "finished",
-            "group",
-            *self.chosen & {"id"},
-        )
+        shown = (*_CONSUMED, *_ENDINGS, "group", *self.chosen)
         return {role: " or ".join(self.seen[role]) for role in shown if self.seen[role]}
 
-    def with_field(self, role: str, path: str | None) -> "FieldMapping":
-        return self.with_paths(role, (path,)) if path else self
+    def is_open(self, role: str) -> bool:
+        """Whether neither the user nor the layout says which field plays it."""
+        return role not in self.chosen and role not in self.layout.roles
 
-    def with_paths(
-        self, role: str, paths: FieldPaths, seen: FieldPaths | None = None
-    ) -> "FieldMapping":
-        seen = paths if seen is None else seen
-        return replace(self, roles=self.roles | {role: paths}, seen=self.seen | {role: seen})
+    def use(self, role: str, *paths: str) -> None:
+        self.roles[role] = self.seen[role] = paths
+        self._plans.clear()
 
     def traces(self, row: Fields) -> list[Fields]:
         """The row's traces, one for each attempt. `truncated` is None unless the row tells."""
@@ -128,19 +121,13 @@ class FieldMapping:
             return bool(key_for(row, path) or key_for(row, path.partition(".")[0]))
 
         roles = {role: tuple(filter(may_have, paths)) for role, paths in self.roles.items()}
-        consumed = [path for role in _CONSUMED for path in self.seen[role][:1]]
+        consumed = {role: path for role in _CONSUMED for path in self.seen[role][:1]}
         # A gold or a label of another name, such as `target`, may be wanted for --by too.
-        unusual = {*self.seen["gold"], *self.seen["correct"]} - {
-            *COMMON["gold"],
-            *COMMON["correct"],
-        }
-        dropped = [path for path in consumed if path not in unusual]
+        dropped = [p for role, p in consumed.items() if role in _CONSUMED[:3] or p in COMMON[role]]
         names = set(
-            map(canonical, (*dropped, *COLUMNS, *OPTIONAL_COLUMNS, *self.layout.bookkeeping))
+            map(canonical, (*dropped, *COLUMNS, *OPTIONAL_COLUMNS, *self.layout.ignored, ""))
         )
-        kept = [
-            k for k in keys if k and canonical(k) not in names and not _SECRET.search(canonical(k))
-        ]
+        kept = [k for k in keys if canonical(k) not in names and not _SECRET.search(canonical(k))]
         plan = _Plan({role: paths for role, paths in roles.items() if paths}, kept)
         if len(self._plans) < _MOST_PLANS:
             self._plans[keys] = plan
@@ -149,18 +136,19 @@ class FieldMapping:
     def _trace(self, values: Fields) -> Fields:
         truncated = _stated_cut_off(values)
         # Thinking with an empty reply is left open, unless the row says that it finished.
-        may_be_cut = truncated or (truncated is None and bool(self.seen["text"]))
+        may_be_cut = truncated or (truncated is None and "text" in values)
         earlier, question, text = self._exchange(values, may_be_cut)
         if (size := len(text) + len(question)) > limits.TRACE_CHARACTERS:
             raise BadRowError(
                 f"its {size:,} characters are past the limit of {limits.TRACE_CHARACTERS:,}"
             )
-        prompt = values.get(
-            "logged_prompt", values.get("rendered_prompt") or values.get("question")
-        )
+        asked = values.get("rendered_prompt") or values.get("question")
+        prompt = values.get("logged_prompt", asked)
+        # A conversation may end in the start of the assistant's turn.
+        prompt = find(prompt, "-1.content") if isinstance(prompt, list) else prompt
         if truncated is None and ends_turn(text):
             truncated = False
-        elif truncated is None and ends_in_opener(_last_words(prompt)) and not has_markers(text):
+        elif truncated is None and ends_in_opener(str(prompt)) and not has_markers(text):
             truncated = True
         messages = json.dumps(as_messages(earlier), ensure_ascii=False) if earlier else None
         return {
@@ -177,13 +165,10 @@ class FieldMapping:
 
     def _label(self, value: Any) -> bool | None:
         """A field that was only taken for the label, such as `acc`, may give partial credit."""
-        is_named = "correct" in self.chosen or "correct" in canonical(
-            "".join(self.roles["correct"])
-        )
         try:
             return as_flag(value, "its label (--correct-field)")
         except BadRowError:
-            if is_named:
+            if "correct" in self.chosen or "correct" in canonical(self.roles["correct"][0]):
                 raise
             return None
 
@@ -194,11 +179,11 @@ class FieldMapping:
             return [], as_text(values.get("question")) or "", as_text(said) or ""
         earlier, question, begun = _prompt(values.get("question"))
         if turns := as_turns(said):
-            own = find_exchange(turns, question or "", is_episode=self.is_episode)
-            if own.question is not None:
-                earlier, begun = own.earlier, []
-                question = question if "question" in self.chosen and question else own.question
-            text = render([*begun, *own.answer], truncated=truncated)
+            before, asked, answer = find_exchange(turns, question or "", is_episode=self.is_episode)
+            if asked is not None:
+                earlier, begun = before, []
+                question = question if "question" in self.chosen and question else asked
+            text = render([*begun, *answer], truncated=truncated)
         elif isinstance(said, dict | list):
             text = render([Turn("assistant", list(blocks(said)))], truncated=truncated)
         else:
@@ -216,12 +201,18 @@ class FieldMapping:
 
 
 def as_gold(value: Any, first_option: int | None = None) -> str | None:
-    gold = (
-        as_text(value[0] if isinstance(value, list) and len(value) == 1 else value) or ""
-    ).strip()
+    """A gold as text, and an option's number as its letter."""
+    value = value[0] if isinstance(value, list) and len(value) == 1 else value
+    gold = (as_text(value) or "").strip()
     if first_option is not None and len(gold) == 1 and gold.isdecimal():
         return chr(ord("A") + int(gold) - first_option)
     return gold or None
+
+
+def scopes_of(paths: FieldPaths) -> list[str]:
+    """The prefixes of the records that hold the first path, from the innermost to the row."""
+    names = paths[0].split(".")[:-1] if paths else []
+    return ["".join(f"{name}." for name in names[:depth]) for depth in range(len(names), -1, -1)]
 
 
 def _prompt(value: Any) -> Exchange:
@@ -233,11 +224,6 @@ def _prompt(value: Any) -> Exchange:
     if isinstance(value, list) and all(isinstance(item, dict) for item in value):
         value = Turn("user", list(blocks(value))).text or value
     return prompt_in_template(as_text(value) or "") or Exchange([], as_text(value), [])
-
-
-def _last_words(prompt: Any) -> str:
-    """The end of a prompt, which in a conversation may be the start of the assistant's turn."""
-    return str(find(prompt, "-1.content") if isinstance(prompt, list) else prompt)
 
 
 def _refuse_joined_tokens(text: str) -> None:
@@ -273,9 +259,8 @@ def _attempts(row: Fields, roles: Mapping[str, FieldPaths]) -> Iterator[Fields]:
         if not lists:
             yield values
             continue
-        if "text" not in lists and (
-            len(narrowed) == 1 or "." in "".join(roles.get("reasoning", ""))
-        ):
+        is_nested = "." in "".join(roles.get("reasoning", ""))
+        if "text" not in lists and (len(narrowed) == 1 or is_nested):
             lists.pop("reasoning", None)  # Beside one text, a list of reasoning is its steps.
         if lists.get("text") == [""] and "reasoning" in lists:  # As lighteval writes no replies.
             lists["text"] = [""] * len(lists["reasoning"])

@@ -50,7 +50,7 @@ def notices(mapping: FieldMapping, rows: list[Fields]) -> Iterator[str]:
 def _unread_fields(mapping: FieldMapping, rows: list[Fields]) -> list[str]:
     """The fields whose text is long on average, and in no trace's question, text or gold."""
     used = [path for paths in mapping.seen.values() for path in paths]
-    skipped = set(map(canonical, (*used, *mapping.layout.bookkeeping, *COMMON["gold"])))
+    skipped = set(map(canonical, (*used, *mapping.layout.ignored, *COMMON["gold"])))
     sizes: Counter[str] = Counter()
     read_size = 0
     for row in rows:

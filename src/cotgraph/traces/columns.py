@@ -1,1 +1,0 @@
-from cotgraph.traces.reading import ORIGIN_COLUMNS as ORIGIN_COLUMNS
