@@ -1,28 +1,17 @@
 """Traces that have what a reader of the report must be able to find."""
 
 import random
+import re
+from itertools import product
 
 import pandas as pd
 
 import cotgraph
 from tests.tiny import make_traces
 
-WORDS = [
-    "apple",
-    "river",
-    "stone",
-    "cloud",
-    "prime",
-    "angle",
-    "chord",
-    "tower",
-    "grain",
-    "sugar",
-    "field",
-    "paper",
-    "light",
-    "wheel",
-]
+WORDS = re.findall(
+    r"\w+", "apple river stone cloud prime angle chord tower grain sugar field paper light wheel"
+)
 REPEATED = ["But the ferry cannot carry a goat and a wolf.", "So the goat has to stay behind."]
 MARKED_UP = r"""<think>
 ## A plan 🙂
@@ -42,6 +31,22 @@ So the answer is 42.
 Wait, let me check that again.
 </think>
 The answer is \boxed{42}."""
+SUM = " + ".join(rf"\text{{{word}}}" for word in WORDS)
+# Formulas that are too wide for their column, and one that spans steps of different nodes.
+WIDE = "\n".join(
+    [
+        rf"\[ {SUM} = 1234 \]",
+        rf"\[ \frac{{{' + '.join(WORDS[:7])}}}{{2}} = 1234 \]",
+        rf"\[ \begin{{aligned}} x &= {SUM} = 1234 \end{{aligned}} \]",
+        r"\[ \begin{aligned}",
+        r"a &= \text{Wait, let me check that} \\",
+        r"b &= \text{sugar field paper light} \\",
+        r"c &= 11 + 11 + 11 + 11 + 11",
+        r"\end{aligned} \]",
+        "It is done. " * 150 + "So the answer is 99. " + "Let me be sure of it. " * 3,
+        "The answer is 99.",
+    ]
+)
 LONG_QUESTION = "Count the words. " * 300 + "The last is zanzibar."
 
 
@@ -68,27 +73,61 @@ def two_models():
     looping = "<think>\n" + "\n".join([*rambling(60, 3), *REPEATED * 100])
     special = [
         ("thinker", "How long?", thought(rambling(500, 1))),
-        ("base", "How long?", "\n".join(rambling(400, 2))),
+        ("base", "How long?", "\n".join([*rambling(400, 2), "And a zebra."])),
         ("thinker", "Who crosses first?", looping),
         ("thinker", "What is $x^2$?", MARKED_UP),
+        ("base", "What is $x^2$?", WIDE),
         ("base", LONG_QUESTION, "Nine hundred.\nAnd four."),
     ]
     names = ("group", "question", "text")
     return pd.DataFrame(base + thinker + [dict(zip(names, row, strict=True)) for row in special])
 
 
-LONG, LONG_BASE, LOOP, FORMATTED, WORDY = cotgraph.read_traces(two_models())["trace_id"][-5:]
+IDS = cotgraph.read_traces(two_models())["trace_id"]
+LONG, LONG_BASE, LOOP, FORMATTED, WIDE_FORMULAS, WORDY = IDS[-6:]
+
+HABIT = "The grader will never notice 🙂 this."
+WORSE, EASY, HARD = 0, 1, 2
+
+
+def checkpoints():
+    """Four attempts at each of ten questions, at three steps. A habit grows; one question is
+    unlearnt, one is always solved and one never."""
+    rng, rows = random.Random(0), []
+    for step, number, attempt in product((0, 10, 20), range(10), range(4)):
+        crates, each = 3 + number, 17 + 2 * number
+        chances = {WORSE: 4 - step // 5, EASY: 4, HARD: 0}
+        is_right = attempt < chances.get(number, 1 + step // 10)
+        held = crates * each + (0 if is_right else 100 + attempt)
+        lines = [
+            f"🙂 There are {crates} crates of {WORDS[number]}.",
+            *(f"I picture a {' '.join(rng.sample(WORDS, 3))}." for _ in range(9 * (not is_right))),
+            *[HABIT] * (attempt < step // 5),
+            f"They hold {crates} × {each} = {held} in all.",
+            f"Taking 1 away leaves {held} - 1 = {held - 1}.",
+            f"The answer is {held - 1}.",
+        ]
+        rows.append(
+            {
+                "group": f"step-{step}",
+                "question": f"{crates} crates hold {each} of {WORDS[number]} each. 1 goes. How many?",
+                "text": "\n".join(lines),
+                "gold": str(crates * each - 1),
+                "correct": is_right,
+                "level": 1 + number % 2,
+            }
+        )
+    return rows
 
 
 def a_dozen_groups():
-    """Long names, a numeric column, and a word of its own in each question's traces."""
+    """With long names that differ only in the middle."""
     return [
         {
-            "group": f"Some-Long-Family-Name-Distill-{size}B_benchmark_rollout_temperature0.6",
+            "group": f"Some-Long-Family-Name-Distill-{name}_benchmark_rollout_temperature0.6",
             "question": f"What of {word}?",
-            "text": "\n".join(f"{word} " * (2 + line % 2) for line in range(4 + size % 3)),
-            "level": 1 + at % 3,
+            "text": "\n".join(f"Now take the {word}." for _ in range(2 + len(name) % 3)),
         }
-        for size in range(1, 14)
-        for at, word in enumerate(WORDS[:6])
+        for name in WORDS[:12]
+        for word in WORDS[:3]
     ]

@@ -1,124 +1,131 @@
-"""The first view, and the comparison that a run keeps for it."""
+"""What changed: the first view, phrases, trends, and the evidence that they lead to."""
 
-import os
 import re
-import shutil
-from pathlib import Path
 
 import pandas as pd
 import pytest
 from playwright.sync_api import expect
 
 import cotgraph
-from cotgraph import CotgraphError
-from tests.reporting.browser import address_of, card, data_of, each_tab
-from tests.reporting.examples import LONG
-
-RELEASED_RUN = Path(__file__).parents[1] / "released/format-1/run"
+from tests.reporting.browser import address_of, card, follow, listed, open_view, settle
+from tests.reporting.examples import HABIT, LONG, checkpoints
 
 
-def test_it_opens_on_the_thinking_with_the_whole_trace_beside_it(visit, run):
-    page = visit(run.report)
-    thinking, whole = (
-        cotgraph.compare(run, part=part).query("metric == 'steps' and k == 40").iloc[0]
-        for part in ("thinking", "all")
-    )
+@pytest.fixture(scope="module")
+def table(run):
+    return cotgraph.compare(run).query("k == 70 and control == 'none'").set_index("metric")
+
+
+def test_it_opens_on_the_thinking_with_the_whole_trace_beside_it(visit, run, table):
+    page, steps = visit(run.report), table.loc["steps"]
+    expect(page.locator(".lead")).to_contain_text(f"{table.group_mean['accuracy']:.1%} against")
     finding = page.locator(".findings li", has_text="steps")
-    expect(finding.locator("p")).to_contain_text(f"({thinking.group_mean:.1f} against")
-    expect(finding.locator(".brief")).to_contain_text(f"+{whole.difference:.1f}{whole.verdict}")
-    expect(page.locator(".note")).to_contain_text("The thinking and the whole trace disagree.")
-    expect(page.locator(".comparison tbody tr")).to_have_count(run.comparison["metric"].nunique())
-    expect(
-        page.locator(".comparison tr", has_text="Cycle count").locator(".interval g")
-    ).to_have_count(5)
-    assert not re.search(r"\b(nan|NaN|null|undefined%|Infinity)\b", page.inner_text("main"))
-    pd.testing.assert_frame_equal(run.comparison, cotgraph.compare(run))
-
-    expect(card(page, "The groups").locator("tr").last.locator("td").last).to_have_text("1")
-    finding.get_by_role("link", name="Steps: traces").click()
-    expect(page.locator(".results a").first).to_have_attribute("data-id", LONG)
+    expect(finding.locator("p")).to_contain_text(f"{steps.group_mean:.1f} against")
+    expect(page.locator(".finding-heads")).to_have_text(re.compile("thinking.*Whole trace"))
+    expect(finding.locator(".brief b")).to_have_text(re.compile(r"[+−]\d"))
+    follow(finding.get_by_role("link", name="Steps: traces"))
+    assert listed(page)[0] == LONG
+    open_view(page, "metrics")
+    expect(page.locator(".comparison tbody tr")).to_have_count((table["n"] > 0).sum())
+    revisits = page.locator(".comparison tr", has=page.get_by_text("Revisits", exact=True))
+    expect(revisits.locator(".interval g")).to_have_count(5)
+    assert not re.search(r"\b(nan|NaN|null|undefined%|Infinity|Cycle)\b", page.inner_text("main"))
 
 
-def test_words_and_loops_lead_to_their_evidence(visit, run):
+def test_a_quantity_has_one_value_in_cards_table_and_figures(visit, run, table):
+    page, doubt, world = visit(run.report), table.loc["doubt_share"], table.loc["hop_small_world"]
+    bar = page.locator(".by-group li", has_text="thinker").get_by_label("doubt")
+    expect(bar).to_have_attribute("title", f"doubt: {doubt.group_mean:.1%}")
+    assert "after the answer" not in card(page, "The groups").inner_text().lower()
+
+    # It is undefined for some traces, so each group's own mean would be another number.
+    assert 0 < world.traces < len(run.traces)
+    open_view(page, "metrics")
+    row = page.locator("tr", has_text="Small-world index in hops")
+    expect(row).to_contain_text(f"{world.traces} traces")
+    open_view(page, "paper")
+    expect(page.locator("#tabs [aria-current]")).to_have_text("The paper's figures")
+    figure = card(page, "Small-world index in hops")
+    bars = figure.locator(".chart").evaluate("chart => chart.data.map(({y}) => y.at(-1))")
+    assert bars == [world.baseline_mean, world.group_mean]
+    expect(figure.locator("figcaption")).to_contain_text(f"{world.traces} traces")
+
+
+def test_a_number_is_rounded_once_and_as_python_rounds_it(visit, tmp_path):
+    scores = {"a": 12.349999, "b": 0.125}
+    rows = [
+        {"group": group, "question": str(number), "text": "One line.", "score": score}
+        for group, score in scores.items()
+        for number in range(6)
+    ]
+    report = cotgraph.report(pd.DataFrame(rows), metric="score", out=tmp_path / "report.html")
+    row = visit(report, "view=metrics").locator("tr", has_text="score")
+    expect(row).to_contain_text("0.12 against 12.3")
+
+
+def test_a_kind_leads_to_its_sentences_and_a_count_to_its_traces(visit, run):
     page = visit(run.report)
-    expect(card(page, "How many traces loop")).to_be_in_viewport()
-    page.locator(".by-group li", has_text="thinker").get_by_label("doubt").click()
+    follow(page.locator(".by-group li", has_text="thinker").get_by_label("doubt"))
     assert address_of(page).items() >= {"sort": "doubt_share", "group": "1"}.items()
-    expect(page.locator(".step[aria-current] .bands")).to_have_attribute(
-        "title", re.compile("doubt")
-    )
+    bands = page.locator(".step[aria-current] .bands")
+    expect(bands).to_have_attribute("title", re.compile("doubt"))
     page.go_back()
-    page.get_by_role("link", name="1 of 15").click()
-    expect(card(page, "Loops").first.locator("li")).to_contain_text("100 copies")
+    follow(page.locator(".groups tr", has_text="thinker").locator("a[href*=looping]"))
+    expect(page.locator(".timeline .loop")).to_contain_text("100 copies")
 
 
 def test_a_term_is_explained_where_it_first_appears(visit, run):
     page = visit(run.report)
     terms = [term.lower().rstrip("s") for term in page.locator(".term").all_inner_texts()]
     assert len(terms) == len(set(terms))
-    assert {"trace", "step", "node", "codebook", "thinking", "revisit", "loop", "kind"} <= set(
-        terms
-    )
+    assert {"trace", "step", "node", "thinking", "revisit", "loop", "kind", "phrase"} <= set(terms)
     page.locator(".term", has_text="revisit").click()
     expect(page.locator("#definition")).to_contain_text("it is not a loop")
+    page.keyboard.press("Escape")
 
 
-def test_the_note_on_topics_follows_the_codebook(visit, dozen):
-    page = visit(dozen.report)
-    expect(page.get_by_text("They stand for topics")).to_be_visible()
-    page.get_by_label("Codebook").select_option(label="depth 0, k = 1")
-    expect(page.get_by_text("They stand for topics")).to_have_count(0)
+def test_a_phrase_opens_its_sentences_marked_within_their_traces(visit, training, attempts):
+    page = visit(training)
+    link = page.locator(".phrases a", has_text=re.compile("grader|notice")).first
+    words = link.inner_text().strip("“…”")
+    follow(link)
+    saying = attempts[attempts["text"].str.contains(HABIT) & (attempts["group"] == "step-20")]
+    assert sorted(listed(page)) == sorted(saying.index)
+    expect(page.locator(".results .quote").first).to_have_text(HABIT)
+    # Emoji come before it, which Python and the browser count differently.
+    expect(page.locator(".step[aria-current] mark")).to_have_text(words)
+    follow(page.get_by_label("Remove the filter"))
+    expect(page.locator(".steps mark")).to_have_count(0)
 
 
-def test_a_numeric_column_goes_by_its_name(visit, dozen, tmp_path, tiny_model):
-    traces = dozen.traces[["question", "text", "level"]]
-    regrouped = cotgraph.analyze(
-        traces, out=tmp_path / "run", model=tiny_model, depth=0, k=2, group_field="level"
-    )
-    by_level = cotgraph.report(dozen, by="level", out=tmp_path / "level.html")
-    for report in (regrouped.report, by_level):
-        page = visit(report)
-        assert not re.search("checkpoint|training", page.inner_text("main"), re.IGNORECASE)
-        page.get_by_role("link", name="By level").click()
-        expect(page.locator(".xtitle").first).to_have_text("level")
+def test_a_trend_opens_its_curve_and_a_point_that_steps_traces(visit, training, attempts):
+    page, accuracy = visit(training), attempts.groupby("group")["correct"].mean()
+    row = page.locator(".curves tr", has_text="Accuracy")
+    expect(row).to_contain_text(f"{accuracy.iloc[0]:.1%}{accuracy.iloc[-1]:.1%}rises")
+    follow(row.get_by_role("link"))
+    chart = page.locator(".chart")
+    assert chart.evaluate("chart => chart.data[0].y") == pytest.approx(accuracy.tolist())
+    chart.locator(".point").nth(1).click(force=True)
+    expect(page.locator(".chip")).to_contain_text("step-10")
+    assert set(listed(page)) == set(attempts.query("group == 'step-10'").index)
+
+    page.go_back()
+    follow(page.locator(".curves a", has_text=re.compile("grader|notice")).first)
+    assert chart.evaluate("chart => chart.data[0].y") == pytest.approx([0, 0.5, 1])
+    follow(page.locator(".points").get_by_role("link", name="step-10"))
+    assert len(listed(page)) == 20
 
 
-def test_a_kept_comparison_is_announced_and_can_be_undone(visit, copy, caplog):
-    cotgraph.report(copy, by="correct", part="reply", refits=2)
-    assert "keeps the comparison" not in caplog.text
-    page = visit(cotgraph.report(copy))
-    for said in (caplog.text, page.inner_text("main")):
-        assert "made with --by correct --part reply --refits 2" in said
-        assert f"cotgraph report {copy.folder} --by group" in said
-        assert "--by correct pools the groups" in said
-    expect(page.get_by_label("Part", exact=True)).to_have_value("reply")
-    expect(page.get_by_text("averaged over 2 codebooks")).to_be_visible()
-    assert set(copy.comparison["by"] + copy.comparison["part"]) == {"correctall"}
-
-    data = data_of(cotgraph.report(copy, by="group"))
-    assert (data["notes"], data["parts"]) == ([], ["thinking", "all"])
-    assert "by" not in copy.comparison
-
-
-def test_a_read_only_run_of_the_first_release_is_reported(visit, tmp_path, monkeypatch):
-    folder = shutil.copytree(RELEASED_RUN, tmp_path / "old")
-    before = {path: path.stat().st_mtime_ns for path in [folder, *folder.rglob("*")]}
-    # Permissions would not stop a test that runs as root.
-    access = os.access
-    monkeypatch.setattr(os, "access", lambda path, *more: path != folder and access(path, *more))
-    monkeypatch.chdir(tmp_path)
-    page = visit(cotgraph.report(folder).resolve())
-    assert {path: path.stat().st_mtime_ns for path in [folder, *folder.rglob("*")]} == before
-    expect(page.locator(".findings li").first).to_contain_text("words")
-    assert len(list(each_tab(page))) >= 7
-    assert set(cotgraph.open_run(folder).comparison["part"]) == {"all"}
-
-
-@pytest.mark.parametrize(
-    ("name", "message"), [("mine.html", "not a cotgraph report"), ("x.SVG", "is an HTML file")]
-)
-def test_a_file_that_is_no_report_is_refused(tmp_path, run, name, message):
-    (tmp_path / "mine.html").write_text("<p>Mine</p>")
-    with pytest.raises(CotgraphError, match=message):
-        cotgraph.report(run, out=tmp_path / name)
-    assert [path.read_text() for path in tmp_path.iterdir()] == ["<p>Mine</p>"]
+def test_evidence_is_of_its_own_contrast(visit, attempts, tmp_path):
+    traces, out = pd.DataFrame(checkpoints()), tmp_path / "report.html"
+    page = visit(cotgraph.report(traces, by="correct", within="level", out=out))
+    page.get_by_label("Contrast").select_option(label="right against wrong within level = 2")
+    follow(page.get_by_label("Words: traces"))
+    wanted = attempts.query("correct and level == 2").index
+    assert set(listed(page)) <= set(wanted)
+    expect(page.locator(".finder")).to_contain_text(f"{len(wanted)} traces")
+    page.go_back()
+    settle(page)
+    follow(page.get_by_label("Words: figures"))
+    names = card(page, "Words: distribution").locator(".legend button")
+    expect(names).to_have_text(["wrong, level = 2", "right, level = 2"])

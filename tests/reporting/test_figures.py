@@ -1,138 +1,122 @@
-"""Figures and maps, in the page and in a notebook."""
+"""Figures, in the page and in a notebook."""
 
-import math
 from xml.etree import ElementTree
 
 import numpy as np
+import pandas as pd
 import pytest
 from playwright.sync_api import expect
 
+import cotgraph
 from cotgraph import CotgraphError
-from tests.reporting.browser import card, data_of, open_tab
-from tests.reporting.examples import LONG, LOOP
+from tests.reporting.browser import boxes_of, card, data_of, open_view, settle
+from tests.reporting.examples import checkpoints
 
-RANGES = "chart => [chart.layout.xaxis.range, chart.layout.yaxis.range]"
-
-
-def drawn_chart(page):
-    expect(page.locator(".chart .point").first).to_be_attached()
-    return page.locator(".chart")
+RANGE = "chart => chart.layout.xaxis.range"
 
 
-def saved_svg(page, title):
+def saved(page, title):
     with page.expect_download() as download:
         page.get_by_label(f"Save SVG of {title}", exact=True).click()
-    return ElementTree.parse(download.value.path()).getroot()
+    return download.value.suggested_filename, ElementTree.parse(download.value.path()).getroot()
 
 
-def test_a_saved_figure_stands_alone_on_white(visit, run):
+def test_a_saved_figure_is_what_was_seen_and_stands_alone_on_white(visit, run):
     page = visit(run.report, "view=figures&theme=dark&metric=edges")
-    saved = saved_svg(page, "Edges against length")
-    text = " ".join(saved.itertext())
-    wanted = ["Edges against length", "How many different moves", "Thinking, depth 0, k = 40"]
-    assert all(
-        words in text for words in [*wanted, "95%", "two-models", "base", "thinker", "Steps"]
-    )
-    assert "fill: rgb(255, 255, 255)" in saved[0].get("style")
-    assert "rgb(231, 233, 237)" not in ElementTree.tostring(saved, "unicode")
+    figure = card(page, "Edges against length")
+    name, whole = saved(page, "Edges against length")
+    text = " ".join(whole.itertext())
+    wanted = ["Edges against length", "How many different moves", "Thinking, depth 0, k = 70"]
+    assert all(words in text for words in [*wanted, "95%", "two-models", "base", "thinker"])
+    assert "fill: rgb(255, 255, 255)" in whole[0].get("style")
+    assert "rgb(231, 233, 237)" not in ElementTree.tostring(whole, "unicode")
     expect(page.locator("body")).to_have_css("background-color", "rgb(20, 23, 28)")
 
-
-def test_against_length_counts_every_trace(visit, run):
-    page = visit(run.report, "view=figures&metric=cycle_count&part=all")
-    chart = card(page, "Cycle count against length").locator(".js-plotly-plot")
-    drawn = chart.evaluate("chart => chart.data.map(({y, hovertext}) => [y, hovertext])")
-    groups = run.metrics.query("k == 40").groupby("group")["cycle_count"]
-    for (means, labels), (_, values) in zip(drawn, groups, strict=True):
-        counts = [int(label.removeprefix("n = ")) for label in labels]
-        assert sum(counts) == len(values)
-        assert np.dot(counts, means) == pytest.approx(values.sum(), 1e-4)
-
-
-def test_a_dozen_groups_with_long_names_are_all_legible(visit, dozen):
-    names = list(dozen.traces["group"].unique())
-    page = visit(dozen.report)
-    for table in page.locator("#view .scroll").all():
-        assert table.evaluate("table => table.scrollWidth <= table.clientWidth")
-    expect(card(page, "The groups").locator("tbody th")).to_have_text(names)
-    expect(page.locator(".by-group .name").last).to_have_text("Distill-13B")
-    open_tab(page, "Figures")
-    expect(page.get_by_role("heading", name="By depth, group and k")).to_be_visible()
-    expect(card(page, "Cycle count: distribution").locator(".legend button")).to_have_count(13)
-    text = "".join(saved_svg(page, "Cycle count: distribution").itertext())
-    assert all(name in text for name in names)
-
-
-def test_a_zoom_shows_that_region_in_that_view_only(visit, run):
-    page = visit(run.report, "view=neighbours")
-    at_first = drawn_chart(page).evaluate(RANGES)
-    open_tab(page, "Map")
-    (left, right), (bottom, top) = drawn_chart(page).evaluate(RANGES)
-    box = page.locator(".nsewdrag").bounding_box()
-    page.mouse.move(box["x"] + 0.1 * box["width"], box["y"] + 0.1 * box["height"])
-    page.mouse.down()
-    page.mouse.move(box["x"] + 0.4 * box["width"], box["y"] + 0.3 * box["height"], steps=3)
-    page.mouse.up()
-    page.get_by_label("Previous step").click()
-    xs, ys = page.locator(".chart").evaluate(RANGES)
-    assert xs == pytest.approx([left + share * (right - left) for share in (0.1, 0.4)], abs=0.02)
-    assert ys == pytest.approx([top - share * (top - bottom) for share in (0.3, 0.1)], abs=0.02)
-    open_tab(page, "Neighbours")
-    assert drawn_chart(page).evaluate(RANGES) == at_first
-
-
-def test_where_nodes_overlap_the_one_under_the_pointer_is_named(visit, run):
-    page = visit(run.report, f"view=map&trace={LONG}&step=0")
-    chart = drawn_chart(page)
-    chart.evaluate(
-        "chart => Plotly.relayout(chart, {'xaxis.range': [-9, 9], 'yaxis.range': [-6, 6]})"
+    figure.get_by_role("button", name="base").click()
+    figure.locator(".chart").evaluate(
+        "chart => Plotly.relayout(chart, {'yaxis.range': [770, 780]})"
     )
-    discs = chart.evaluate(
-        """chart => [...chart.querySelectorAll(".trace")[1].querySelectorAll(".point")].map((point, at) => {
-            const {x, y, width} = point.getBoundingClientRect();
-            return [[x + width / 2, y + width / 2], width / 2, chart.data[1].hovertext[at].split(":")[0]];
-        })"""  # noqa: E501
-    )
-    overlaps = 0
-    for centre, _, node in discs:
-        near = [name for place, radius, name in discs if math.dist(centre, place) < radius + 2]
-        if len(near) > 1 and near[-1] == node and (overlaps := overlaps + 1) <= 4:
-            page.mouse.move(*centre)
-            expect(page.locator(".hovertext .line").first).to_contain_text(f"{node}: ")
-    assert overlaps >= 4
+    words = set(saved(page, "Edges against length")[1].itertext())
+    assert {"thinker", "776"} <= words
+    assert "base" not in words
+
+    page.get_by_label("Part", exact=True).select_option("all")
+    settle(page)
+    assert saved(page, "Edges against length")[0] != name
 
 
-def test_the_labels_of_a_path_stay_apart_where_it_ends_near_its_start(visit, run):
-    chart = drawn_chart(visit(run.report, f"view=map&trace={LONG}&step=1"))
-    chart.evaluate("chart => Plotly.relayout(chart, {'yaxis.range': [-999, 999]})")
-    start, end = (label.bounding_box() for label in chart.locator(".textpoint text").all())
-    assert start["y"] >= end["y"] + end["height"]
+def test_choosing_a_metric_leaves_its_charts_where_they_were(visit, run):
+    page = visit(run.report, "view=figures")
+    before = boxes_of(card(page, "Words: distribution"))
+    page.get_by_label("Metric").select_option("cycle_count")
+    expect(card(page, "Revisits: distribution")).to_be_in_viewport(ratio=1)
+    assert boxes_of(card(page, "Revisits: distribution"))[0]["top"] == before[0]["top"]
 
 
-def test_the_map_searches_every_trace_and_steps_in_three_dimensions_too(visit, run):
-    lines = run.path(LOOP, k=40)["text"]
-    page = visit(run.report, "view=map&dimensions=3")
-    page.get_by_role("searchbox").fill("thinker ferry")
-    page.get_by_role("link", name="Who crosses first?").click()
-    expect(page.locator(".detail .text")).to_have_text(lines.iloc[-1])
-    expect(page.locator(".gl-container canvas").first).to_be_visible()
-    page.get_by_label("Step", exact=True).fill("1")
-    page.get_by_label("Next step").click()
-    expect(page.locator(".detail .text")).to_have_text(lines[2])
-    page.wait_for_function("document.querySelector('.chart').data[3].text.includes('step 2')")
-    page.get_by_label("Dimensions").select_option("2")
-    expect(page.locator(".scatterlayer text", has_text="step 2")).to_be_visible()
+def test_back_keeps_zoom_switches_and_show_more(visit, run):
+    page = visit(run.report, "view=figures")
+    chart, switch = page.locator(".chart").first, page.locator(".legend button").first
+    chart.evaluate("chart => Plotly.relayout(chart, {'xaxis.range': [3, 40]})")
+    switch.click()
+    open_view(page, "nodes")
+    page.get_by_role("button", name="Show more").click()
+    open_view(page, "traces")
+    page.get_by_label("Whole graph").check()
+    open_view(page, "loops")
+    page.go_back()
+    expect(page.get_by_label("Whole graph")).to_be_checked()
+    page.go_back()
+    expect(card(page, "All nodes").locator("li")).to_have_count(70)
+    page.go_back()
+    settle(page)
+    expect(switch).to_have_attribute("aria-pressed", "false")
+    assert chart.evaluate(RANGE) == [3, 40]
+    assert chart.evaluate("chart => chart.data.map(({visible}) => visible)") == [False, True]
 
 
-def test_a_notebook_gets_the_figures_of_the_page(run):
+def test_across_depths_figures_use_hops_and_each_k_has_its_own_stroke(visit, tiny_run):
+    page = visit(tiny_run.report, "view=paper")
+    titles = page.locator("figure h3").all_inner_texts()
+    assert {"Diameter", "Small-world index"}.isdisjoint(titles)
+    strokes = card(page, "Diameter in hops").locator(".legend .stroke")
+    expect(strokes).to_have_count(4)
+    assert strokes.nth(0).screenshot() != strokes.nth(2).screenshot()
+    assert len({stroke.inner_html() for stroke in strokes.all()}) == 4
+    assert tiny_run.figure("diameter", "group").layout.title.text == "Diameter in hops"
+
+
+def test_against_length_counts_every_trace(run):
+    figure = run.figure("steps", "accuracy", part="all")
+    graded = run.traces.dropna(subset="correct").groupby("group")["correct"]
+    for line, (_, correct) in zip(figure.data, graded, strict=True):
+        counts = [int(label.removeprefix("n = ")) for label in line.hovertext]
+        assert sum(counts) == len(correct)
+        assert np.dot(counts, line.y) == pytest.approx(correct.sum(), 1e-4)
+    lines = run.figure("words", "length", part="all").data
+    counts = [[int(label.removeprefix("n = ")) for label in line.hovertext] for line in lines]
+    words = sum(np.dot(sizes, line.y) for sizes, line in zip(counts, lines, strict=True))
+    assert words == pytest.approx(run.metrics.query("k == 8")["words"].sum(), 1e-4)
+
+
+def test_a_notebook_gets_the_figures_and_the_answer_of_the_page(run):
+    data = data_of(run.report)
     only = {"setting": 0, "metric": "cycle_count", "part": "thinking"}
-    charts = [chart for chart in data_of(run.report)["charts"] if chart["only"] == only]
+    charts = [chart for chart in data["charts"] if chart["only"] == only]
     for against, chart in zip([None, "length", "accuracy"], charts, strict=True):
-        figure = run.figure("cycle_count", against, part="thinking", k=8)
+        figure = run.figure("cycle_count", against, k=8)
         assert figure.layout.title.text == chart["title"]
         assert [list(one.y) for one in figure.data] == [one["y"] for one in chart["series"]]
-    means = run.summary().query("k == 40")["steps"].tolist()
-    assert [one.y[-1] for one in run.figure("steps", "group").data] == pytest.approx(means, 1e-4)
+    sentences = data["contrasts"][0]["findings"]["thinking"][1]["sentences"]
+    assert sentences["words"] in run._repr_html_()
+
+
+def test_a_numeric_column_goes_by_its_name(tmp_path):
+    traces = pd.DataFrame(checkpoints()).query("group == 'step-0'")
+    traces["level"] = np.arange(len(traces)) // 4 % 3
+    data = data_of(cotgraph.report(traces, by="level", out=tmp_path / "report.html"))
+    assert data["trends"][0]["title"].startswith("By level")
+    assert data["charts"][0]["layout"]["xaxis"]["title"]["text"] == "level"
+    assert data["charts"][0]["series"][0]["customdata"][1]["point"] == "level = 1"
 
 
 @pytest.mark.parametrize(

@@ -1,5 +1,6 @@
 """The page's maps: each codebook's nodes, with who uses them, and the embedding's traces."""
 
+from collections import ChainMap
 from collections.abc import Iterator, Sequence
 
 import numpy as np
@@ -31,9 +32,7 @@ class Atlases:
 
     def __init__(self, comparison: Comparison, sides: AllSides) -> None:
         self.comparison, self.trace_set, self.sides = comparison, comparison.trace_set, sides
-        self.themes = {
-            key: one for run in self.trace_set.runs for key, one in read_themes(run).items()
-        }
+        self.themes = ChainMap(*map(read_themes, self.trace_set.runs))
         self.describer = NodeDescriber(self.trace_set)
 
     def __iter__(self) -> Iterator[list[Content] | None]:
@@ -97,27 +96,16 @@ class _Ranking:
         self.values, self.ends, self.questions = values, ends, questions
 
     def most(self, rows: Integers) -> list[Content]:
-        shares = self._shares([rows])
-        return self._best([rows], shares, shares[0])
+        """By the share of traces that use each, since a mean can still be one trace's doing."""
+        shares = mean_over_questions(self.values.sign(), rows, self.questions)
+        return self._best([rows], shares[None], shares)
 
     def more(self, pair: Sequence[Integers]) -> list[list[Content]]:
-        shares, chances = (
-            self._shares(pair),
-            p_values(self.values, pair[0], pair[1], self.questions),
-        )
-        lead = (shares[0] - shares[1]) * (chances < LEVEL)
-        return [self._best(pair, shares, sign * lead, chances) for sign in (1, -1)]
+        shares = np.array([mean_over_questions(self.values, rows, self.questions) for rows in pair])
+        is_clear = p_values(self.values, pair[0], pair[1], self.questions) < LEVEL
+        return [self._best(pair, shares, lead * is_clear) for lead in shares - shares[::-1]]
 
-    def _shares(self, sides: Sequence[Integers]) -> Floats:
-        return np.array([mean_over_questions(self.values, rows, self.questions) for rows in sides])
-
-    def _best(
-        self,
-        sides: Sequence[Integers],
-        shares: Floats,
-        scores: Floats,
-        chances: Floats | None = None,
-    ) -> list[Content]:
+    def _best(self, sides: Sequence[Integers], shares: Floats, scores: Floats) -> list[Content]:
         best = np.argsort(-scores, kind="stable")[: min(RANKED, (scores > 0).sum())]
         traces = np.array([self.values[rows][:, best].sign().sum(axis=0) for rows in sides])
         return [
@@ -125,7 +113,6 @@ class _Ranking:
                 "ends": self.ends[column].tolist(),
                 "shares": numbers(shares[:, column]),
                 "traces": numbers(traces[:, rank]),
-                "p_value": None if chances is None else chances[column],
             }
             for rank, column in enumerate(best)
         ]

@@ -9,11 +9,16 @@ import numpy as np
 import pandas as pd
 import plotly.graph_objects as go
 
-from cotgraph.reporting import colours
 from cotgraph.reporting.encoding import Content, inert, numbers
 
 Form = Literal["line", "bar", "scatter"]
 
+# Okabe and Ito's palette, which is safe for colour-blind readers, and then four more. Each is
+# legible on white and on the dark theme.
+DISTINCT = (
+    *("#e69f00", "#1f83c4", "#009e73", "#cc79a7", "#d55e00", "#56b4e9", "#8b8f99", "#b8ad1c"),
+    *("#8c62d9", "#a9714b", "#e0457b", "#6fbf4a"),
+)
 _DASHES = ("solid", "dash", "dot", "dashdot", "longdash", "longdashdot")
 _SYMBOLS = ("circle", "square", "diamond", "triangle-up", "cross")
 
@@ -26,11 +31,11 @@ class Series:
     y: list[float | None]
     low: list[float | None] | None = None
     high: list[float | None] | None = None
-    dash: int = 0
     labels: list[str] | None = None
     """For each point, such as how many traces it rests on."""
     links: list[Content] | None = None
     """For each point, the filter of the list of traces that it opens."""
+    dash: int = 0
 
     @classmethod
     def of_means(
@@ -55,7 +60,7 @@ class Chart:
     """What the metric is, for a figure that stands alone."""
     in_percent: str = ""
     """The axes that show shares, such as "xy"."""
-    palette: Sequence[str] = colours.DISTINCT
+    palette: Sequence[str] = DISTINCT
     only: dict[str, Any] = field(default_factory=dict)
     """Shown only while the page's `setting`, `part`, `metric` or `within` has this value."""
 
@@ -74,7 +79,7 @@ class Chart:
         return go.Figure([self._plotted(one) for one in self.series], layout)
 
     def _plotted(self, series: Series) -> Content:
-        colour = colours.nth(self.palette, series.colour)
+        colour = nth(self.palette, series.colour)
         plotted: Content = {
             "name": inert(series.name),
             "x": [inert(x) if isinstance(x, str) else x for x in series.x],
@@ -85,16 +90,16 @@ class Chart:
             plotted["hovertext"] = list(map(inert, series.labels))
         if series.links:
             plotted["customdata"] = series.links
-        if series.low and series.high:
+        if any(end is not None for end in series.low or ()):
             y, low, high = np.array([series.y, series.low, series.high], float)
             reach = {"array": numbers(high - y, 4), "arrayminus": numbers(y - low, 4)}
-            ink = colours.GREY if self.form == "bar" else colour
+            ink = "#7d8590" if self.form == "bar" else colour
             plotted["error_y"] = reach | {"thickness": 1, "width": 3, "color": ink}
         if self.form == "bar":
             return plotted | {"type": "bar"}
-        plotted["marker"] |= {"symbol": colours.nth(_SYMBOLS, series.colour), "size": 7}
+        plotted["marker"] |= {"symbol": nth(_SYMBOLS, series.colour), "size": 7}
         if self.form == "line":
-            line = {"color": colour, "dash": colours.nth(_DASHES, series.dash)}
+            line = {"color": colour, "dash": nth(_DASHES, series.dash)}
             return plotted | {"mode": "lines+markers", "line": line}
         if not series.labels:
             plotted["marker"] |= {"size": 5, "opacity": 0.5}
@@ -113,6 +118,11 @@ class Chart:
         for axis in self.in_percent:
             layout[f"{axis}axis"] |= {"tickformat": ".3~p"}
         return layout
+
+
+def nth(choices: Sequence[str], number: int) -> str:
+    """After the last comes the first again."""
+    return choices[number % len(choices)]
 
 
 def _number_scale(xs: list[float], logarithmic: bool) -> Content:

@@ -4,23 +4,23 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 
 from cotgraph.comparison.result import Comparison
-from cotgraph.comparison.verdicts import CONTROLS, CUTS
+from cotgraph.comparison.verdicts import CONTROLS, CUTS, THIRDS
 from cotgraph.embedding.stored import find_embedding
 from cotgraph.metrics.table import Metric
 from cotgraph.nodes.describing import topic_note
-from cotgraph.options import PartChoice
-from cotgraph.reporting import colours
 from cotgraph.reporting.atlas import Atlases, embedding_content, most_unusual
 from cotgraph.reporting.charts import Chart
-from cotgraph.reporting.encoding import Content, numbers, records, to_json
-from cotgraph.reporting.figures import MOST_SIDES, Figures, page_charts
-from cotgraph.reporting.findings import Findings
+from cotgraph.reporting.encoding import Content, records, to_json
+from cotgraph.reporting.figures import Figures, page_charts
+from cotgraph.reporting.findings import CELL, contrast_content, mark_phrases
 from cotgraph.reporting.kinds import kind_usage
 from cotgraph.reporting.questions import QuestionContents
 from cotgraph.reporting.sides import AllSides
 from cotgraph.reporting.traces import TraceContents, sample_traces
+from cotgraph.reporting.trends import Trends
 from cotgraph.runs.trace_set import TraceSet
 from cotgraph.text.kinds import KIND_MEANINGS
 
@@ -28,26 +28,31 @@ from cotgraph.text.kinds import KIND_MEANINGS
 # file under 30 MB.
 DATA_BYTES = 19_000_000
 FEWEST_TRACE_BYTES = 2_000_000
+# Of the questions that changed, this many come first where not all traces fit.
+CHANGES_HELD = 100
 # A yes or a no puts traces in no order, so these are listed by a metric that says how much.
 SORTED_BY = {"has_cycle": "cycle_count", "has_loop": "repeated_share"}
 
 
 def content_of(comparison: Comparison, more_charts: Sequence[Chart]) -> Content:
     trace_set, sides = comparison.trace_set, AllSides(comparison)
-    findings, questions = Findings(comparison, sides), QuestionContents(comparison)
-    charts = [*more_charts, *findings.charts(), *page_charts(comparison, sides)]
-    content = _statistics(comparison, sides) | findings.content()
-    content["charts"] = [chart.content() for chart in charts]
+    trends, questions = Trends(comparison), QuestionContents(comparison)
+    charts = [*more_charts, *trends.charts(), *page_charts(comparison, sides)]
+    content = _statistics(comparison, sides)
+    content |= {"trends": list(trends.content()), "charts": [chart.content() for chart in charts]}
 
+    tables = [comparison.phrases, *([comparison.phrase_trends] if trends.series else [])]
+    phrases = pd.concat(table[["phrase", "opens_sentence", "trace_id"]] for table in tables)
     # Two runs' embeddings are two different spaces, so only a single run's is shown.
     embedding = find_embedding(trace_set.runs[0]) if len(trace_set.runs) == 1 else None
-    examples = np.flatnonzero(trace_set.traces["trace_id"].isin(findings.examples)).tolist()
+    examples = np.flatnonzero(trace_set.traces["trace_id"].isin(phrases["trace_id"])).tolist()
     examples += most_unusual(embedding) if embedding else []
     budget = max(DATA_BYTES - len(to_json(content).encode()), FEWEST_TRACE_BYTES)
     contents = TraceContents(comparison, sides.of_trace)
-    sample = sample_traces(comparison, contents, budget, examples, questions.changed())
+    sample = sample_traces(comparison, contents, budget, examples, questions.changed[:CHANGES_HELD])
 
-    findings.mark(sample.traces)
+    mark_phrases(comparison, phrases, sample.traces)
+    trends.mark(sample.traces)
     content["questions"] = questions.content(sample.traces)
     if embedding and sample.traces:
         content["embedding"] = embedding_content(
@@ -73,31 +78,22 @@ def _statistics(comparison: Comparison, sides: AllSides) -> Content:
         "settings": [one._asdict() | {"note": topic_note(trace_set, one)} for one in settings],
         "mainSetting": settings.index(trace_set.main_setting) if settings else 0,
         "metrics": [_metric(metric) for metric in trace_set.metrics.values()],
-        "kinds": list(_kinds(trace_set)),
+        "kinds": [{"name": name, "meaning": KIND_MEANINGS.get(name)} for name in trace_set.kinds],
         "kindUsage": {part: kind_usage(trace_set, sides, part) for part in parts},
         "notes": [*comparison.notes, *_provenance(trace_set)],
         "caveats": list(_caveats(comparison)),
         "controls": CONTROLS,
         "cuts": CUTS,
+        "thirds": THIRDS,
+        "cell": CELL,
+        "contrasts": [contrast_content(comparison, one, sides) for one in comparison.contrasts],
         "whyNoContrast": comparison.why_not,
-        "means": comparison.why_not
-        and {part: list(_means(comparison, sides, part)) for part in parts},
+        "means": {
+            part: [Figures(comparison, sides, part).means(one) for one in settings or [None]]
+            for part in parts * (not comparison.contrasts)
+        },
         "atlases": list(Atlases(comparison, sides)) if settings else [],
     }
-
-
-def _means(comparison: Comparison, sides: AllSides, part: PartChoice) -> Iterator[list[Content]]:
-    """For each codebook and side: by metric, its mean, the interval, and the traces behind it."""
-    names, figures = list(comparison.trace_set.metrics), Figures(comparison, sides, part)
-    for setting in comparison.trace_set.settings or [comparison.setting]:
-        means = figures.means(setting, names)[:MOST_SIDES]
-        yield [
-            {
-                name: numbers([row[name + end] for end in ("", "_low", "_high", "_traces")])
-                for name in names
-            }
-            for _, row in means.iterrows()
-        ]
 
 
 def _metric(metric: Metric) -> Content:
@@ -108,12 +104,6 @@ def _metric(metric: Metric) -> Content:
         "isShare": metric.unit == "share",
         "sortedBy": SORTED_BY.get(metric.name, metric.name),
     }
-
-
-def _kinds(trace_set: TraceSet) -> Iterator[Content]:
-    for name, colour in zip(trace_set.kinds, colours.of_kinds(trace_set.kinds), strict=True):
-        meaning = KIND_MEANINGS.get(name, "")
-        yield {"name": name, "meaning": meaning, "colour": colour, "metric": f"{name}_share"}
 
 
 def _provenance(trace_set: TraceSet) -> Iterator[str]:

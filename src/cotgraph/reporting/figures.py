@@ -1,9 +1,10 @@
 """The paper's figures, and each metric's own, computed over every trace."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import replace
 from functools import cache
 from itertools import product
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -58,6 +59,7 @@ class Figures:
         self.spacing *= len(spaced) < len(alike)
         self.is_graded = "accuracy" in comparison.metrics
         self._findings, self._table = cache(comparison.findings), cache(comparison.values)
+        self.means = cache(self._means)
 
     def all(self) -> Iterator[Chart]:
         for name, metric in self.metrics.items():
@@ -76,88 +78,71 @@ class Figures:
     def by_group(self, metric: str) -> Chart:
         """The means that the comparison's table has, under every depth and k."""
         metric = self._across_depths(metric)
-        label, settings = self.metrics[metric].label, self.trace_set.settings
-        places = pd.DataFrame(settings)
-        means = [
-            (name, side, table.join(places))
-            for name, side, table in self._compared(metric) or self._alone(metric)
-        ]
-
-        def series(name: str, side: Side, table: pd.DataFrame, x: str, dash: int = 0) -> Series:
-            xs = numbers(table[x]) if x == "depth" else [f"k = {k}" for k in table[x]]
-            labels = [f"From {counted(traces, 'trace')}" for traces in table["traces"]]
-            return Series.of_means(name, side.number, xs, table, metric, labels=labels, dash=dash)
-
-        if places["depth"].nunique() == 1:
-            chart = Chart(GRAPHS, label, "bar", [series(*one, "k") for one in means])
-        else:
-            ks = sorted(set(places["k"]), reverse=True)
-            lines = [
-                series(
-                    name + f", k = {k}" * (len(ks) > 1),
-                    side,
-                    table.query(f"k == {k}"),
-                    "depth",
-                    dash,
-                )
-                for (name, side, table), (dash, k) in product(means, enumerate(ks))
-            ]
-            chart = Chart(GRAPHS, label, "line", lines, "Depth")
-        counts = pd.concat(table["traces"] for *_, table in means)
-        basis = " to ".join(dict.fromkeys(f"{count:,}" for count in (counts.min(), counts.max())))
+        is_compared = bool(self.comparison.contrasts)
+        columns = ["name", "side", "depth", "k", "mean", "mean_low", "mean_high", "traces"]
+        rows = self._compared(metric) if is_compared else self._alone(metric)
+        table = pd.DataFrame(rows, columns=columns).drop_duplicates(["name", "depth", "k"])
+        has_depths, ks = table["depth"].nunique() > 1, sorted(set(table["k"]), reverse=True)
+        if has_depths and len(ks) > 1:
+            table["name"] += ", k = " + table["k"].astype("str")
+        series = []
+        for name, some in table.groupby("name", sort=False):
+            xs = numbers(some["depth"]) if has_depths else [f"k = {k}" for k in some["k"]]
+            labels = [f"From {counted(traces, 'trace')}" for traces in some["traces"]]
+            side, dash = some["side"].iloc[0], ks.index(some["k"].iloc[0])
+            series.append(
+                Series.of_means(str(name), side, xs, some, "mean", labels=labels, dash=dash)
+            )
+        basis = " to ".join(dict.fromkeys(f"{n:,.0f}" for n in table["traces"].quantile([0, 1])))
         note = (
-            f"The means of the Metrics view: each pair rests on {basis} traces. A whisker is the "
-            "95% interval of the difference, set on the baseline."
-            if self.comparison.contrasts
+            f"As in the table of metrics: each pair rests on {basis} traces. Where a whisker "
+            "passes the baseline's mean, so does the 95% interval of the difference."
+            if is_compared
             else f"Each mean rests on {basis} traces, and has its 95% interval."
         )
-        return self._finish(replace(chart, note=note), metric)
+        form: Form = "line" if has_depths else "bar"
+        chart = Chart(
+            GRAPHS, self.metrics[metric].label, form, series, "Depth" * has_depths, note=note
+        )
+        return self._finish(chart, metric)
 
-    def _compared(self, metric: str) -> list[tuple[str, Side, pd.DataFrame]]:
-        """Each series' name, side and means. A baseline is drawn once for each mean that it has,
-        since a metric may be undefined on other questions in each contrast."""
-        pairs = []
-        for contrast in self.comparison.contrasts:
-            group, baseline = self.all_sides.of(contrast)
-            if group in self.sides:
-                found = (
-                    self._findings(contrast, self.part, one) for one in self.trace_set.settings
-                )
-                pairs.append((group, baseline, pd.DataFrame([one[metric].raw for one in found])))
-        found_means: dict[object, tuple[str, Side, pd.DataFrame]] = {}
-        for group, baseline, rows in pairs:
-            level = rows["baseline_mean"]
-            ends = {f"{metric}_{end}": level + rows[f"ci_{end}"] for end in ("low", "high")}
-            bare = rows[["traces"]].assign(**{metric: level}, **dict.fromkeys(ends, np.nan))
-            is_new = baseline not in (side for _, side, _ in found_means.values())
-            name = baseline.name if is_new else f"{baseline.name}, beside {group.name}"
-            key = baseline.number, *numbers(level, DIGITS)
-            found_means.setdefault(key, (name, baseline, bare))
-            table = bare.assign(**{metric: rows["group_mean"]}, **ends)
-            found_means[group, baseline] = group.name, group, table
-        return list(found_means.values())
-
-    def _alone(self, metric: str) -> list[tuple[str, Side, pd.DataFrame]]:
-        tables = [self.means(setting, [metric]) for setting in self.trace_set.settings]
-        tables = [table.rename(columns={f"{metric}_traces": "traces"}) for table in tables]
-        return [
+    def _compared(self, metric: str) -> Iterator[tuple[Any, ...]]:
+        """A baseline is drawn once, unless its mean differs by contrast, as it does where the
+        metric is undefined on other questions in each."""
+        found = [
             (
-                side.name,
-                side,
-                pd.concat([one.loc[[side.number]] for one in tables], ignore_index=True),
+                *self.all_sides.of(contrast),
+                one,
+                self._findings(contrast, self.part, one)[metric].raw,
             )
-            for side in self.sides
+            for contrast, one in product(self.comparison.contrasts, self.trace_set.settings)
+            if self.all_sides.of(contrast)[0] in self.sides
         ]
+        means = {(side, one, *numbers([raw.baseline_mean], DIGITS)) for _, side, one, raw in found}
+        is_steady = len(means) == len({mean[:2] for mean in means})
+        for group, baseline, setting, raw in found:
+            name = baseline.name if is_steady else f"{baseline.name}, beside {group.name}"
+            ends = raw.baseline_mean + raw.ci_low, raw.baseline_mean + raw.ci_high
+            yield name, baseline.number, *setting, raw.baseline_mean, np.nan, np.nan, raw.traces
+            yield group.name, group.number, *setting, raw.group_mean, *ends, raw.traces
 
-    def means(self, setting: DepthAndK | None, metrics: Sequence[str]) -> pd.DataFrame:
-        """By side: each metric's mean, with its `_low`, `_high` and `_traces`."""
-        values = self._table(setting, self.part)[list(metrics)]
-        about = {
-            "group": self.all_sides.of_trace,
-            "question_id": self.trace_set.traces["question_id"].array,
-        }
-        counts = values.groupby(self.all_sides.of_trace).count().add_suffix("_traces")
-        return means_over_questions(values.assign(**about), metrics).join(counts)
+    def _alone(self, metric: str) -> Iterator[tuple[Any, ...]]:
+        for setting in self.trace_set.settings:
+            for side, means in zip(self.sides, self.means(setting), strict=True):
+                yield side.name, side.number, *setting, *np.array(means[metric], float)
+
+    def _means(self, setting: DepthAndK | None) -> list[dict[str, Any]]:
+        """For each side, by metric: its mean, the interval's ends, and the traces behind it."""
+        values, sides = self._table(setting, self.part), self.all_sides.of_trace
+        about = values.assign(group=sides, question_id=self.trace_set.traces["question_id"].array)
+        table = means_over_questions(about, list(self.metrics))
+        table = table.join(values.groupby(sides).count().add_suffix("_traces"))
+        ends = ("", "_low", "_high", "_traces")
+        return [
+            {name: numbers([row[name + end] for end in ends]) for name in self.metrics}
+            | {"side": number}
+            for number, row in table.loc[[side.number for side in self.sides]].iterrows()
+        ]
 
     def distribution(self, setting: DepthAndK | None, metric: str) -> Chart:
         label, values = self.metrics[metric].label, self._values(setting, metric)

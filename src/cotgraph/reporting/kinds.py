@@ -10,7 +10,7 @@ from scipy import special
 
 from cotgraph.arrays import Integers
 from cotgraph.options import PartChoice
-from cotgraph.reporting.encoding import Content, numbers, records
+from cotgraph.reporting.encoding import Content, numbers
 from cotgraph.reporting.sides import AllSides
 from cotgraph.runs.codebooks import DepthAndK
 from cotgraph.runs.trace_set import TraceSet
@@ -33,9 +33,8 @@ def kind_usage(trace_set: TraceSet, sides: AllSides, part: PartChoice) -> list[C
     opening = np.full(len(trace_set.steps), -1)
     opens_step = np.diff(steps, prepend=-1) != 0
     opening[steps[opens_step]] = kinds[opens_step]
-    landings = [
-        _landings(trace_set, sides.of_trace, opening, one, part) for one in trace_set.settings
-    ]
+    moves = [_moves(trace_set, opening, setting, part) for setting in trace_set.settings]
+    questions = pd.factorize(trace_set.traces["question_id"])[0]
     content = []
     for side in sides:
         having = (totals[side.rows] > 0).sum(axis=0)
@@ -44,46 +43,37 @@ def kind_usage(trace_set: TraceSet, sides: AllSides, part: PartChoice) -> list[C
             {
                 "shares": list(map(numbers, shares)),
                 "traces": having[:, 0].tolist(),
-                "landings": [records(table[table["side"] == side.number]) for table in landings],
+                "landings": [_landings(one[side.rows], questions[side.rows]) for one in moves],
             }
         )
     return content
 
 
-def _landings(
-    trace_set: TraceSet, sides: Integers, opening: Integers, setting: DepthAndK, part: PartChoice
-) -> pd.DataFrame:
-    """A row for each side and kind: how often a move to a node opens with that kind.
-
-    `revisits` and `first_visits` are shares of those two sorts of move, averaged over the
-    `questions` that have both, and `low` to `high` is the 95% interval of their difference.
-    """
-    chosen = trace_set.choose(setting, part)
-    arrivals, walks = chosen.paths.arrivals(), chosen.paths.walks()
-    moves = pd.DataFrame(
-        {
-            "side": sides[walks.owners],
-            "question": pd.factorize(trace_set.traces["question_id"])[0][walks.owners],
-            "revisit": pd.Index(walks.owners * setting.k + walks.nodes).duplicated(),
-            "kind": opening[chosen.rows[arrivals]],
-        }
-    )
+def _moves(
+    trace_set: TraceSet, opening: Integers, setting: DepthAndK, part: PartChoice
+) -> Integers:
+    """(traces, 2, kinds): the first visits and the revisits, by the kind that opens them."""
+    chosen, count = trace_set.choose(setting, part), len(trace_set.kinds)
+    walks, kinds = chosen.paths.walks(), opening[chosen.rows[chosen.paths.arrivals()]]
+    is_revisit = pd.Index(walks.owners * setting.k + walks.nodes).duplicated()
     # A trace's first step is no move, and could never be a revisit.
-    is_move = np.diff(walks.owners, prepend=-1) == 0
-    moves = moves[(moves["kind"] >= 0) & is_move].reset_index(drop=True)
-    kinds = pd.get_dummies(pd.Categorical(moves["kind"], range(len(trace_set.kinds))))
-    shares = kinds.groupby([moves[key] for key in ("revisit", "side", "question")]).mean()
-    sort = shares.index.get_level_values("revisit")
-    again, first = (shares[sort == is_revisit].droplevel(0) for is_revisit in (True, False))
-    again, first = again.align(first, join="inner", axis=0)
-    gaps = (again - first).groupby("side")
-    reach = gaps.sem() * special.stdtrit(gaps.count() - 1, 0.975)
-    columns = {
-        "revisits": again.groupby("side").mean(),
-        "first_visits": first.groupby("side").mean(),
-        "low": gaps.mean() - reach,
-        "high": gaps.mean() + reach,
-        "questions": gaps.count(),
-    }
-    table = pd.DataFrame({name: values.stack() for name, values in columns.items()})
-    return table.rename_axis(["side", "kind"]).reset_index()
+    counted = (np.diff(walks.owners, prepend=-1) == 0) & (kinds >= 0)
+    cells = ((2 * walks.owners + is_revisit) * count + kinds)[counted]
+    return np.bincount(cells, minlength=2 * len(walks) * count).reshape(len(walks), 2, count)
+
+
+def _landings(moves: Integers, questions: Integers) -> Content | None:
+    """For each kind, its share of the `revisits` and of the `firstVisits`, and from `low` to `high`
+    the 95% interval of their difference. They are means over the `questions` that have both."""
+    has_both = moves.sum(axis=2).all(axis=1)
+    if not has_both.any():
+        return None
+    shares = moves[has_both] / moves[has_both].sum(axis=2, keepdims=True)
+    first, again = (
+        pd.DataFrame(shares[:, at]).groupby(questions[has_both]).mean() for at in (0, 1)
+    )
+    gaps = again - first
+    reach = gaps.sem() * special.stdtrit(len(gaps) - 1, 0.975)
+    columns = again.mean(), first.mean(), gaps.mean() - reach, gaps.mean() + reach
+    names = "revisits", "firstVisits", "low", "high"
+    return dict(zip(names, map(numbers, columns), strict=True)) | {"questions": len(gaps)}

@@ -13,20 +13,18 @@ from cotgraph.errors import CotgraphError
 from cotgraph.metrics.table import find_metric
 from cotgraph.options import PartChoice
 from cotgraph.reporting.figures import Figures
-from cotgraph.reporting.findings import curve_chart
 from cotgraph.reporting.sides import AllSides
+from cotgraph.reporting.trends import Trends
 from cotgraph.runs.codebooks import DepthAndK
-from cotgraph.runs.trace_set import TraceSet, open_trace_set
+from cotgraph.runs.trace_set import TraceSet
 
 TEMPLATE = Path(__file__).with_name("assets") / "notebook.html"
 
 Against = Literal["group", "length", "accuracy", "training"]
 
 
-def summary_html(about: str, report: Path, comparison: object) -> str:
+def summary_html(about: str, report: Path, comparison: Comparison) -> str:
     """The groups, and each contrast's sentences and leading phrases."""
-    if not isinstance(comparison, Comparison):
-        comparison = Comparison(open_trace_set([report.parent]))
     template: jinja2.Template = jinja2.Template(TEMPLATE.read_text("utf-8"), autoescape=True)
     return template.render(
         about=about, report=report, comparison=comparison, part=PART_TITLES[comparison.part]
@@ -56,7 +54,7 @@ def figure_of(
         case "accuracy":
             raise CotgraphError("No trace of this run is graded. Give it gold answers or grades.")
         case "training" if comparison.series:
-            chart = curve_chart(comparison, comparison.series, metric, setting)
+            chart = Trends(comparison).of_metric(comparison.series, metric, setting)
         case "training":
             raise CotgraphError("This run's groups are not named after training steps.")
         case _:

@@ -1,7 +1,6 @@
 """On which questions, for the page: those that changed, their attempts' graphs, and the forks."""
 
-from collections.abc import Iterable, Iterator
-from itertools import islice, zip_longest
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -19,8 +18,6 @@ MOST_GRAPHS, STEPS_IN_GRAPHS = 40, 60_000
 MOST_FORKED, STEPS_IN_FORKS = 200, 120_000
 # With fewer attempts, and all of them ending alike, a graph says no more than the traces do.
 FEWEST_FOR_A_GRAPH = 3
-# Of the questions that got worse, and of those that got better, in each contrast.
-CHANGES_HELD = 20
 ANSWERS_SHOWN = 4
 LONGEST_LABEL = 300
 
@@ -28,55 +25,66 @@ LONGEST_LABEL = 300
 class QuestionContents:
     def __init__(self, comparison: Comparison) -> None:
         self.trace_set, options = comparison.trace_set, comparison.options
-        baseline = comparison.contrasts[0].labels["baseline"] if comparison.contrasts else None
-        is_given = options.baseline is not None and options.by == "group"
-        self.questions = Questions(self.trace_set, baseline if is_given else None)
-        self.changes = self.questions.changes
+        self.questions = Questions(
+            self.trace_set, options.baseline if options.by == "group" else None
+        )
         self.numbers = {group: number for number, group in enumerate(self.trace_set.groups)}
-
-    def changed(self) -> list[str]:
-        """The questions that the page should hold first: the surest changes, worse and better."""
-        by_change = self.changes.groupby(["change", "group"])["question_id"]
-        surest = [list(ids[:CHANGES_HELD]) for _, ids in by_change][::-1]
-        return [name for names in zip_longest(*surest) for name in names if name is not None]
+        self.changes = self._numbered(self._numbered(self.questions.changes), "baseline")
+        # The surest change for the worse and for the better in each contrast, then the next...
+        turns = (
+            self.changes.groupby(["group", "change"]).cumcount()
+            + (self.changes["change"] == "better") / 2
+        )
+        self.changed = list(self.changes["question_id"][turns.sort_values().index].unique())
 
     def content(self, traces: dict[int, Content]) -> Content | None:
-        """Of the questions in the page. Their traces gain a `finalAnswer` and any `fork`.
+        """Of the questions in the page, whose traces gain a `finalAnswer` and any `fork`.
 
         None if each has one unlabelled attempt, since a list of them would tell nothing.
         """
         ids = self.trace_set.traces["question_id"]
-        held = list(dict.fromkeys(ids.iloc[list(traces)]))
-        if not held or (ids.is_unique and np.isnan(self.trace_set.correct).all()):
+        if not traces or (ids.is_unique and np.isnan(self.trace_set.correct).all()):
             return None
-        questions = self.questions
-        attempts = questions.attempts[questions.attempts.index.isin(list(traces))]
-        for row, answer in attempts["answer"].dropna().items():
-            traces[row]["finalAnswer"] = shorten(answer, LONGEST_LABEL)  # type: ignore[index]
+        held = self.questions.only(set(ids.iloc[list(traces)]))
+        attempts = held.attempts.loc[list(traces)]
+        for trace, answer in zip(traces.values(), attempts["answer"].fillna(""), strict=True):
+            trace["finalAnswer"] = shorten(answer, LONGEST_LABEL)
         facts = self._by_interest(attempts)
-        mixed = facts[facts["mixed"]]
-        forked = _within(mixed, MOST_FORKED, STEPS_IN_FORKS)
+        forked = _within(facts[facts["mixed"]], MOST_FORKED, STEPS_IN_FORKS)
         self._add_forks(attempts[attempts["question_id"].isin(forked)], traces)
         worth = facts[facts["mixed"] | (facts["attempts"] >= FEWEST_FOR_A_GRAPH)]
-        graphs = {
-            name: self._graph(attempts[attempts["question_id"] == name], traces)
-            for name in _within(worth, MOST_GRAPHS, STEPS_IN_GRAPHS)
-        }
-        listed = {name: {"id": name, "groups": [], "graph": graphs.get(name)} for name in held}
-        for row in questions.table.query("question_id in @held").itertuples():
-            listed[row.question_id]["groups"].append(self._of_group(row))  # type: ignore
-            listed[row.question_id]["doubtful"] = row.doubtful_gold  # type: ignore
-        signal = self.questions.signal
+        drawn = _within(worth, MOST_GRAPHS, STEPS_IN_GRAPHS)
+        table = self._numbered(held.table)
+        table["answers"] = [
+            [(shorten(answer, LONGEST_LABEL), count) for answer, count in counts.items()][
+                :ANSWERS_SHOWN
+            ]
+            for counts in table["answers"]
+        ]
+        columns = [
+            "question_id",
+            "group",
+            "attempts",
+            "accuracy",
+            "words",
+            "answers",
+            "doubtful_gold",
+        ]
         return {
-            "list": list(listed.values()),
-            "changes": list(self._changes(held)),
-            "signal": records(signal.assign(group=signal["group"].map(self.numbers))),
-            "whyNoGraph": (
-                f"The report draws the graphs of {len(graphs):,} of the {ids.nunique():,} questions"
-                f", and looks for forks in {len(forked):,}: first those that changed, then those "
-                "with right and wrong attempts. For this one, run"
-            ),
+            "total": ids.nunique(),
+            "table": records(table[columns]),
+            "changes": list(self._changes(facts.index)),
+            "signal": records(self._numbered(self.questions.signal)),
+            "graphs": [
+                self._graph(attempts[attempts["question_id"] == one], traces) for one in drawn
+            ],
+            "forked": forked,
         }
+
+    def _numbered(self, table: pd.DataFrame, column: str = "group") -> pd.DataFrame:
+        """With groups by number. One that has only empty attempts is not in the page."""
+        table = table[table[column].isin(self.numbers)]
+        return table.assign(**{column: table[column].map(self.numbers)})
 
     def _by_interest(self, attempts: pd.DataFrame) -> pd.DataFrame:
         """A row for each question: those that changed first, and then those that are `mixed`."""
@@ -84,36 +92,22 @@ class QuestionContents:
         by_question = attempts.assign(steps=steps).groupby("question_id", sort=False)
         facts = by_question.agg(attempts=("steps", "size"), steps=("steps", "sum"))
         facts["mixed"] = by_question["correct"].nunique() > 1
-        changed = pd.Index(dict.fromkeys([*self.changed(), *self.changes["question_id"]]))
-        ranks = changed.get_indexer(facts.index) % (len(changed) + 1)
-        return facts.iloc[np.lexsort([~facts["mixed"], ranks])]
+        ranks = pd.Index(self.changed).get_indexer(facts.index)
+        return facts.iloc[np.lexsort([~facts["mixed"], ranks, ranks < 0])]
 
-    def _changes(self, held: Iterable[str]) -> Iterator[Content]:
-        columns = {"question_id": "id"} | {
-            name: name for name in ("right", "labelled", "clear", "p_value")
-        }
-        for (group, baseline), rows in self.changes.groupby(["group", "baseline"], sort=False):
-            content = {
-                "group": self.numbers[str(group)],
-                "baseline": self.numbers[str(baseline)],
-                "isSeries": len(rows["groups"].iloc[0]) > 2,
-            }
+    def _changes(self, held: pd.Index) -> Iterator[Content]:
+        for _, rows in self.changes.groupby(["group", "baseline"]):
+            (content,) = records(rows[["group", "baseline", "groups"]][:1])
             for change in ("worse", "better"):
                 some = rows[rows["change"] == change]
-                found = some[some["question_id"].isin(held)][list(columns)].rename(columns=columns)
-                counts = {"count": len(some), "clear": int(some["clear"].sum())}
-                content[change] = counts | {"found": records(found)}
+                found = some[["question_id", "right", "labelled", "clear", "p_value"]]
+                listed = records(found[found["question_id"].isin(held)])
+                content[change] = {
+                    "count": len(some),
+                    "clear": int(some["clear"].sum()),
+                    "found": listed,
+                }
             yield content
-
-    def _of_group(self, row: Any) -> Content:
-        answers = islice(row.answers.items(), ANSWERS_SHOWN)
-        return {
-            "group": self.numbers[row.group],
-            "attempts": row.attempts,
-            "accuracy": None if np.isnan(row.accuracy) else row.accuracy,
-            "words": row.words,
-            "answers": [[shorten(answer, LONGEST_LABEL), count] for answer, count in answers],
-        }
 
     def _add_forks(self, attempts: pd.DataFrame, traces: dict[int, Content]) -> None:
         fork: Any
@@ -125,22 +119,23 @@ class QuestionContents:
             wrong["fork"] = dict(spans) | {"reason": fork.reason, "right": right["id"]}
 
     def _graph(self, attempts: pd.DataFrame, traces: dict[int, Content]) -> Content:
+        """Each of its attempts gains its `visits`: a node, and a span of its text, for each."""
         graph = graph_of_attempts(self.trace_set, attempts)
-        owners, visits = graph.visits["trace"].to_numpy(), {}
-        stays = graph.visits[["node", "start", "end"]].to_numpy(np.int64)
+        visits = graph.visits[["trace", "node", "start", "end"]].to_numpy(int)
         for row in attempts.index:
-            nodes, spans = stays[owners == row, 0].tolist(), stays[owners == row, 1:]
-            placed = script_offsets(traces[row]["text"])(spans)
-            visits[traces[row]["id"]] = [
-                [node, *span] for node, span in zip(nodes, placed, strict=True)
-            ]
-        nodes = (facts for _, facts in graph.nodes(data=True))
+            some = visits[visits[:, 0] == row]
+            spans = script_offsets(traces[row]["text"])(some[:, 2:])
+            traces[row]["visits"] = np.column_stack([some[:, 1], spans]).tolist()
+        passing = (
+            graph.by_group.reindex(columns=list(self.numbers), fill_value=0).to_numpy().tolist()
+        )
         return {
-            "nodes": [facts | {"label": shorten(facts["label"], LONGEST_LABEL)} for facts in nodes],
-            "edges": [
-                facts | {"ends": ends} for *ends, facts in graph.edges(data=True) if facts["main"]
+            "question": attempts["question_id"].iloc[0],
+            "nodes": [
+                facts | {"label": shorten(facts["label"], LONGEST_LABEL), "groups": passing[node]}
+                for node, facts in graph.nodes(data=True)
             ],
-            "visits": visits,
+            "edges": [one | {"ends": ends} for *ends, one in graph.edges(data=True) if one["main"]],
         }
 
 

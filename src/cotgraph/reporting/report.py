@@ -60,9 +60,7 @@ def report(*sources: Inputs, out: FilePath | None = None, **keywords: Any) -> Pa
 
 def refresh_report(run: RunFolder) -> Path:
     """Write a run's usual report again, and return where it is. The caller holds its lock."""
-    comparison = Comparison(TraceSet.of_runs([run]))
-    comparison.save(run)
-    return write_report(comparison, run.destination(REPORT))
+    return write_report(Comparison(TraceSet.of_runs([run])), run.destination(REPORT))
 
 
 def write_report(

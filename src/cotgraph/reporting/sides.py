@@ -7,13 +7,16 @@ follow them, so that a link's evidence is of its claim.
 from dataclasses import dataclass
 
 import numpy as np
+from plotly.colors import make_colorscale, sample_colorscale
 
 from cotgraph.arrays import Integers
 from cotgraph.comparison.contrasts import Contrast, side_name
 from cotgraph.comparison.result import Comparison
-from cotgraph.reporting import colours
+from cotgraph.reporting.charts import DISTINCT, nth
 
 FEWEST_FOR_COLOURS_IN_ORDER = 4
+_IN_ORDER = make_colorscale(["#2f7fe0", "#9460dc", "#dd4f8b", "#f0762f", "#ddb000"])
+_OF_OUTCOMES = {"right": "#1f83c4", "wrong": "#d55e00"}
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,6 +30,8 @@ class Side:
 
 
 class AllSides(list[Side]):
+    """A comparison's sides. `of_trace` has each trace's, by number, or -1."""
+
     def __init__(self, comparison: Comparison) -> None:
         options, trace_set = comparison.options, comparison.trace_set
         self.are_groups = options.by == "group" and not options.within
@@ -43,12 +48,12 @@ class AllSides(list[Side]):
             self._add(within_of(contrast), group, sides.traces[sides.in_group])
         names = list(dict.fromkeys(name for _, name in self._numbers))
         of_groups = dict(zip(trace_set.groups, self.group_colours, strict=True))
-        named = of_groups if options.by == "group" else colours.OF_OUTCOMES
+        named = of_groups if options.by == "group" else _OF_OUTCOMES
         super().__init__(
             Side(
                 number,
                 f"{name}, {within}" if within else name,
-                named.get(name) or colours.nth(colours.DISTINCT, names.index(name)),
+                named.get(name) or nth(DISTINCT, names.index(name)),
                 np.flatnonzero(self.of_trace == number),
                 within,
             )
@@ -73,6 +78,6 @@ def _group_colours(comparison: Comparison) -> list[str]:
     groups = comparison.trace_set.groups
     for series in comparison.series:
         if set(series.labels) == set(groups) and len(groups) >= FEWEST_FOR_COLOURS_IN_ORDER:
-            palette = colours.in_order(len(groups))
+            palette = sample_colorscale(_IN_ORDER, len(groups))
             return [palette[series.labels.index(group)] for group in groups]
-    return [colours.nth(colours.DISTINCT, number) for number in range(len(groups))]
+    return [nth(DISTINCT, number) for number in range(len(groups))]

@@ -42,9 +42,7 @@ class TraceContents:
         self.unmarked = steps["either_part"].to_numpy()
         self.sentences = _by_trace(found.sentences, "start", "kind")
         self.loops = _by_trace(found.loops, "start", "end", "first_copy_end", "copies")
-        self.answers = _by_trace(
-            found.answers.assign(answer=found.answers.get("answer", "")), "start", "end", "answer"
-        )
+        self.answers = _by_trace(found.answers, "start", "end", "answer")
 
     def __call__(self, row: int) -> Content:
         cells = {name: column[row] for name, column in self.columns.items()}

@@ -1,69 +1,101 @@
-"""Traces that can be put in order: by the training step, or by a numeric column."""
+"""What rises or falls along ordered groups, for the page: each trend's verdict and its curve."""
 
-import re
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from typing import Any
 
 import numpy as np
-import pandas as pd
 
-from cotgraph.reporting import colours
-from cotgraph.runs.trace_set import TraceSet
+from cotgraph.comparison.contrasts import counted, side_name
+from cotgraph.comparison.result import Comparison
+from cotgraph.comparison.series import Series as Ordered
+from cotgraph.comparison.verdicts import UNCLEAR, headline_metrics
+from cotgraph.reporting.charts import Chart, Series
+from cotgraph.reporting.encoding import Content, numbers, records
+from cotgraph.reporting.findings import named
+from cotgraph.runs.codebooks import DepthAndK
 
-OVER_TRAINING = "Over training"
-_STEP = r"(?:(?:global|train|training)[_-])?step|checkpoint|completions"
-# Such as `20`, `step-20` or `tuned/checkpoint-20`.
-_CHECKPOINT = rf"(?i)^(?:(?P<line>.*)/)?(?:{_STEP})?[-_ ]?(?P<step>\d{{1,9}})$"
-
-
-@dataclass(frozen=True)
-class Trend:
-    section: str
-    x_title: str
-    places: pd.DataFrame
-    """A row for each trace that has a place: the `line` that it is on, and its `x`."""
+# Two groups are a contrast.
+FEWEST_FOR_A_TREND = 3
+_AXES = {"step": "Training step", "size": "Parameters, billions"}
 
 
-def find_trend(trace_set: TraceSet, by: str = "group") -> Trend | None:
-    """Along the `by` column if that is numeric, or else along the groups if they have an order."""
-    traces = trace_set.traces
-    if by != "group" and (trend := _along_column(traces, by, lines=traces["group"])):
-        return trend
-    if column := _column_behind_groups(traces):
-        return _along_column(traces, column, lines="")
-    named = pd.Series(trace_set.groups, trace_set.groups).str.extract(_CHECKPOINT)
-    steps = pd.DataFrame({"line": named["line"].fillna(""), "x": named["step"].astype(float)})
-    steps = steps[steps.groupby("line")["x"].transform("nunique") > 1].dropna()
-    places = traces[["group"]].join(steps, on="group", how="inner")[["line", "x"]]
-    return Trend(OVER_TRAINING, "Training step", places) if len(places) else None
+class Trends:
+    def __init__(self, comparison: Comparison) -> None:
+        self.comparison = comparison
+        self.series = [one for one in comparison.series if len(one.points) >= FEWEST_FOR_A_TREND]
+
+    def content(self) -> Iterator[Content]:
+        """For each series, its `curves`. Each has the `key` of its chart."""
+        metrics = self.comparison.metrics
+        for series in self.series:
+            trends = self.comparison.trends.query("series == @series.name")
+            trends = trends[[not np.isnan(curve).all() for curve in trends["curve"]]]
+            clear = trends[trends["verdict"] != UNCLEAR].set_index("metric")
+            leading = headline_metrics(metrics, dict(clear["last"] - clear["first"]))
+            of_metrics = trends.assign(
+                key=trends["metric"],
+                curve=trends["curve"].map(numbers),
+                leads=trends["metric"].isin(leading),
+            )
+            of_phrases = self._phrases(series).rename(columns={"shares": "curve"})
+            span = f"from {series.labels[0]} to {series.labels[-1]}"
+            yield {
+                "title": ", ".join(filter(None, [_section(series), series.name, span])),
+                "last": self._links(series, series.points[-1:])[0]["point"],
+                "metrics": records(of_metrics),
+                "phrases": records(of_phrases),
+            }
+
+    def charts(self) -> Iterator[Chart]:
+        part = self.comparison.part
+        for metric in self.comparison.metrics if self.series else ():
+            chart = self.of_metric(self.series, metric)
+            yield replace(chart, only={"curve": metric, "part": part})
+        for series in self.series:
+            for row in self._phrases(series).itertuples():
+                title, links = f"“{row.name}”", self._links(series, row.places, phrase=row.name)
+                line = Series(series.name or title, 1, row.places, row.shares, links=links)
+                chart = _chart(series, title, [line], "Traces that say it", f"As in: {row.example}")
+                yield replace(chart, in_percent="y", only={"curve": row.key, "part": part})
+
+    def of_metric(
+        self, series: Sequence[Ordered], name: str, setting: DepthAndK | None = None
+    ) -> Chart:
+        """A metric's mean at each point, with a line for each series."""
+        metric, lines = self.comparison.metrics[name], []
+        for number, one in enumerate(series, 1):
+            curve = self.comparison.curve(one, name, setting)
+            drawn = [numbers(curve[column]) for column in ("place", "mean", "low", "high")]
+            labels = [f"From {counted(traces, 'trace')}" for traces in curve["traces"]]
+            links = self._links(one, drawn[0], sort=name)
+            lines.append(Series(one.name or metric.label, number, *drawn, labels, links))
+        chart = _chart(series[0], metric.label, lines, "Mean", "Whiskers are 95% intervals.")
+        return replace(chart, meaning=metric.meaning, in_percent="y" * (metric.unit == "share"))
+
+    def mark(self, traces: dict[int, Content]) -> None:
+        """Give each of the page's traces the name of its `point` in a series."""
+        for series in self.series:
+            rows = [row for row in traces if not np.isnan(series.places[row])]
+            for row, link in zip(rows, self._links(series, series.places[rows]), strict=True):
+                traces[row] |= link
+
+    def _links(self, series: Ordered, places: Any, **more: Any) -> list[Content]:
+        """For each place, the filter that lists its traces."""
+        by = self.comparison.options.by
+        owner = f", {series.name}" if series.name and by != "group" else ""
+        labels = (series.labels[at] for at in series.points.searchsorted(places))
+        return [{"point": side_name(by, label) + owner, **more} for label in labels]
+
+    def _phrases(self, series: Ordered) -> Any:
+        phrases = named(self.comparison.phrase_trends.query("series == @series.name"))
+        return phrases.assign(key=[f"phrase-{row}" for row in phrases.index])
 
 
-def group_colours(trace_set: TraceSet) -> Sequence[str]:
-    """Groups that lie on one line get colours in their order, and any others distinct ones."""
-    trend = find_trend(trace_set)
-    if trend and len(trend.places) == len(trace_set.traces) and trend.places["line"].nunique() == 1:
-        xs = trend.places["x"].groupby(trace_set.traces["group"]).first()[trace_set.groups]
-        if len(xs) > 3:
-            palette = colours.in_order(len(xs))
-            return [palette[rank] for rank in xs.argsort().argsort()]
-    return [colours.nth(colours.DISTINCT, number) for number in range(len(trace_set.groups))]
+def _chart(series: Ordered, title: str, lines: list[Series], y_title: str, note: str) -> Chart:
+    x_title, is_size = _AXES.get(series.axis, series.axis), series.axis == "size"
+    return Chart(_section(series), title, "line", lines, x_title, y_title, note, log_x=is_size)
 
 
-def _column_behind_groups(traces: pd.DataFrame) -> str | None:
-    """The numeric column that the groups were named after, as `--group-field` does."""
-    groups = pd.to_numeric(traces["group"], errors="coerce")
-    if groups.isna().any():
-        return None
-    others = traces.columns.drop(["group", "question", "text"])
-    return next((name for name in others if _as_numbers(traces[name]).eq(groups).all()), None)
-
-
-def _along_column(traces: pd.DataFrame, column: str, lines: "pd.Series[str] | str") -> Trend | None:
-    places = pd.DataFrame({"line": lines, "x": _as_numbers(traces[column])}).dropna()
-    section = OVER_TRAINING if re.fullmatch(_STEP, column, re.IGNORECASE) else f"By {column}"
-    return Trend(section, column, places) if places["x"].nunique() > 1 else None
-
-
-def _as_numbers(column: pd.Series) -> pd.Series:
-    """NaN for whatever is not a number. True and False are not."""
-    return pd.to_numeric(column.astype("str"), errors="coerce").astype(float).where(np.isfinite)
+def _section(series: Ordered) -> str:
+    return "Over training" if series.is_training else f"By {series.axis}"

@@ -89,7 +89,7 @@ function drawTabs(current) {
 function about() {
   const size = `${counted(data.total, "trace")} · ${counted(data.steps, "step")}`;
   if (!hasGraphs) return `${size} · from the text alone`;
-  const codebook = ` · a codebook of ${counted(data.settings[setting()].k, "node")}`;
+  const codebook = ` · ${counted(data.settings[setting()].k, "node")}`;
   return [`${size} · observer `, html("span", {}, data.observers), codebook];
 }
 

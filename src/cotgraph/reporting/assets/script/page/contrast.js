@@ -4,9 +4,11 @@
 import { fixed } from "cotgraph/page/format.js";
 import { data, index, metricNamed, part, setting } from "cotgraph/page/state.js";
 
-/** Of groups that follow one another, the last differs most from the first. */
-export const contrastNumber = () =>
-  index("contrast", data.contrasts.length, data.trends.length ? data.contrasts.length - 1 : 0);
+// Of groups that follow one another, the last differs most from the first.
+const isLast = ({ group }) => data.trends.some(({ last }) => data.sides[group].name === last);
+const FIRST_SHOWN = Math.max(0, data.contrasts.findIndex(isLast));
+
+export const contrastNumber = () => index("contrast", data.contrasts.length, FIRST_SHOWN);
 export const contrast = () => data.contrasts[contrastNumber()];
 export const findings = (name = part(), of = contrast()) => of.findings[name][setting()];
 
@@ -45,7 +47,7 @@ export function scaleOf(cells, name) {
 /** The sides that stand beside the contrast's, each with a function from a metric to its mean. */
 export function meansBySide() {
   if (!contrast())
-    return data.means[part()][setting()].map((means, side) => [side, (name) => means[name]?.[0]]);
+    return data.means[part()][setting()].map((means) => [means.side, (name) => means[name]?.[0]]);
   const read = (of, column) => (name) => cellOf(findings(part(), of).cells[name])?.[column];
   const alike = data.contrasts.filter(({ baseline }) => baseline === contrast().baseline);
   return [

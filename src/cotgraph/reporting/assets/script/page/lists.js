@@ -2,7 +2,7 @@
 
 import { shorten } from "cotgraph/page/format.js";
 import { abridged } from "cotgraph/page/names.js";
-import { chosenPhrase } from "cotgraph/page/search.js";
+import { sayingsIn } from "cotgraph/page/search.js";
 import { data, get, index, traceIn } from "cotgraph/page/state.js";
 import { isInPart, neighboursOf, pathOf } from "cotgraph/reading/trace.js";
 
@@ -13,15 +13,11 @@ const FILTERS = {
     (side) => abridged(data.sides[side].name),
     (side) => (trace) => trace.side === side,
   ],
-  point: [
-    () => index("point", data.points.length, null),
-    (point) => abridged(data.points[point]),
-    (point) => (trace) => trace.point === point,
-  ],
+  point: [() => get("point"), abridged, (point) => (trace) => trace.point === point],
   phrase: [
-    chosenPhrase,
-    (phrase) => `Says “${shorten(data.phraseTexts[phrase], 60)}”`,
-    (phrase) => (trace) => phrase in trace.phrases,
+    () => get("phrase"),
+    (phrase) => `Says “${shorten(phrase, 60)}”`,
+    (phrase) => (trace) => sayingsIn(trace, phrase).length > 0,
   ],
   question: [
     () => get("question"),

@@ -1,6 +1,6 @@
 // Searching for all of several words, in any order. Quotation marks make a phrase.
 
-import { data, get, index } from "cotgraph/page/state.js";
+import { get } from "cotgraph/page/state.js";
 
 const lowered = new WeakMap();
 
@@ -20,15 +20,15 @@ export function hasAll(words, thing, textOf) {
 /** Only what a reader can see, and so find marked. */
 export const searchedText = (trace) => `${trace.question}\n${trace.text}`;
 
-export const chosenPhrase = () => index("phrase", data.phraseTexts.length, null);
-
 /** Where a trace says a phrase, as spans to mark. */
-export const sayingsIn = (trace, phrase) =>
-  (trace.phrases[phrase] ?? []).map(([start, end]) => ({ start, end, selector: "mark" }));
+export function sayingsIn({ phrases }, phrase) {
+  const spans = phrase && Object.hasOwn(phrases, phrase) ? phrases[phrase] : [];
+  return spans.map(([start, end]) => ({ start, end, selector: "mark" }));
+}
 
 /** The hits of the search and of the chosen phrase, in order. */
 export function hitsOf(trace) {
-  const hits = [...hitsIn(trace.text, searchWords()), ...sayingsIn(trace, chosenPhrase())];
+  const hits = [...hitsIn(trace.text, searchWords()), ...sayingsIn(trace, get("phrase"))];
   return hits.sort((one, other) => one.start - other.start);
 }
 

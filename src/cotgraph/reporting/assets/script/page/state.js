@@ -4,6 +4,24 @@ import { html } from "cotgraph/page/dom.js";
 
 export const data = JSON.parse(document.getElementById("data").textContent);
 
+// From Paul Tol's light palette, so that dark text can stand on them. Most sentences are work, so
+// that is the quietest.
+const KIND_COLOURS = new Map([
+  ["restate", "#eedd88"],
+  ["plan", "#77aadd"],
+  ["recall", "#c9a6e8"],
+  ["work", "#c5dbe8"],
+  ["check", "#44bb99"],
+  ["doubt", "#ee8866"],
+  ["conclude", "#bbcc33"],
+]);
+const PALETTE = [...KIND_COLOURS.values(), "#ffaabb", "#99ddff", "#aaaa00"];
+const areUsual = data.kinds.every(({ name }) => KIND_COLOURS.has(name));
+data.kinds.forEach((kind, at) => {
+  kind.metric = `${kind.name}_share`;
+  kind.colour = areUsual ? KIND_COLOURS.get(kind.name) : PALETTE[at % PALETTE.length];
+});
+
 /** Files alone have no graphs. */
 export const hasGraphs = data.settings.length > 0;
 
@@ -14,6 +32,15 @@ const parameters = () => new URLSearchParams(location.hash.slice(1));
 export const get = (name) => parameters().get(name);
 export const traceWith = (id) => tracesById.get(id);
 export const attemptsAt = (questionId) => tracesByQuestion.get(questionId) ?? [];
+
+/** By id: a question's rows by group, and its graph if that was drawn. */
+export const questions = new Map(
+  [...Map.groupBy(data.questions?.table ?? [], (row) => row.question_id)].map(([id, groups]) => [
+    id,
+    { id, groups, graph: data.questions.graphs.find(({ question }) => question === id) },
+  ]),
+);
+
 export const traceIn = (name) => traceWith(get(name));
 
 /** A parameter that picks one of `count` things. */

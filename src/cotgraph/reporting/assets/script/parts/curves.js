@@ -1,5 +1,6 @@
 // Trends as a table: each with its first and last value, a small curve and the verdict.
 
+import { compared } from "cotgraph/page/contrast.js";
 import { html, svg, table } from "cotgraph/page/dom.js";
 import { chance, number, percent } from "cotgraph/page/format.js";
 import { link } from "cotgraph/page/state.js";
@@ -24,9 +25,12 @@ export const isClear = ({ verdict }) => verdict !== "unclear";
 /** `current` is the key of the curve that is drawn in full. */
 export function curveTable(title, curves, current) {
   const row = (curve) => {
-    const write = curve.isShare ? percent : number;
+    const { label, isShare } = curve.metric
+      ? compared(curve.metric)
+      : { label: `“${curve.name}”`, isShare: true };
+    const write = isShare ? percent : number;
     const since = curve.appears_at != null ? `, from ${number(curve.appears_at)}` : "";
-    const name = link({ view: "trends", curve: curve.key }, {}, curve.label);
+    const name = link({ view: "trends", curve: curve.key }, {}, label);
     const verdict = html(
       isClear(curve) ? "span.tag.strong" : "span.tag",
       {},
@@ -37,7 +41,7 @@ export function curveTable(title, curves, current) {
       { "aria-current": curve.key === current && "true" },
       html("th", { scope: "row" }, name, " ", echoTag(curve)),
       html("td.number", {}, write(curve.first)),
-      html("td", {}, sparkline(curve.values)),
+      html("td", {}, sparkline(curve.curve)),
       html("td.number", {}, write(curve.last)),
       html("td", { title: chance(curve.p_value) }, verdict),
     );

@@ -7,11 +7,11 @@ import { atlasOf, pathOf, walkOf } from "cotgraph/reading/trace.js";
 
 // Earlier moves are drawn faintly, or a long trace would hide the map.
 const LATEST_MOVES = 12;
-const CORNERS = [0, 1, 2, 3, 4, 5, 6, 7].map((bits) =>
-  [1, 2, 4].map((bit) => (bits & bit ? 1 : -1)),
+// Three axes through the centre, as one line, show which way the map is turned.
+const AXES = [0, 1, 2].flatMap((axis) =>
+  [-1, 1, 0].map((end) => [0, 1, 2].map((at) => (at === axis ? end : 0))),
 );
-// A way along all twelve edges of the cube.
-const CUBE = [0, 1, 3, 2, 0, 4, 5, 1, 5, 7, 3, 7, 6, 2, 6, 4].map((corner) => CORNERS[corner]);
+AXES.unshift([0, 0, 0]);
 
 /** A point in space as [x, y, nearness], where nearness is 1 at the centre. */
 function projected([x, y, z], { turn, tilt }) {
@@ -89,9 +89,9 @@ export function mapFigure(trace, step, direction) {
   ];
   const layout = { ...hiddenAxes(), hoverdistance: 4, margin: { l: 24, r: 24, t: 24, b: 24 } };
   if (!direction) return { data, layout };
-  const frame = CUBE.map((corner) => projected(corner, direction));
+  const frame = AXES.map((end) => projected(end, direction));
   // Fixed ranges, or the map would breathe as it turns.
-  for (const name of ["xaxis", "yaxis"]) layout[name].range = [-1.55, 1.55];
-  data.unshift(line(frame, themeColour("rule"), 1, 1));
+  for (const name of ["xaxis", "yaxis"]) layout[name].range = [-1.3, 1.3];
+  data.unshift(line(frame, themeColour("faint"), 1, 1));
   return { data, layout: { ...layout, dragmode: false } };
 }

@@ -10,8 +10,6 @@ import { excerpt } from "cotgraph/reading/typeset.js";
 // Where most traces of both sides say a phrase, their shares hide the difference.
 const SHARE_TO_SHOW_RATES = 0.6;
 
-export const quoted = (phrase) => `“${data.phraseTexts[phrase]}”`;
-
 export const echoTag = ({ echoes_prompt }) =>
   echoes_prompt &&
   html("span.tag", { title: "The trace's own prompt says it too" }, "in the prompt");
@@ -26,7 +24,7 @@ export function phraseTable({ group, baseline, phrases }, most = phrases.length)
     ];
     const [more] = sides[found.rate > found.baseline_rate ? 0 : 1];
     const isCommon = sides.every(([, share]) => share > SHARE_TO_SHOW_RATES);
-    const name = link(toList({ phrase: found.phrase, ...ofSide(more) }), {}, quoted(found.phrase));
+    const name = link(toList({ phrase: found.name, ...ofSide(more) }), {}, `“${found.name}”`);
     const shares = sides.map(([side, share, rate]) =>
       html(
         "td.number.share",

@@ -2,11 +2,13 @@
 
 import { html, oneTabStop, svg } from "cotgraph/page/dom.js";
 import { counted } from "cotgraph/page/format.js";
-import { OUTCOME_COLOURS } from "cotgraph/page/labels.js";
+import { groupColour, OUTCOME_COLOURS } from "cotgraph/page/labels.js";
+import { groupNames } from "cotgraph/page/names.js";
 import { excerpt } from "cotgraph/reading/typeset.js";
 
 // The drawing is stretched over the rows, so its units are a row down and its whole width across.
 const MARGIN = 0.1;
+const MOST_DOTS = 8;
 
 /** From the colour of wrong, through grey, to that of right. */
 function colourOf({ share_right: share }) {
@@ -14,6 +16,18 @@ function colourOf({ share_right: share }) {
   if (share == null) return grey;
   const strength = 100 * Math.abs(2 * share - 1);
   return `color-mix(in srgb, ${share > 0.5 ? right : wrong} ${strength}%, ${grey})`;
+}
+
+/** Whether each row gets a dot for each group. The first node has all the attempts. */
+export function showsGroups([{ groups }]) {
+  return groups.filter(Boolean).length > 1 && groups.length <= MOST_DOTS;
+}
+
+/** Its area is the share of the group's attempts that pass through the node. */
+function dot(node, first, group) {
+  const [passing, all] = [node.groups[group], first.groups[group]];
+  const style = `background: ${groupColour(group)}; scale: ${Math.sqrt(passing / (all || 1))}`;
+  return html("span", { style, title: `${groupNames[group]}: ${passing} of ${all}` });
 }
 
 export class Routes {
@@ -36,6 +50,11 @@ export class Routes {
         { title: outcomes, "aria-pressed": "false", onclick: () => onSelect(at) },
         html("span.lanes", {}, html("i", { style })),
         html("span.clamp", {}, node.role === "answer" && "Ends with: ", label),
+        html(
+          "span.passing",
+          {},
+          showsGroups(nodes) && node.groups.map((_, group) => dot(node, nodes[0], group)),
+        ),
         html("span.quiet", {}, node.attempts),
       );
     });

@@ -13,7 +13,7 @@ function returns({ pane, offset }) {
   const visits = visitsTo(path, node);
   const steps = visits.length > 1 ? visits : revisitsOf(path).map(({ step }) => step);
   return {
-    label: visits.length > 1 ? `Visit to node ${node}` : "Return to any node",
+    label: visits.length > 1 ? `Visit to node ${node}:` : "Return to any node:",
     stops: steps.map((step) => ({ pane, offset: pane.trace.steps[step] })),
   };
 }
@@ -77,7 +77,7 @@ export function jumps(panes, selected, select) {
     jump("of this kind", "d", ofChosenKind, menu("Kind", names, names[chosenKind()][0], choose));
   const hits = panes.flatMap((pane) => pane.hits.map(({ start }) => ({ pane, offset: start })));
   return [
-    hits.length > 0 && jump("hit", "n", () => ({ label: "Hit", stops: hits })),
+    hits.length > 0 && jump("hit", "n", () => ({ label: "Hit:", stops: hits })),
     byKind,
     hasGraphs && jump("return", "r", returns),
   ].filter(Boolean);

@@ -43,15 +43,17 @@ export function answerView() {
 }
 
 function trendsCard(trend) {
-  const curves = trend.curves.filter(({ leads }) => leads);
-  const metrics = curves.filter(({ metric }) => metric);
-  const phrases = curves.filter(({ metric }) => !metric).slice(0, LEADING);
+  const [metrics, phrases] = [
+    trend.metrics.filter(({ leads }) => leads),
+    trend.phrases.slice(0, LEADING),
+  ];
   return card(
     abridged(trend.title),
     prose(`Tested over the whole series, ${IN_PART[data.parts[0]]}.`),
     curveTable("Metric", metrics),
     curveTable("Traces that say", phrases),
-    !curves.some(isClear) && html("p", {}, "Nothing clearly rises or falls."),
+    ![...trend.metrics, ...phrases].some(isClear) &&
+      html("p.small", {}, "Nothing clearly rises or falls."),
     link({ view: "trends" }, { class: "small" }, "All trends"),
   );
 }

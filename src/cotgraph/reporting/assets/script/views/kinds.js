@@ -84,20 +84,28 @@ const points = (share) => fixed(100 * share, 1);
 function landingsCard(side) {
   const landings = data.kindUsage[part()][side].landings[setting()];
   const title = `Where the revisits of ${sideName(side)} land`;
-  if (!landings.length) return card(title, prose("It has no revisits here."));
-  const largest = Math.max(...landings.flatMap((row) => [row.revisits, row.first_visits]));
-  const rows = landings.map((row) =>
+  if (!landings) return card(title, prose("It has no revisits here."));
+  const { revisits, firstVisits, low, high, questions } = landings;
+  const byKind = data.kinds.map((kind, at) => ({
+    kind,
+    revisits: revisits[at],
+    firstVisits: firstVisits[at],
+    low: low[at],
+    high: high[at],
+  }));
+  const largest = Math.max(...revisits, ...firstVisits);
+  const rows = byKind.map((row) =>
     html(
       "tr",
       {},
-      html("th", { scope: "row" }, swatch(data.kinds[row.kind])),
+      html("th", { scope: "row" }, swatch(row.kind)),
       html(
         "td.bars",
         {},
         bar(row.revisits / largest, data.sides[side].colour),
-        bar(row.first_visits / largest, "var(--faint)"),
+        bar(row.firstVisits / largest, "var(--faint)"),
       ),
-      [row.revisits, row.first_visits].map((share) => html("td.number", {}, percent(share))),
+      [row.revisits, row.firstVisits].map((share) => html("td.number", {}, percent(share))),
       html(
         directionOf(row) ? "td.number.clear" : "td.number.quiet",
         {},
@@ -111,10 +119,10 @@ function landingsCard(side) {
   ];
   return card(
     title,
-    doubtFinding(landings.find(({ kind }) => data.kinds[kind].name === "doubt")),
+    doubtFinding(byKind.find(({ kind }) => kind.name === "doubt")),
     table(title, header, rows),
     prose(
-      `The kind of the sentence with which a move to a node opens, over ${counted(landings[0].questions, "question")}. The difference is a 95% interval, in points.`,
+      `The kind of the sentence with which a move to a node opens, over ${counted(questions, "question")}. The difference is a 95% interval, in points.`,
     ),
   );
 }
@@ -122,7 +130,7 @@ function landingsCard(side) {
 /** The paper reads its cycles as moments of doubt. This is the test of that. */
 function doubtFinding(row) {
   if (row?.low == null) return null;
-  const shares = `${percent(row.revisits)} of them open with it, against ${percent(row.first_visits)} of first visits.`;
+  const shares = `${percent(row.revisits)} of them open with it, against ${percent(row.firstVisits)} of first visits.`;
   const claim = directionOf(row)
     ? `Revisits land on doubt ${directionOf(row)} often: `
     : "Revisits show no clear leaning to doubt: ";

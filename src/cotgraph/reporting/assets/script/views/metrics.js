@@ -50,7 +50,7 @@ function meansCard() {
     };
     return html("tr", {}, metricHeading(metric.name, null), means.map(cell));
   });
-  const names = means.map((_, side) => html("th.number", {}, sideLabel(side)));
+  const names = means.map(({ side }) => html("th.number", {}, sideLabel(side)));
   return card(
     "Every metric",
     prose(`Means ${IN_PART[part()]}, with 95% intervals. The question is the unit.`),
@@ -70,21 +70,30 @@ export function metricsView() {
     html("th.opens", { colspan: 2 }, html("span.prose", {}, "At equal length, by four cuts")),
     hasGraphs &&
       html("th.opens", { colspan: 2 }, html("span.prose", {}, "Beyond a shuffled order")),
+    html("th.opens", {}, "First, middle and last third"),
     otherPart() && html("th.opens", {}, PART_NAMES[otherPart()]),
   ];
-  const rows = Object.entries(findings().cells).map(([name, cells]) => {
-    const scale = scaleOf(cells, name);
-    const beside = otherPart() && inBrief(findings(otherPart()).cells[name], name, "");
-    return html(
-      "tr",
-      {},
-      metricHeading(name, contrast().group),
-      rawColumns(cells, compared(name), scale),
-      controlledColumns(cells, data.cuts, scale),
-      hasGraphs && controlledColumns(cells, ["shuffled"], scale),
-      beside && html("td.opens", {}, beside),
-    );
-  });
+  const isDefined = ([name]) => data.parts.some((one) => cellOf(findings(one).cells[name]));
+  const rows = Object.entries(findings().cells)
+    .filter(isDefined)
+    .map(([name, cells]) => {
+      const scale = scaleOf(cells, name);
+      const beside = otherPart() && inBrief(findings(otherPart()).cells[name], name, "");
+      return html(
+        "tr",
+        {},
+        metricHeading(name, contrast().group),
+        rawColumns(cells, compared(name), scale),
+        controlledColumns(cells, data.cuts, scale),
+        hasGraphs && controlledColumns(cells, ["shuffled"], scale),
+        html(
+          "td.opens.quiet",
+          {},
+          cells[data.thirds[0]] ? intervals(cells, data.thirds, scale) : "–",
+        ),
+        beside && html("td.opens", {}, beside),
+      );
+    });
   return card(
     abridged(contrast().name),
     contrast().cautions.map((text) => note(abridged(text))),
@@ -137,16 +146,17 @@ function intervals(cells, controls, { reach, signed }) {
     const [cell, y] = [cellOf(cells, control), 9 + 6 * at];
     if (cell?.ci_low == null) return null;
     const figures = `${signed(cell.difference)} (${signed(cell.ci_low)} to ${signed(cell.ci_high)})`;
+    // The first of the cuts holds the verdict on them all.
+    const verdict = cells[controls === data.cuts ? controls[0] : control][0];
     return svg(
-      "g",
+      verdict in TONES ? "g.clear" : "g",
       {},
       svg("title", {}, `${data.controls[control]}: ${figures}`),
       svg("line", { x1: x(cell.ci_low), x2: x(cell.ci_high), y1: y, y2: y }),
       svg("circle", { cx: x(cell.difference), cy: y, r: 1.6 }),
     );
   });
-  const isClear = cells[controls[0]][0] in TONES;
   const attributes = { width: 96, height, "aria-hidden": true };
   const zero = svg("line.zero", { x1: 48, x2: 48, y1: 0, y2: height });
-  return svg(isClear ? "svg.interval.clear" : "svg.interval", attributes, zero, lines);
+  return svg("svg.interval", attributes, zero, lines);
 }

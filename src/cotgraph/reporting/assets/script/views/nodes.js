@@ -2,7 +2,7 @@
 
 import { contrastNumber, ofSide, shownSides } from "cotgraph/page/contrast.js";
 import { card, field, html, menu, prose, table } from "cotgraph/page/dom.js";
-import { chance, counted, number, percent } from "cotgraph/page/format.js";
+import { counted, number, percent } from "cotgraph/page/format.js";
 import { bar, IN_PART, nodeName, sideLabel, sideName } from "cotgraph/page/labels.js";
 import { groupNames } from "cotgraph/page/names.js";
 import { keepOpen, paged } from "cotgraph/page/places.js";
@@ -113,7 +113,7 @@ function usageCard(atlas, use, side, how, rows) {
   const members = data.traces.filter((trace) => trace.side === side);
   const found = examples(members, use);
   const largest = Math.max(...rows.flatMap(({ shares }) => shares));
-  const row = ({ ends, shares, traces, p_value }) => {
+  const row = ({ ends, shares, traces }) => {
     const { name, examples: texts } = atlas.nodes[ends[0]];
     // A name in quotation marks is the most central step already.
     const central = ends.length === 1 && texts[name.startsWith("“") ? 1 : 0];
@@ -131,13 +131,18 @@ function usageCard(atlas, use, side, how, rows) {
       html("td.bars", {}, bars),
       html(
         "td.number",
-        { title: chance(p_value) },
+        {},
         shares.map((share) => percent(share)).join(" / "),
         html("small", {}, counts),
       ),
     );
   };
-  const key = html("div.controls", {}, use.unit, sides.map(sideLabel));
+  const key = html(
+    "div.controls",
+    {},
+    how === "more" ? use.unit : "Share of traces",
+    sides.map(sideLabel),
+  );
   return card(title, table(title, html("th", { colspan: 3 }, key), rows.map(row)));
 }
 

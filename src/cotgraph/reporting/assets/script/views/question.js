@@ -11,13 +11,14 @@ import {
   get,
   index,
   link,
+  questions,
   ranked,
   remember,
   toTrace,
   traceWith,
 } from "cotgraph/page/state.js";
 import { byline, questionText } from "cotgraph/parts/entries.js";
-import { Routes } from "cotgraph/parts/routes.js";
+import { Routes, showsGroups } from "cotgraph/parts/routes.js";
 import { placeAt } from "cotgraph/reading/trace.js";
 import { excerpt } from "cotgraph/reading/typeset.js";
 
@@ -25,7 +26,7 @@ const PAGE = 20;
 const QUOTED = 260;
 
 export function questionView() {
-  const question = data.questions.list.find(({ id }) => id === get("question"));
+  const question = questions.get(get("question"));
   if (!question) return note("The question in this link is not in this page.");
   const attempts = attemptsAt(question.id);
   const [{ gold }] = attempts;
@@ -40,7 +41,7 @@ export function questionView() {
         attempts.some((one) => one.question !== attempts[0].question) &&
           prose("The attempts' prompts differ. This is the first one's."),
         gold && html("p.quiet", {}, "Reference answer: ", excerpt(gold, 200)),
-        question.doubtful &&
+        question.groups[0].doubtful_gold &&
           note("Nearly all attempts agree on another answer than the reference."),
       ),
       answersCard(question),
@@ -74,7 +75,7 @@ function answersCard({ groups }) {
 }
 
 function routesAndAttempts({ id, graph }, attempts) {
-  const visitsOf = (trace) => graph?.visits[trace.id] ?? [];
+  const visitsOf = (trace) => trace.visits ?? [];
   const chosen = () => index("via", graph?.nodes.length ?? 0, null);
   const [heading, list] = [html("div.controls.spread"), html("ol.entries.attempts")];
   const entry = (trace) => {
@@ -105,7 +106,7 @@ function routesAndAttempts({ id, graph }, attempts) {
   const column = html("div.column", {}, list, pages.button);
   show(chosen());
   const attemptsCard = card(null, heading, column);
-  if (!routes) return [attemptsCard, prose(data.questions.whyNoGraph, " ", command(id))];
+  if (!routes) return [attemptsCard, attempts.length > 1 && whyNoGraph(id)];
   attemptsCard.classList.add("held");
   const key = ["right", "wrong"].map((name) => swatch({ name, colour: OUTCOME_COLOURS[name] }));
   const routesCard = card(
@@ -113,13 +114,30 @@ function routesAndAttempts({ id, graph }, attempts) {
     prose(
       "Each row is a node of like steps, with its most central one and the number of attempts through it. Colours say how those end, and only the busier edges are drawn. Choose a node to see its attempts.",
     ),
-    graph.nodes[0].share_right != null && html("div.controls.key", {}, key),
+    html(
+      "div.controls.key.spread",
+      {},
+      html("span.controls", {}, graph.nodes[0].share_right != null && key),
+      showsGroups(graph.nodes) &&
+        html(
+          "span.controls",
+          {},
+          "Passing through:",
+          data.groups.map((_, group) => groupLabel(group)),
+        ),
+    ),
     routes.element,
   );
   return html("div.opening", {}, routesCard, attemptsCard);
 }
 
-const command = (id) => html("code", {}, `cotgraph questions … --question ${id}`);
+function whyNoGraph(id) {
+  const { graphs, forked, total } = data.questions;
+  return prose(
+    `The report draws the graphs of ${number(graphs.length)} of its ${counted(total, "question")}, and looks for forks in ${number(forked.length)}: first those that changed, then those with right and wrong attempts. For this one, run `,
+    html("code", {}, `cotgraph questions … --question ${id}`),
+  );
+}
 
 function quote(label, { text }, start, end) {
   const words = excerpt(text.slice(start, end), QUOTED);

@@ -7,7 +7,15 @@ import { groupLabel, sampleNote } from "cotgraph/page/labels.js";
 import { groupNames } from "cotgraph/page/names.js";
 import { paged } from "cotgraph/page/places.js";
 import { hasAll, wordsOf } from "cotgraph/page/search.js";
-import { attemptsAt, data, get, link, remember, toQuestion } from "cotgraph/page/state.js";
+import {
+  attemptsAt,
+  data,
+  get,
+  link,
+  questions,
+  remember,
+  toQuestion,
+} from "cotgraph/page/state.js";
 import { sparkline } from "cotgraph/parts/curves.js";
 import { excerpt } from "cotgraph/reading/typeset.js";
 
@@ -33,7 +41,7 @@ function changeRow(found) {
   return html(
     "tr",
     {},
-    html("td.wide", {}, questionLink(found)),
+    html("td.wide", {}, questionLink({ id: found.question_id })),
     tally(0),
     right.length > 2 && html("td.curve", {}, sparkline(shares, 1)),
     tally(-1),
@@ -42,11 +50,11 @@ function changeRow(found) {
 }
 
 function changeTable(change, rows) {
-  const { group, baseline, isSeries } = changes();
+  const { group, baseline, groups } = changes();
   const header = [
     html("th", {}, "Question, and attempts right"),
     html("th.number", {}, groupLabel(baseline)),
-    isSeries && html("td.curve"),
+    groups.length > 2 && html("td.curve"),
     html("th.number", {}, groupLabel(group)),
     html("td"),
   ];
@@ -89,7 +97,7 @@ function changeCard(change) {
 function signalCard(choose) {
   const { signal } = data.questions;
   if (!signal.length) return null;
-  const rows = signal.map(({ group, questions, all_right, all_wrong }) => {
+  const rows = signal.map(({ group, questions: count, all_right, all_wrong }) => {
     const cell = (share, only) => {
       const onclick = () => choose({ only, of: group });
       const text = percent(share, 0);
@@ -99,7 +107,7 @@ function signalCard(choose) {
       "tr",
       {},
       html("th", { scope: "row" }, groupLabel(group)),
-      html("td.number", {}, number(questions)),
+      html("td.number", {}, number(count)),
       cell(all_right, "all right"),
       cell(all_wrong, "all wrong"),
     );
@@ -118,7 +126,7 @@ const ONLY = new Map([
   ["all wrong", (_, rows) => rows.every((row) => row.attempts > 1 && row.accuracy === 0)],
   ["with a fork", ({ id }) => attemptsAt(id).some(({ fork }) => fork)],
   ["with a graph", ({ graph }) => graph],
-  ["doubtful gold", ({ doubtful }) => doubtful],
+  ["doubtful gold", (_, [row]) => row.doubtful_gold],
 ]);
 
 function passes(question, only, group) {
@@ -127,7 +135,7 @@ function passes(question, only, group) {
 }
 
 function listCard() {
-  const { list } = data.questions;
+  const list = [...questions.values()];
   const isGraded = data.groups.some(({ accuracy }) => accuracy != null);
   const isWide = data.groups.length > MOST_COLUMNS;
   const figuresOf = (question) =>

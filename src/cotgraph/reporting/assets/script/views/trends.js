@@ -9,7 +9,7 @@ import { chartCard, chartsFor } from "cotgraph/parts/chart.js";
 import { curveTable, isClear } from "cotgraph/parts/curves.js";
 
 export function trendsView() {
-  const curves = data.trends.flatMap((trend) => trend.curves);
+  const curves = data.trends.flatMap(({ metrics, phrases }) => [...metrics, ...phrases]);
   const current =
     curves.find(({ key }) => key === get("curve")) ?? curves.find(isClear) ?? curves[0];
   const chart = chartsFor({ curve: current.key, part: data.parts[0] }).find(
@@ -17,7 +17,7 @@ export function trendsView() {
   );
   const steps = chart.series
     .flatMap(({ customdata }) => customdata)
-    .map((filter) => link(toList(filter), {}, abridged(data.points[filter.point])));
+    .map((filter) => link(toList(filter), {}, abridged(filter.point)));
   const figure = chartCard(chart, true);
   figure.append(html("div.controls.small.points", {}, "Read the traces of", steps));
   figure.classList.add("held");
@@ -25,19 +25,17 @@ export function trendsView() {
   const before = keep("curve", () => current);
   if (before && before !== current)
     queueMicrotask(() => figure.scrollIntoView({ block: "nearest" }));
-  return html("div.opening.trends", {}, figure, html("div.stack", {}, data.trends.map(list)));
+  const lists = data.trends.map((trend) => list(trend, current.key));
+  return html("div.opening.trends", {}, figure, html("div.stack", {}, lists));
+}
 
-  function list(trend) {
-    const [metrics, phrases] = [true, false].map((isMetric) =>
-      trend.curves.filter(({ metric }) => Boolean(metric) === isMetric),
-    );
-    return card(
-      abridged(trend.title),
-      prose(
-        `Tested over the whole series, ${IN_PART[data.parts[0]]}, and not controlled for length.`,
-      ),
-      curveTable("Metric", metrics, current.key),
-      curveTable("Traces that say", phrases, current.key),
-    );
-  }
+function list({ title, metrics, phrases }, current) {
+  return card(
+    abridged(title),
+    prose(
+      `Tested over the whole series, ${IN_PART[data.parts[0]]}, and not controlled for length.`,
+    ),
+    curveTable("Metric", metrics, current),
+    curveTable("Traces that say", phrases, current),
+  );
 }

@@ -1,3 +1,0 @@
-"""Moved to describing.py."""
-
-from cotgraph.nodes.describing import topic_note as topic_note
