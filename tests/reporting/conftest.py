@@ -6,7 +6,7 @@ import cotgraph
 from tests.reporting.browser import CHROMIUM, GO, launch
 from tests.reporting.examples import checkpoints, two_models
 
-expect.set_options(timeout=30_000)
+expect.set_options(timeout=20_000)
 
 
 @pytest.fixture(scope="package")

@@ -2,7 +2,7 @@
 
 import random
 import re
-from itertools import product
+from itertools import combinations, product
 
 import pandas as pd
 
@@ -32,6 +32,7 @@ Wait, let me check that again.
 </think>
 The answer is \boxed{42}."""
 SUM = " + ".join(rf"\text{{{word}}}" for word in WORDS)
+PROSE = " ".join(f"Is the {one} like the {other}?" for one, other in combinations(WORDS, 2))
 # Formulas that are too wide for their column, and one that spans steps of different nodes.
 WIDE = "\n".join(
     [
@@ -43,7 +44,7 @@ WIDE = "\n".join(
         r"b &= \text{sugar field paper light} \\",
         r"c &= 11 + 11 + 11 + 11 + 11",
         r"\end{aligned} \]",
-        "It is done. " * 150 + "So the answer is 99. " + "Let me be sure of it. " * 3,
+        f"{PROSE} So the answer is 99. Let me be sure of it.",
         "The answer is 99.",
     ]
 )
@@ -110,7 +111,7 @@ def checkpoints():
         rows.append(
             {
                 "group": f"step-{step}",
-                "question": f"{crates} crates hold {each} of {WORDS[number]} each. 1 goes. How many?",
+                "question": f"{crates} crates hold {each} of {WORDS[number]}. 1 goes. How many?",
                 "text": "\n".join(lines),
                 "gold": str(crates * each - 1),
                 "correct": is_right,

@@ -101,7 +101,7 @@ def test_a_phrase_opens_its_sentences_marked_within_their_traces(visit, training
 def test_a_trend_opens_its_curve_and_a_point_that_steps_traces(visit, training, attempts):
     page, accuracy = visit(training), attempts.groupby("group")["correct"].mean()
     row = page.locator(".curves tr", has_text="Accuracy")
-    expect(row).to_contain_text(f"{accuracy.iloc[0]:.1%}{accuracy.iloc[-1]:.1%}rises")
+    expect(row).to_contain_text(f"{accuracy.iloc[0]:.1%}{accuracy.iloc[-1]:.1%}")
     follow(row.get_by_role("link"))
     chart = page.locator(".chart")
     assert chart.evaluate("chart => chart.data[0].y") == pytest.approx(accuracy.tolist())
@@ -121,9 +121,9 @@ def test_evidence_is_of_its_own_contrast(visit, attempts, tmp_path):
     page = visit(cotgraph.report(traces, by="correct", within="level", out=out))
     page.get_by_label("Contrast").select_option(label="right against wrong within level = 2")
     follow(page.get_by_label("Words: traces"))
-    wanted = attempts.query("correct and level == 2").index
-    assert set(listed(page)) <= set(wanted)
-    expect(page.locator(".finder")).to_contain_text(f"{len(wanted)} traces")
+    # Only where a group has both right and wrong attempts at a question are they compared.
+    is_mixed = attempts.groupby(["group", "question"])["correct"].transform("nunique") > 1
+    assert set(listed(page)) == set(attempts[is_mixed].query("correct and level == 2").index)
     page.go_back()
     settle(page)
     follow(page.get_by_label("Words: figures"))

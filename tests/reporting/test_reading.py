@@ -57,12 +57,11 @@ def test_side_by_side_a_wide_formula_keeps_its_result_in_sight(visit, run):
         result = step.evaluate(
             """text => {
                 const nodes = document.createTreeWalker(text, NodeFilter.SHOW_TEXT), range = new Range();
-                while (!nodes.nextNode().data.includes("1234"));
-                range.selectNode(nodes.currentNode);
+                while (nodes.nextNode()) if (nodes.currentNode.data.includes("4")) range.selectNode(nodes.currentNode);
                 return range.getBoundingClientRect().right;
             }"""  # noqa: E501
         )
-        assert result <= boxes_of(step)[0]["right"] + 1
+        assert 0 < result <= boxes_of(step)[0]["right"] + 1
     expect(page.locator(".step .text", has_text="1234")).to_have_count(3)
     expect(page.locator(".step .text").first.locator("math")).to_be_visible()
 
