@@ -22,7 +22,9 @@ from cotgraph.saving import writing
 from cotgraph.studies.ledger import Ledger
 from cotgraph.studies.plan import Cell, file_name
 from cotgraph.traces.cutoffs import never_left_thinking
-from cotgraph.traces.reading import read_traces
+from cotgraph.traces.options import ReadOptions
+from cotgraph.traces.reading import ORIGIN_COLUMNS, read_sources
+from cotgraph.traces.sources import Input
 
 logger = logging.getLogger(__name__)
 
@@ -48,8 +50,15 @@ def content_of(traces: pd.DataFrame) -> str:
     return digest(pd.util.hash_pandas_object(traces).to_numpy().tobytes())
 
 
+def _attempts_in(source: Input) -> pd.DataFrame:
+    """Its traces and then its empty replies, which count in the accuracy."""
+    reading = read_sources([source], ReadOptions(), in_file_order=True)
+    table = pd.concat([reading.traces, reading.empty], ignore_index=True)
+    return table.drop(columns=[*ORIGIN_COLUMNS], errors="ignore")
+
+
 def _given(source: str, path: Path, ledger: Ledger) -> pd.DataFrame:
-    given = read_traces(source)
+    given = _attempts_in(source)
     needs_grades = given["gold"].notna().any() and not _came_labelled(given)
     ledger.make(
         [path],
@@ -60,7 +69,7 @@ def _given(source: str, path: Path, ledger: Ledger) -> pd.DataFrame:
             replace=True,
         ),
     )
-    return read_traces(path)
+    return _attempts_in(path)
 
 
 def _came_labelled(traces: pd.DataFrame) -> bool:
@@ -81,7 +90,7 @@ def _sampled(source: str, options: GenerateOptions, path: Path, ledger: Ledger) 
             rows, shortfall = fill()
     if not rows:
         raise CotgraphError(shortfall)
-    return CellTraces(read_traces(pd.DataFrame(rows)), shortfall)
+    return CellTraces(_attempts_in(pd.DataFrame(rows)), shortfall)
 
 
 @contextmanager

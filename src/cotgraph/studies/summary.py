@@ -22,7 +22,6 @@ from cotgraph.terminal import print_frame, say
 def summarize(plan: Plan, trace_set: TraceSet) -> pd.DataFrame:
     """A row for each model, benchmark, depth and k: means, with their 95% intervals."""
     about = trace_set.traces[["group", "question_id"]].assign(
-        accuracy=trace_set.traces["correct"].astype(float),
         switches_writing_system=trace_set.traces["text"].map(switches_writing_system).astype(float),
     )
     cells = pd.DataFrame(
@@ -33,7 +32,8 @@ def summarize(plan: Plan, trace_set: TraceSet) -> pd.DataFrame:
         columns=["group", "benchmark", "model", "family", "size"],
     ).astype({"size": float})
     cells["traces"] = cells["group"].map(about["group"].value_counts())
-    columns = ["accuracy", "switches_writing_system", *trace_set.metrics]
+    cells = cells.join(means_over_questions(trace_set.attempts, ["accuracy"]), on="group")
+    columns = ["switches_writing_system", *trace_set.metrics]
     tables = []
     for setting in trace_set.settings:
         means = means_over_questions(trace_set.with_metrics(about, setting), columns)

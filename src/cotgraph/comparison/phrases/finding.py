@@ -32,7 +32,7 @@ MOST_PHRASES = 50
 # Of a word and a longer run that differ nearly as much, the run tells a reader more.
 LONE_WORD = 0.75
 # Past either, whole questions are drawn at random.
-MOST_WORDS = 3_000_000
+MOST_WORDS = 2_000_000
 MOST_TRACES = 20_000
 # A series is paired if this share of its traces answer a question that has several places.
 SHARE_TO_PAIR = 0.25

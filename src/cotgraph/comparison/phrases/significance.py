@@ -21,7 +21,7 @@ PERMUTATIONS = 999
 # Large samples get fewer, since each costs as much as the counts have entries.
 FEWEST_PERMUTATIONS = 199
 ENTRIES_TO_SPEND = 1_000_000_000
-_AT_ONCE = 100
+_AT_ONCE = 50
 
 
 @dataclass(frozen=True)
