@@ -200,6 +200,8 @@ def test_one_column_agrees_with_the_t_tests(shared, questions):
         ("nodes", [0.5, 0.0, -0.4, 0.1], 0.2, "no more than length"),
         ("nodes", [1.5, 0.0, 1.5, 1.5], 0.2, "unclear"),  # One cut alone cannot call it length.
         ("nodes", [0.0, 0.0, 0.0, 0.0], 1.5, "unclear"),  # Nor can tests that find nothing.
+        ("nodes", [0.5, 0.5, 0.05, 0.5], 0.01, "unclear"),
+        ("check_share", [0.5, 0.5, 0.5, 0.5], 0.2, "higher"),
         ("check_share", [0.0, 0.0, 0.0, 0.0], 0.2, "unclear"),
     ],
 )

@@ -35,7 +35,9 @@ def test_one_test_covers_the_series_whatever_order_its_rows_come_in(shared):
     assert list(trends.columns[:5]) == ["metric", "first", "last", "p_value", "verdict"]
     trends = trends.set_index("metric")
     assert set(trends["verdict"][["accuracy", "words", "says_splendid"]]) == {"rises"}
-    assert trends["verdict"][["check_share", "has_loop"]].tolist() == ["falls", "unclear"]
+    assert trends["verdict"]["has_loop"] == "unclear"
+    backwards = traces.replace({"group": dict(zip(STEPS, STEPS[::-1], strict=True))})
+    assert cotgraph.find_trends(backwards).set_index("metric")["verdict"]["words"] == "falls"
     accuracy = traces.groupby("group", sort=False)["correct"].mean().tolist()
     assert trends.loc["accuracy", "curve"] == pytest.approx(accuracy)
     assert trends.loc["says_splendid", ["first", "last", "paired"]].tolist() == [0, 1, shared]

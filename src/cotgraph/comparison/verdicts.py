@@ -31,6 +31,8 @@ ONLY_LENGTH = "no more than length"
 MARGIN = 1 / 3
 # A test that finds nothing is not enough, so a cut's whole interval must lie under this share.
 MOST = 1 / 2
+# Cuts fall between steps, which can by itself leave this much of the raw difference.
+NEGLIGIBLE = 1 / 20
 
 ALWAYS = ("accuracy", "words", "steps", "cycle_count", "hop_diameter", "hop_small_world")
 WASTE = ("has_loop", "after_answer_share", "after_check_share")
@@ -127,15 +129,15 @@ def headlines_of(findings: Mapping[str, Finding]) -> list[str]:
 def add_verdicts(table: pd.DataFrame, metrics: Iterable[Metric]) -> pd.DataFrame:
     """The rows of one contrast and part, each with its verdict.
 
-    That of a `same_length` row is the joint verdict of its metric's four cuts.
+    Unless its metric is a share, that of a `same_length` row is the four cuts' joint verdict.
     """
     by_name = {metric.name: metric for metric in metrics}
     signs = np.where(table["p_value"] < LEVEL, np.sign(table["difference"]), 0)
     table = table.assign(verdict=np.select([signs > 0, signs < 0], ["higher", "lower"], UNCLEAR))
     for _, rows in table.groupby(["depth", "k"], dropna=False):
         for finding in findings_of(rows, by_name).values():
-            if stretch := finding.rows.get("same_length"):
-                table.loc[stretch.Index, "verdict"] = _joint_verdict(finding)
+            if finding.equal:
+                table.loc[finding.equal.Index, "verdict"] = _joint_verdict(finding)
     return table
 
 
@@ -144,13 +146,11 @@ def _joint_verdict(finding: Finding) -> str:
     agreed: str = cuts[0].verdict if len({cut.verdict for cut in cuts}) == 1 else UNCLEAR
     if raw.verdict == UNCLEAR:
         return agreed
-    if agreed != UNCLEAR:
+    left = np.abs([[cut.difference, cut.ci_low, cut.ci_high] for cut in cuts]) / abs(raw.difference)
+    if agreed != UNCLEAR and left[:, 0].min() >= NEGLIGIBLE:
         return "remains" if agreed == raw.verdict else "reverses"
-    size = abs(raw.difference)
-    removed = all(
-        abs(cut.difference) <= MARGIN * size and max(-cut.ci_low, cut.ci_high) <= MOST * size
-        for cut in cuts
-    )
-    # A count in the text, over an equal stretch, is a rate. If that differs, so does the habit.
-    is_habit = finding.metric.needs == "text" and cuts[0].verdict == raw.verdict
-    return ONLY_LENGTH if removed and finding.equal and not is_habit else UNCLEAR
+    # A count in the text, over an equal stretch, is a rate: if that differs, so does the habit. A
+    # stretch of a walk can differ by length alone, so there it takes all four cuts.
+    is_habit = (cuts[0].verdict if finding.metric.needs == "text" else agreed) == raw.verdict
+    is_removed = left[:, 0].max() <= MARGIN and left.max() <= MOST
+    return ONLY_LENGTH if is_removed and not is_habit else UNCLEAR
