@@ -58,9 +58,8 @@ def test_the_thinking_leads_and_a_trace_with_no_markers_serves_as_either_part(th
 def test_layout_makes_no_finding(layout):
     rows = rewritten(make_traces(60), lambda lines: "\n".join([*lines, "The answer is 1."]))
     table = cotgraph.compare(groups(plain=rows, laid_out=rewritten(rows, layout)))
-    table = table[~table["metric"].str.endswith("_start")]  # Offsets count every character.
     assert set(table["verdict"]) == {"unclear"}
-    assert table["difference"].abs().max() < 1e-9
+    assert table.dropna(subset="p_value")["difference"].abs().max() < 1e-9
 
 
 def test_accuracy_comes_first_and_is_graded_where_there_are_only_golds():
@@ -129,7 +128,12 @@ def test_nothing_remains_or_reverses_against_a_traces_own_half(half):
     halves = [row | {"text": row["text"][at:] if half else row["text"][:at]} for row, at in cut]
     table = cotgraph.compare(groups(half=halves, whole=rows), phrase=["apples", "wait", "first"])
     assert not {"remains", "reverses"} & set(table["verdict"])
-    assert by_row(table).loc[("says_apples", "same_length"), "verdict"] == "no more than length"
+
+
+def test_a_phrase_said_at_the_same_rate_for_longer_is_no_more_than_length():
+    traces = groups(short=make_traces(100, 8), long=make_traces(100, 30, seed=1))
+    verdicts = by_row(cotgraph.compare(traces, phrase="apples")).loc["says_apples", "verdict"]
+    assert verdicts[["none", "same_length"]].tolist() == ["higher", "no more than length"]
 
 
 @pytest.mark.parametrize("lines", [12, 60], ids=["as long", "far longer"])
@@ -139,7 +143,7 @@ def test_a_planted_habit_is_never_called_length_and_its_place_is_found(place, li
         return [f"So the total is {number} + 2 apples." for number in range(len(some))]
 
     def planted(some):
-        at = max(1, place * len(some) // 2)
+        at = (2 * place + 1) * len(some) // 6
         return "\n".join([*work(some)[:at], "Wait, let me check that.", *work(some)[at:]])
 
     plain = rewritten(make_traces(80, 12), lambda some: "\n".join(work(some)))

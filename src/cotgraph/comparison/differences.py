@@ -164,11 +164,12 @@ def family_table(
             for metric in metrics_under(control, family.metrics)
         ]
     figures = {name: np.concatenate([one[name] for one in estimates]) for name in estimates[0]}
-    if contrast.confounded:
-        figures["p_value"][:] = np.nan
     cut_off = np.divide(contrast.cut_off, contrast.sides.sizes)
     facts = contrast.unshared, contrast.sides.paired, *cut_off
     table = pd.DataFrame(keys, columns=COLUMNS[:4]).assign(
         **contrast.labels, **figures, **dict(zip(_OF_THE_CONTRAST, facts, strict=True))
     )
+    # An offset counts markers and line endings, so layout alone would make a finding.
+    offsets = [metric.name for metric in family.metrics if metric.unit == "characters"]
+    table.loc[table["metric"].isin(offsets) | bool(contrast.confounded), "p_value"] = np.nan
     return add_verdicts(table, family.metrics)
