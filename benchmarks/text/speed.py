@@ -10,18 +10,23 @@ import pandas as pd
 
 import cotgraph
 from cotgraph.answers.final import final_answer
-from cotgraph.answers.first import first_statement
-from cotgraph.metrics.split import step_parts
+from cotgraph.answers.first import first_answer
 from cotgraph.text.kinds import shipped_classifier
 from cotgraph.text.loops import find_repetition
 from cotgraph.text.sentences import split_sentences
-from cotgraph.text.steps import split_steps
+from cotgraph.text.steps import in_thinking, split_steps
+
+FILES = (
+    "gsm8k/qwen2.5-32b.jsonl",
+    "gsm8k/r1-distill-qwen-32b.jsonl",
+    "aime2024/DeepSeek-R1_aime2024_responses.jsonl",
+)
 
 
-def main(*files: Path, repeats: int = 3, stages: bool = False) -> None:
+def main(data: Path, repeats: int = 3, stages: bool = False) -> None:
     """Seconds of processor time for each 2 MB, the best of `repeats`, after a warm-up."""
     table = {}
-    for file in files:
+    for file in (data / "traces" / name for name in FILES):
         traces = cotgraph.read_traces(file)
         texts, questions = traces["text"].tolist(), traces["question"].tolist()
         megabytes = sum(len(text.encode()) for text in texts) / 1e6
@@ -44,18 +49,18 @@ def _works(texts: list[str], questions: list[str]) -> dict[str, Callable[[], obj
 
 def _stages(texts: list[str], questions: list[str]) -> dict[str, Callable[[], object]]:
     steps = list(map(split_steps, texts))
+    spans = [found[:, 1:].tolist() for found in map(split_sentences, texts, steps)]
     sentences = [
-        [text[start:end] for _, start, end in split_sentences(text, own)]
-        for text, own in zip(texts, steps, strict=True)
+        [text[start:end] for start, end in found] for text, found in zip(texts, spans, strict=True)
     ]
     return {
         "steps": lambda: list(map(split_steps, texts)),
-        "their parts": lambda: step_parts(pd.Series(texts, dtype=object), steps, None),
+        "their parts": lambda: list(map(in_thinking, texts, steps)),
         "sentences": lambda: list(map(split_sentences, texts, steps)),
         "their kinds": lambda: shipped_classifier().classify(sentences, questions),
         "repetition": lambda: list(map(find_repetition, texts)),
         "final answer": lambda: list(map(final_answer, texts, questions)),
-        "that, and its first statement": lambda: list(map(first_statement, texts, questions)),
+        "that, and its first statement": lambda: list(map(first_answer, texts, questions, spans)),
     }
 
 

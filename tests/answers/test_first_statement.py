@@ -45,6 +45,25 @@ REPLY = "</think>\nThe answer is \\boxed{12}."
             "So the number of colourings is 2.",
             " The answer is 2.",
         ),
+        (
+            "A teacher answered (B). " + METALS,
+            "The teacher's answer is B. The answer choices are A through D. So B is correct? "
+            "It was answered as (B). But the answer is B. So B seems right. Tin is solid. ",
+            "I think that the answer is B.",
+            " Gold is solid too.\nThe answer is (B).",
+        ),
+        (
+            "Ida guesses 80, Jo 60 and Kit 100. What is their average guess?",
+            "So Ida's guess is 80 beans. Next, Jo says 60. The sum is 240. ",
+            "So the average guess is 80.",
+            " Let me check.\n\\boxed{80}",
+        ),
+        (
+            "Ein Heft kostet 1,25 Euro. Wie viel Euro kosten 6 Hefte?",
+            "Ich rechne 6 mal 1,25. ",
+            "Die Antwort ist 7,5.",
+            " Ich prüfe das.\nAntwort: 7,5",
+        ),
         ("How many legs?", "Count them. ", "It has eight legs.", ""),
     ],
 )

@@ -64,7 +64,7 @@ def test_a_traces_kinds_do_not_depend_on_its_neighbours():
         ["دعني أتحقق من ذلك"],
         ["Άρα η απάντηση είναι 12."],
         ["Die Antwort ist also 12."],
-        ["Moment, das stimmt nicht.", "Also ergibt die Summe 3.", "Also ergibt die Summe 4."],
+        ["Moment, das stimmt nicht mit 1.", "Also ergibt die Summe 3.", "Also ergibt die Summe 4."],
         ["Donc la réponse est 12."],
         ["Primero calculamos el área."],
         ["Então a resposta é 12."],

@@ -10,6 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import cotgraph
+from cotgraph.metrics import split
 from cotgraph.text.markers import without_tool_tags
 from cotgraph.text.sentences import split_sentences
 from cotgraph.text.steps import split_steps
@@ -85,6 +86,26 @@ def test_layout_changes_no_step_sentence_or_metric(lines, markers, line_break):
     assert pieces(dressed) == pieces(plain)
     values = score(plain, dressed, part="thinking").drop(columns=["loop_start", "answer_start"])
     pd.testing.assert_series_equal(values.iloc[0], values.iloc[1], check_names=False)
+
+
+def test_a_reply_changes_no_metric_of_the_thinking():
+    thoughts = [SOLUTION, SOLUTION + CHECK, "Nine on each.\n9 * 6 = 54\nThat is 54 in all."]
+    alone = score(*thoughts, part="thinking")
+    replied = score(*(f"<think>{one}</think>{REPLY}" for one in thoughts), part="thinking")
+    pd.testing.assert_frame_equal(*(one.drop(columns="answer_start") for one in (alone, replied)))
+
+
+def test_worker_processes_find_what_one_process_finds(monkeypatch, scored_cases):
+    monkeypatch.setattr(split, "CHARACTERS_AT_ONCE", 500)
+    monkeypatch.setattr(split, "BATCHES_FOR_A_WORKER", 2)
+    monkeypatch.setattr(split.loky, "cpu_count", lambda: 2)
+    texts, questions = ([case[name] for case in CASES] for name in ("text", "question"))
+    pd.testing.assert_frame_equal(cotgraph.Scorer().score(texts, questions), scored_cases)
+
+
+@pytest.mark.parametrize("gap", ["", "_", "\u200b"])
+def test_words_without_their_spaces_are_still_counted(gap):
+    assert score(gap.join(["every", "baker", "sells", "bread"] * 50))["words"][0] > 190
 
 
 def scattered(marks, share):
@@ -168,4 +189,5 @@ def test_closing_the_thinking_early_erases_nothing(rest):
     ],
 )
 def test_running_on_is_not_thinking_after_the_answer(run_on):
-    assert score(SOLUTION.strip() + run_on)["after_answer_share"][0] == 0
+    text = SOLUTION.strip() + run_on
+    assert score(text, f"<think>{text}</think>{REPLY}")["after_answer_share"].tolist() == [0, 0]

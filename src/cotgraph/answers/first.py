@@ -96,12 +96,15 @@ def first_answer(
     answer = final_answer(text, question, truncated=stops_short or is_unclosed)
     if not answer or not sentences:
         return None
-    *thoughts, (last_start, last_end, last_part) = part_spans(text) or [(0, len(text), "reply")]
-    solution_end = last_start + len(before_run_on(text[last_start:last_end], question))
-    thinking_end = max((end for _, end, part in thoughts if part == "thinking"), default=0)
-    if last_part == "thinking" or not roles:
-        thinking_end = solution_end
-    elif loop_end > last_start or _goes_on_thinking(text, sentences, thinking_end):
+    # For each part, where its last stretch ends or runs on into a made-up question.
+    parts = {part: (start, end) for start, end, part in part_spans(text)}
+    ends = {
+        part: at + len(before_run_on(text[at:end], question)) for part, (at, end) in parts.items()
+    }
+    solution_end = max(ends.values(), default=len(text))
+    thinking_end = ends.get("thinking", 0) if roles else solution_end
+    reply_start = parts.get("reply", (len(text),))[0]
+    if roles and (loop_end > reply_start or _goes_on_thinking(text, sentences, thinking_end)):
         thinking_end = len(text)
     solution = [span for span in sentences if span[0] < solution_end] or sentences
     search = _Search(text, question, answer, solution, thinking_end)
@@ -173,11 +176,13 @@ class _Search:
             at = bisect_right(self.starts, start) - 1
             first, last = self.sentences[at]
             if start < last and (not self.is_option or _OPTION_LETTER.match(text, start)):
-                before, after = text[max(first, start - NEAR) : start], text[end:last][:NEAR]
+                before = text[max(first, start - NEAR) : start]
+                after = text[end : min(last, end + NEAR)]
                 yield Mention(at, before.lower(), after.lower())
 
     def _sentence(self, at: int) -> str:
-        return self.text[slice(*self.sentences[at])][:NEAR].lower()
+        start, end = self.sentences[at]
+        return self.text[start : min(end, start + NEAR)].lower()
 
     def _states(self, mention: Mention) -> bool:
         _, before, after = mention

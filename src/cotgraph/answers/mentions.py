@@ -68,7 +68,7 @@ _OPERATOR_BEFORE = re.compile(
 _OPERATOR_AFTER = re.compile(
     r"[ }%°]*(?:[-+/×÷·^√<>≤≥]|\*(?!\*)|\\(?:times|cdot|div|sqrt))\s*[\d({\\$a-z√]"
     r"|°? (?:plus|minus|(?:divided|multiplied) by)\b| (?:times|or|and) \$?\d|, \d+(?:,| and| or)"
-    r"|[a-z]\b"
+    r"|[a-z]\b| ?\((?:\d+ ?[-+] ?[a-z]|[a-z] ?[-+])"
 )
 _ANOTHER_RESULT = re.compile(r"(?:=|\bequals) ?\\?\$?\d")
 # "B is correct" says less: a trace that goes through the options may say it of several.

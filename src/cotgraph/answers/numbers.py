@@ -55,7 +55,7 @@ _CLOSING_NUMBER = re.compile(
 )
 _SCALES = {"thousand": 10**3, "million": 10**6, "billion": 10**9, "trillion": 10**12}
 _SCALED = re.compile(
-    r"(\d{1,15}(?:,\d{3})*(?:\.\d+)?)(?:[ ~]|\\[ ,])*(\\(?:text\w*|mathrm)\{)? *"
+    r"(?<![\d.])(\d{1,15}(?:,\d{3}){0,4}(?:\.\d{1,9})?)(?:[ ~]|\\[ ,])*(\\(?:text\w*|mathrm)\{)? *"
     rf"({'|'.join(_SCALES)})s?\b",
     re.IGNORECASE,
 )
@@ -64,7 +64,7 @@ _LEADING_REASON = re.compile(r"^\W*(?:Since|Because|As|Given)\b.*, (?=\D.*\d)")
 
 _ENGLISH = frozenset({"the", "and", "are", "how", "what", "which", "find", "solve", "for", "that"})
 _EUROPEAN_WORD = re.compile(r"(?<![\\\w])[a-zß-ɏα-ωа-ї]{3,}\b")
-_DIGITS_AND_MARKS = re.compile(r"\d+(?:(?:[.,]|\{,\})\d+|[ '’]\d{3}(?!\d))+")
+_DIGITS_AND_MARKS = re.compile(r"(?<!\d)\d++(?:(?:[.,]|\{,\})\d+|[ '’]\d{3}(?!\d))+")
 _SURE_DECIMAL_COMMA = re.compile(r"(?<![\d,])(?:0,\d+|\d+,(?:\d\d?|\d{4,}))(?!,?\d)")
 _SURE_DECIMAL_POINT = re.compile(r"(?<![\d.])(?:0\.\d+|\d+\.(?:\d\d?|\d{4,}))(?!\.?\d)")
 _GROUPED_BY_POINTS = re.compile(r"(?<![\d.])[1-9]\d{0,2}(?:\.\d{3})+(?!\d)")

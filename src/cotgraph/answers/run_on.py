@@ -47,7 +47,7 @@ _WORD = re.compile(
 )
 
 
-@lru_cache(maxsize=1)  # The final answer and the first both ask.
+@lru_cache(maxsize=2)  # The final answer and the first both ask.
 def before_run_on(reply: str, question: str) -> str:
     """The reply up to the next question. One that restates or divides the first is not that."""
     ends = (

@@ -1,5 +1,6 @@
 """What the text track finds in many traces, as tables: sentences, loops and first answers."""
 
+from bisect import bisect
 from collections.abc import Iterator, Sequence
 from dataclasses import astuple, dataclass
 from typing import Any, NamedTuple, Self
@@ -12,6 +13,7 @@ from cotgraph.answers.first import FirstAnswer, first_answer
 from cotgraph.arrays import Floats, Integers
 from cotgraph.text.kinds import KindClassifier
 from cotgraph.text.loops import Repetition, find_repetition
+from cotgraph.text.parts import end_of_thinking
 from cotgraph.text.sentences import split_sentences
 
 Spans = NDArray[np.int32]
@@ -79,20 +81,21 @@ def annotate(
 
     Those that are `all_thinking` were cut off before any marker, and so have no answer.
     """
-    traces = list(map(_read, questions, texts, steps, all_thinking))
-    loops = [(at, *astuple(loop)) for at, one in enumerate(traces) for loop in one.repetition.loops]
-    answered = [(at, one.answer) for at, one in enumerate(traces) if one.answer]
+    found = list(map(_read, questions, texts, steps, all_thinking))
+    loops = [(at, *astuple(loop)) for at, one in enumerate(found) for loop in one.repetition.loops]
+    answered = [(at, one.answer) for at, one in enumerate(found) if one.answer]
     answers = _table("answers", [(at, one.start, one.end) for at, one in answered])
 
-    counter = _Counter(texts, [one.repetition for one in traces])
-    sentences = [one.sentences for one in traces]
-    owners, places = _owners(sentences), _stacked(sentences, np.int32, 3)
-    characters, repeated = counter.characters(owners, places[:, 1:])
-    kinds = _stacked(classifier.classify([one.wordings for one in traces], questions), np.int8)
+    counter = _Counter(texts, [one.repetition for one in found])
+    sentences = [one.sentences for one in found]
+    traces, places = _traces_of(sentences), _stacked(sentences, np.int32, 3)
+    characters, repeated = counter.characters(traces, places[:, 1:])
+    wordings, thoughts = [one.wordings for one in found], [one.thoughts for one in found]
+    kinds = _stacked(classifier.classify(wordings, questions, thoughts), np.int8)
     return Annotations(
         tuple(classifier.kinds),
         tallies=_tallies(counter, steps, loops, answered),
-        sentences=_columns("sentences", [owners, *places.T, kinds, 2 * repeated > characters]),
+        sentences=_columns("sentences", [traces, *places.T, kinds, 2 * repeated > characters]),
         loops=_table("loops", loops),
         answers=answers.assign(answer=pd.array([one.answer for _, one in answered], "str")),
     )
@@ -102,6 +105,8 @@ class _Trace(NamedTuple):
     repetition: Repetition
     sentences: Spans
     wordings: list[str]
+    thoughts: int
+    """How many of the sentences come before the end of the thinking."""
     answer: FirstAnswer | None
 
 
@@ -113,7 +118,8 @@ def _read(question: str, text: str, steps: Spans, is_all_thinking: bool) -> _Tra
     # What only a loop's later copy gives is not an answer, but the place where the text broke off.
     if answer and repetition.is_copy(answer.start, answer.end):
         answer = None
-    return _Trace(repetition, sentences, [text[start:end] for start, end in spans], answer)
+    wordings = [text[start:end] for start, end in spans]
+    return _Trace(repetition, sentences, wordings, bisect(spans, (end_of_thinking(text),)), answer)
 
 
 class _Counter:
@@ -137,7 +143,7 @@ class _Counter:
         return np.asarray(self._so_far[:, lasts] - self._so_far[:, firsts])
 
     def _laid_out(self, offsets: Sequence[Integers]) -> Integers:
-        return np.asarray(_stacked(offsets, np.int64) + self.origins[_owners(offsets)])
+        return np.asarray(_stacked(offsets, np.int64) + self.origins[_traces_of(offsets)])
 
 
 def _tallies(
@@ -146,38 +152,38 @@ def _tallies(
     loops: Sequence[Sequence[int]],
     answers: Sequence[tuple[int, FirstAnswer]],
 ) -> pd.DataFrame:
-    owners, spans = _owners(steps), _stacked(steps, np.int32, 2)
+    traces, spans = _traces_of(steps), _stacked(steps, np.int32, 2)
     # A step reaches to the next, so that a loop of blank lines or in a tool call counts for one.
-    is_first = np.diff(owners, prepend=-1) > 0
+    is_first = np.diff(traces, prepend=-1) > 0
     starts = np.where(is_first, 0, spans[:, 0])
-    ends = np.where(np.roll(is_first, -1), np.diff(counter.origins)[owners], np.roll(starts, -1))
+    ends = np.where(np.roll(is_first, -1), np.diff(counter.origins)[traces], np.roll(starts, -1))
     reaches = np.column_stack([starts, ends])
     loop_start = np.full(len(spans), np.nan)
     for trace, start, end, *_ in reversed(loops):
-        rows = np.arange(*owners.searchsorted([trace, trace + 1]))
+        rows = np.arange(*traces.searchsorted([trace, trace + 1]))
         rows = rows[(starts[rows] < end) & (ends[rows] > start)]
         loop_start[rows] = np.maximum(starts[rows], start)
 
     by_trace = np.full((len(steps), 4), -1)
     for trace, answer in answers:
         by_trace[trace] = answer[1:]
-    answer_start, answer_end, check_end, thinking_end = by_trace[owners].T[..., None]
+    answer_start, answer_end, check_end, thinking_end = by_trace[traces].T[..., None]
 
     def thinking_words(since: Integers | int) -> Floats:
-        words = counter.words(owners, np.minimum(np.maximum(spans, since), thinking_end))
+        words = counter.words(traces, np.minimum(np.maximum(spans, since), thinking_end))
         return np.where(answer_end[:, 0] >= 0, words, np.nan)
 
     holds_answer = (spans[:, :1] < answer_end) & (spans[:, 1:] > answer_start)
     columns = [
-        *(counter.words(owners, spans), *counter.characters(owners, reaches), loop_start),
+        *(counter.words(traces, spans), *counter.characters(traces, reaches), loop_start),
         *map(thinking_words, (0, answer_end, check_end)),
         np.where(holds_answer, answer_start, np.nan)[:, 0],
     ]
     return _columns("tallies", np.array(columns, np.float32))
 
 
-def _owners(arrays: Sequence[NDArray[Any]]) -> NDArray[np.int32]:
-    """For each row of the stacked arrays, which of them it is from."""
+def _traces_of(arrays: Sequence[NDArray[Any]]) -> NDArray[np.int32]:
+    """For each row of the stacked arrays, the trace that it is from."""
     return np.repeat(np.arange(len(arrays), dtype=np.int32), np.fromiter(map(len, arrays), int))
 
 

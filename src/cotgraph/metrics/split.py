@@ -1,10 +1,15 @@
 """Traces split into steps, each with its part: what every metric starts from."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import Future
 from dataclasses import dataclass, replace
 from functools import cache, cached_property, partial
+from itertools import starmap
+from signal import SIG_IGN, SIGINT, signal
 from typing import Any, Self
 
+import loky
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
@@ -19,6 +24,9 @@ from cotgraph.text.steps import in_thinking
 
 PARTS = pd.CategoricalDtype(["thinking", "reply"])
 CHARACTERS_AT_ONCE = 2_000_000
+# A worker process takes about as long to start as two batches take to read.
+BATCHES_FOR_A_WORKER = 8
+MOST_WORKERS = 8
 
 
 @dataclass(eq=False)
@@ -43,9 +51,19 @@ class SplitTraces:
     ) -> Self:
         """`all_thinking` marks the traces that were cut off in thinking that the prompt opened."""
         starts, ends = np.concatenate([np.empty((0, 2), np.int32), *spans]).T
-        steps = step_parts(traces["text"], spans, all_thinking).assign(start=starts, end=ends)
+        opened = np.zeros(len(spans), bool) if all_thinking is None else all_thinking
         offsets = np.cumsum([0, *map(len, spans)])
-        annotations = cache(partial(annotate_all, traces, spans, classifier, all_thinking))
+        is_reply, either_part = np.zeros((2, offsets[-1]), bool)
+        for at, text in enumerate(traces["text"]):
+            if not opened[at]:
+                rows = slice(offsets[at], offsets[at + 1])
+                is_reply[rows] = ~in_thinking(text, spans[at])
+                either_part[rows] = not has_markers(text)
+        part = pd.Categorical.from_codes(is_reply.astype(np.int8), dtype=PARTS)
+        steps = pd.DataFrame(
+            {"part": part, "either_part": either_part, "start": starts, "end": ends}
+        )
+        annotations = cache(partial(_annotate_all, traces, spans, classifier, opened))
         return cls(traces, steps, offsets, tuple(classifier.kinds), annotations)
 
     def with_columns(self, **columns: NDArray[Any]) -> Self:
@@ -68,15 +86,16 @@ class SplitTraces:
         return ((self.steps["part"] == part) | self.steps["either_part"]).to_numpy()
 
     def step_texts(self, rows: Integers) -> list[str]:
+        """The text of each of these rows of `steps`."""
         texts = self.traces["text"]
-        owners = np.searchsorted(self.offsets, rows, side="right") - 1
+        traces = np.searchsorted(self.offsets, rows, side="right") - 1
         starts, ends = (self.steps[name].to_numpy()[rows] for name in ("start", "end"))
         # A trace is decoded once, however many of its steps are asked for.
         found = [""] * len(rows)
-        owner, text = -1, ""
-        for at in np.argsort(owners, kind="stable").tolist():
-            if owners[at] != owner:
-                owner, text = owners[at], texts.array[owners[at]]
+        trace, text = -1, ""
+        for at in np.argsort(traces, kind="stable").tolist():
+            if traces[at] != trace:
+                trace, text = traces[at], texts.array[traces[at]]
             found[at] = text[starts[at] : ends[at]]
         return found
 
@@ -89,39 +108,45 @@ def spans_of(steps: pd.DataFrame, offsets: Integers) -> list[Spans]:
     return np.split(steps[["start", "end"]].to_numpy(np.int32), offsets[1:-1])[: len(offsets) - 1]
 
 
-def step_parts(
-    texts: "pd.Series[str]", spans: Sequence[Spans], all_thinking: NDArray[np.bool_] | None
-) -> pd.DataFrame:
-    """A row for each step: its `part`, and whether it serves as `either_part`."""
-    counts = np.array(list(map(len, spans)), np.int64)
-    opened = np.zeros(len(spans), bool) if all_thinking is None else all_thinking
-    unmarked, by_trace = np.zeros(len(spans), bool), [np.empty(0, bool)]
-    for at, text in enumerate(texts):
-        unmarked[at] = not has_markers(text)
-        by_trace.append(in_thinking(text, spans[at]))
-    thinking = np.concatenate(by_trace) | np.repeat(opened, counts)
-    part = pd.Categorical.from_codes((~thinking).astype(np.int8), dtype=PARTS)
-    return pd.DataFrame({"part": part, "either_part": np.repeat(unmarked & ~opened, counts)})
-
-
-def annotate_all(
+def _annotate_all(
     traces: pd.DataFrame,
     spans: Sequence[Spans],
     classifier: KindClassifier,
-    all_thinking: NDArray[np.bool_] | None,
+    all_thinking: NDArray[np.bool_],
 ) -> Annotations:
     """`annotate`, a few megabytes at a time, so that memory stays flat and progress shows."""
-    batches = list(_batches(np.array(traces["text"].str.len(), np.int64)))
-    opened = np.zeros(len(spans), bool) if all_thinking is None else all_thinking
-    pieces = []
+    so_far = np.array(traces["text"].str.len(), np.int64).cumsum()
+    stops = 1 + np.flatnonzero(np.diff(so_far // CHARACTERS_AT_ONCE))
+    batches = list(map(slice, [0, *stops], [*stops, len(traces)]))
+
+    def arguments(batch: slice) -> tuple[Any, ...]:
+        questions, texts = (traces[name].iloc[batch].tolist() for name in ("question", "text"))
+        return questions, texts, spans[batch], classifier, all_thinking[batch]
+
+    workers = min(len(batches) // BATCHES_FOR_A_WORKER, MOST_WORKERS)
+    sizes, pieces = [batch.stop - batch.start for batch in batches], []
     with progress_bar("Reading sentences", len(traces), "traces", show=len(batches) > 1) as advance:
+        for piece, size in zip(_annotated(map(arguments, batches), workers), sizes, strict=True):
+            pieces.append(piece)
+            advance(size)
+    return Annotations.joined(pieces, sizes)
+
+
+def _annotated(batches: Iterable[tuple[Any, ...]], workers: int) -> Iterator[Annotations]:
+    """In order, with only a few batches for each worker in hand."""
+    if workers < 2 or (workers := min(workers, loky.cpu_count())) < 2:
+        yield from starmap(annotate, batches)
+        return
+    # Ctrl-C is for this process to report, and a worker that is left behind soon ends itself.
+    pool = loky.ProcessPoolExecutor(
+        workers, timeout=10, initializer=signal, initargs=(SIGINT, SIG_IGN)
+    )
+    waiting: deque[Future[Annotations]] = deque()
+    try:
         for batch in batches:
-            questions, texts = (traces[name].iloc[batch].tolist() for name in ("question", "text"))
-            pieces.append(annotate(questions, texts, spans[batch], classifier, opened[batch]))
-            advance(len(texts))
-    return Annotations.joined(pieces, [batch.stop - batch.start for batch in batches])
-
-
-def _batches(lengths: Integers) -> Iterator[slice]:
-    stops = 1 + np.flatnonzero(np.diff(lengths.cumsum() // CHARACTERS_AT_ONCE))
-    return map(slice, [0, *stops], [*stops, len(lengths)])
+            waiting.append(pool.submit(annotate, *batch))
+            if len(waiting) > 2 * workers:
+                yield waiting.popleft().result()
+        yield from (future.result() for future in waiting)
+    finally:
+        pool.shutdown(kill_workers=True)

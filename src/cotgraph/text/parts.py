@@ -49,6 +49,11 @@ def part_spans(text: str) -> list[tuple[int, int, Part]]:
     return spans
 
 
+def end_of_thinking(text: str) -> int:
+    """Where the last stretch of thinking ends; 0 if there is none."""
+    return max((end for _, end, part in part_spans(text) if part == "thinking"), default=0)
+
+
 def thinking_roles(text: str) -> list[Role]:
     """Whether each marker of thinking opens or closes it, in order."""
     return [marker.role for marker in find_markers(text) if marker.role != "tool"]

@@ -21,7 +21,7 @@ _NEWLINE = r"(?:\r\n|\r(?!\n)|\n)"
 _BLANK_LINE = re.compile(rf"{_NEWLINE}[^\S\r\n]*+{_NEWLINE}")
 
 
-def split_steps(text: str, split: Split = "lines", *, by_part: bool = True) -> NDArray[np.int32]:
+def split_steps(text: str, split: Split = "lines") -> NDArray[np.int32]:
     """Each step's start and end in the text: (steps, 2).
 
     A step lies within one part, so the same thinking has the same steps with or without markers.

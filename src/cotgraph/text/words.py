@@ -19,6 +19,8 @@ Codes = NDArray[np.uint32]
 # No real word, number or indentation is longer. Past it, each character is a symbol, so that
 # `0.3333…` or blank lines without end are a loop like any other.
 LONGEST_RUN = 64
+# Where letters go on for longer than any word, spaces were left out, and every few are a word.
+LONGEST_WORD, WORD = 30, 5
 INVISIBLE = "\u200b"
 MARKER = "\ufdd0"  # Stands in for a marker: a code point that Unicode leaves to programs.
 ANY_NUMBER = 0
@@ -147,7 +149,8 @@ def _split(codes: Codes, classes: NDArray[np.uint8], signs: bool, out: Integers)
             continue
         after_a_gap = before == _SPACE and here != _SPACE and here != _MARKER
         after_unspaced = _NUMERAL <= before <= _MARKER and _LETTER <= here <= _DIGIT
-        if after_a_gap or after_unspaced or _NUMERAL <= here <= _UNSPACED:
+        is_run_together = here == running == _LETTER and run >= LONGEST_WORD and run % WORD == 0
+        if after_a_gap or after_unspaced or is_run_together or _NUMERAL <= here <= _UNSPACED:
             out[0, words] = at
             words += 1
         if not signs and (here == _SIGN or here == _UNSPACED_SIGN):  # noqa: SIM109

@@ -46,14 +46,20 @@ class KindClassifier:
     """If there are any, the kinds apply to English only."""
 
     def classify(
-        self, traces: Sequence[Sequence[str]], questions: Sequence[str]
+        self,
+        traces: Sequence[Sequence[str]],
+        questions: Sequence[str],
+        thoughts: Sequence[int] | None = None,
     ) -> list[NDArray[np.int8]]:
-        """For each trace's sentences, an index into `kinds`, or -1 where they don't apply."""
+        """For each trace's sentences, an index into `kinds`, or -1 where they don't apply.
+
+        `thoughts` says how many sentences each thinking has, so that no reply changes their kinds.
+        """
         if not traces:
             return []
         tokens = Tokens.of(traces, questions)
         of_features, of_measures, bias = np.split(self.weights, [len(self.features), -1])
-        scores = measures(tokens, self.lexicon) @ of_measures + bias
+        scores = measures(tokens, self.lexicon, thoughts=thoughts) @ of_measures + bias
         for uses in self.lexicon.features(tokens):
             scores += uses.matrix(self.features) @ of_features
         kinds = scores.argmax(axis=1).astype(np.int8)

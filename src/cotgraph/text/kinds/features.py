@@ -122,10 +122,18 @@ def measure_names(cues: Iterable[str]) -> list[str]:
     return [*given, *earlier, "near the start", "near the end", "in the question"]
 
 
-def measures(tokens: Tokens, lexicon: Lexicon, in_order: NDArray[np.bool_] | None = None) -> Floats:
+def measures(
+    tokens: Tokens,
+    lexicon: Lexicon,
+    in_order: NDArray[np.bool_] | None = None,
+    thoughts: Sequence[int] | None = None,
+) -> Floats:
     """(texts, measures). Where a trace is not `in_order`, each sentence is measured alone."""
     anywhere, early = _cues(tokens, lexicon)
     still_to_come = tokens.trace_lengths[tokens.trace_of_text] - 1 - tokens.position
+    if thoughts is not None:  # For a sentence of the thinking, the end is that of the thinking.
+        to_come = np.array(thoughts)[tokens.trace_of_text] - tokens.position
+        still_to_come = np.where(to_come >= 0, to_come, still_to_come)
     surroundings = np.column_stack(
         [
             _earlier(anywhere, tokens),

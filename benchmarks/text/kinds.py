@@ -22,6 +22,7 @@ from cotgraph.text.kinds.rebuild import shipped_examples
 Half = Literal["choosing", "held-out"]
 Trace = dict[str, Any]
 
+SETS = ("reasoningflow", "schoenfeld", "thought-anchors")
 RESAMPLES = 1000
 # The baseline: the first that matches, and otherwise `work`.
 PATTERNS = {
@@ -34,9 +35,9 @@ PATTERNS = {
 }
 
 
-def main(*files: Path, half: Half = "held-out") -> None:
+def main(data: Path, half: Half = "held-out") -> None:
     """Designs are chosen on the half `choosing`. The other is for the published figures."""
-    for file in files:
+    for file in (data / f"labelled/{name}.jsonl" for name in SETS):
         traces = [json.loads(line) for line in file.read_text("utf-8").splitlines()]
         table = pd.concat(map(classified, half_of(traces, half)), ignore_index=True)
         # A source that lacks a kind counts it as work.

@@ -7,10 +7,16 @@ from math_verify import parse, verify
 
 import cotgraph
 
+FILES = (
+    "layouts/qwen-math-eval.jsonl",
+    *(f"traces/{name}/*" for name in ("gsm8k", "gsm8k-four-attempts", "math500", "aime2025")),
+    *(f"traces/{name}*.gz" for name in ("sky-t1", "mmlu-pro", "ppo")),
+)
 
-def main(*files: Path, alone: bool = False) -> None:
+
+def main(data: Path, alone: bool = False) -> None:
     """With --alone, also count what Math-Verify finds by itself."""
-    for file in files:
+    for file in (file for pattern in FILES for file in sorted(data.glob(pattern))):
         graded = cotgraph.grade(file)
         counts = ", ".join(
             f"{count} {name}" for name, count in graded["grade"].value_counts().items()
