@@ -1,4 +1,4 @@
-"""How good and how repeatable `select`'s choice is, and how fast it is on a large run."""
+"""How repeatable `select`'s choice is, and how fast it is on a large run."""
 
 import time
 from functools import partial
@@ -11,6 +11,8 @@ import cotgraph
 from benchmarks.timing import seconds_of
 from cotgraph import CotgraphError
 from cotgraph.selection.ranking import spread_out
+
+EVERY_TRACE = dict.fromkeys(["allow_wrong", "allow_unfinished", "allow_loops"], True)
 
 app = cyclopts.App()
 
@@ -35,7 +37,7 @@ def stability(run: Path, other: Path, n: int = 100) -> None:
             started = time.process_time()
             try:
                 first, second = (
-                    cotgraph.select(folder, n, by=by, refits=refits, seed=seed)
+                    cotgraph.select(folder, n, by=by, refits=refits, seed=seed, **EVERY_TRACE)
                     for seed, folder in enumerate([run, other])
                 )
                 shared = first["trace_id"].isin(second["trace_id"]).sum()

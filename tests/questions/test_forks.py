@@ -42,7 +42,7 @@ def test_a_fork_comes_with_the_matching_right_step(between):
     [
         r"Step 8: the pies bring \(40 \times \$30.00 = \$1{,}200\).",
         "Pies and cakes bring 1200 + 450 = 1650 dollars.",
-        "Tens of pies bring 10 * 30 = 300, and 300 * 4 = 1200.",
+        "Each shelf of pies brings 300, and 300 * 4 = 1200.",
         "There are 365 days in a year.",
     ],
 )

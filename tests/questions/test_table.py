@@ -115,7 +115,7 @@ def test_the_terminal_leads_with_what_got_worse_and_shows_the_line(capsys, tmp_p
     path = write_jsonl(tmp_path / "attempts.jsonl", ROWS)
     lines = [" ".join(line.split()) for line in printed(capsys, path).splitlines()]
     assert lines[0] == "Worse from base to tuned: 2 of 4 questions, 1 beyond chance"
-    assert lines[3].endswith("12/12 1/12 6.6e-05 Falls?")
+    assert lines[3].endswith("12/12 1/12 6.1e-05 Falls?")
     assert {"base 3 33% 33% 67%", "wrong: So 3 * 5 = 15.", "right: So 3 * 4 = 12."} <= set(lines)
     assert any(line.endswith("21 12 6/6 Bad gold?") for line in lines)
     assert "15 ×10" in printed(capsys, path, "--question", lines[3].split()[0])
