@@ -37,6 +37,7 @@ _UNITS = re.compile(r"(?<=[\d)])(?: ?[ /-] ?[A-Za-z']{2,}){1,4} *(?=[-+*/=)])|\(
 _TERM = r"[\d(.][\d. ()+*/^-]{0,200}"
 _EXPRESSION = re.compile(rf"(?:^|(?<=[=;:,])|(?<=[A-Za-z]{{2}} )|(?<=\. )) *(?P<sum>-?{_TERM})")
 _GOES_ON = re.compile(r"(?<=[\d)])[A-Za-z\\!]")
+# A lone number after the equals sign, with its decimals.
 _RESULT = re.compile(r"= *(-?\d{1,30}(?:\.(\d+))?)(?= *(?:$|[.,;](?!\d))| [a-z]{3}| \([a-z]{2})")
 _OTHER_ARITHMETIC = re.compile(r"mod|equiv|base|remainder")
 _OPERATORS = {
@@ -81,7 +82,7 @@ def read_arithmetic(text: str) -> Arithmetic:
 
 
 def rounded(value: float) -> float:
-    """Without its sign, and so that 3.333 and 10/3 are one value."""
+    """The value without its sign, and so that 3.333 and 10/3 are the same."""
     value = round(abs(value), 9)
     return value if value.is_integer() else float(f"{value:.4g}")
 
@@ -98,18 +99,15 @@ def _calculations(text: str) -> Iterator[Calculation]:
             continue
         with suppress(SyntaxError, ArithmeticError, ValueError, TypeError):
             value = round(_evaluate(ast.parse(written.replace("^", "**"), mode="eval").body), 9)
-            stated = (
-                _RESULT.match(text, found.end())
-                if ". " not in found["sum"] and not _OTHER_ARITHMETIC.search(text)
-                else None
-            )
-            # A result may be rounded either way, or be given as a percentage.
-            slack = 10 ** -len(stated[2] or "") if stated and not value.is_integer() else 1e-6
-            holds = (
-                not stated
-                or min(abs(one - float(stated[1])) for one in (value, 100 * value)) < slack
-            )
-            yield Calculation(operands, rounded(value), written, holds)
+            unchecked = ". " in found["sum"] or _OTHER_ARITHMETIC.search(text)
+            stated = None if unchecked else _RESULT.match(text, found.end())
+            yield Calculation(operands, rounded(value), written, not stated or _fits(value, stated))
+
+
+def _fits(value: float, stated: re.Match[str]) -> bool:
+    """A result may be rounded either way, or be given as a percentage."""
+    slack = 1e-6 if value.is_integer() else 10 ** -len(stated[2] or "")
+    return any(abs(one - float(stated[1])) < slack for one in (value, 100 * value))
 
 
 def _evaluate(node: ast.expr) -> float:

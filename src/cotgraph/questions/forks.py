@@ -66,11 +66,13 @@ class _Question:
     """The steps of the attempts at one question, of which some are right and some wrong."""
 
     def __init__(self, trace_set: TraceSet, attempts: pd.DataFrame) -> None:
-        self.attempts, self.steps = attempts, steps_of(trace_set, attempts)
-        self.texts, self.traces = self.steps["text"].tolist(), self.steps["trace"].to_numpy()
-        self.spans = self.steps[["start", "end"]].to_numpy()
+        self.attempts, steps = attempts, steps_of(trace_set, attempts)
+        self.texts, self.traces = steps["text"].tolist(), steps["trace"].to_numpy()
+        self.spans = steps[["start", "end"]].to_numpy()
         self.right = np.flatnonzero(attempts["correct"].loc[self.traces] == 1)
         self.words = word_vectors(self.texts)
+        # Where an option or a word is asked for, the numbers on the way are mostly incidental.
+        self.is_choice = attempts["answer"].dropna().str.isalpha().mean() > 0.5
 
     @cached_property
     def solutions(self) -> RightSolutions:
@@ -83,10 +85,8 @@ class _Question:
             steps = np.flatnonzero(self.traces == trace)
             if fork := self._in_its_work(trace, steps):
                 step, match = steps[fork[0]], self._match(steps, fork[0])
-                yield (
-                    trace,
-                    self._row((step, self.texts[step]), fork[1], (match, self.texts[match])),
-                )
+                beside = match, self.texts[match]
+                yield trace, self._row((step, self.texts[step]), fork[1], beside)
             elif (named := self._naming(trace)) and named[0] < steps[0] + ENDING * (len(steps) - 1):
                 match = self._match(steps, named[0] - steps[0])
                 beside = self._naming(self.traces[match]) or (match, self.texts[match])
@@ -98,18 +98,14 @@ class _Question:
         return [*self.spans[fork[0]], fork[1], reason, *beside]
 
     def _in_its_work(self, trace: int, steps: Integers) -> Fork | None:
-        """By its numbers or its loop. The choice of an option shows in neither."""
-        text, answer = self.attempts.loc[trace, ["text", "answer"]]
-        texts = [self.texts[step] for step in steps]
-        if pd.isna(answer):  # Short of a loop, it may have been on its way to the right one.
-            loops = find_repetition(text).loops
-            return (
-                (self._step_at(trace, loops[0].start) - steps[0], "it starts to loop")
-                if loops
-                else None
-            )
-        if answer.isalpha():
+        """The fork that its loop or its numbers show, if any."""
+        text, answer, cut_off = self.attempts.loc[trace, ["text", "answer", "truncated"]]
+        if pd.isna(answer) and (loops := find_repetition(text).loops):
+            return self._step_at(trace, loops[0].start) - steps[0], "it starts to loop"
+        # One that was cut off may have been on its way to the right answer.
+        if self.is_choice or (pd.isna(answer) and cut_off):
             return None
+        texts = [self.texts[step] for step in steps]
         if len(text) <= LONGEST_SOLUTION:
             return self.solutions.fork(texts)
         named = self._naming(trace)

@@ -69,9 +69,8 @@ def find_nodes(steps: pd.DataFrame, vectors: Vectors | None) -> tuple[pd.DataFra
         cosines = points[rows] @ points[columns].T.toarray()
         if vectors is not None:  # An observer hardly tells 13 from 31, so the words count too.
             cosines = (cosines + observed[rows] @ observed[columns].T) / 2
-        return np.asarray(
-            cosines * FAR_APART ** np.abs(places[rows, None] - places[columns]), np.float32
-        )
+        nearness = FAR_APART ** np.abs(places[rows, None] - places[columns])
+        return np.asarray(cosines * nearness, np.float32)
 
     candidates = np.unique(np.linspace(0, len(steps) - 1, MOST_CANDIDATES).astype(int))
     centres = candidates[_choose_centres(likeness(candidates, candidates))]

@@ -13,6 +13,8 @@ Fork = tuple[int, str]
 COMMON_KNOWLEDGE = {0, 1, 7, 12, 24, 52, 60, 100, 365, 1000, 3600}
 # A mistake that is made in words shows in the numbers within this many steps.
 REACH = 2
+# In prose, a new number is taken to come from this many of those before it in its step.
+MOST_OPERANDS = 4
 
 _ARGUES = re.compile(
     r"\b(?:since|means|because|impl(?:y|ies)|however|but|assum\w+|actually|wait|instead)\b", re.I
@@ -41,10 +43,7 @@ class RightSolutions:
         for at, step in enumerate(steps):
             if false := next((one for one in step.calculations if not one.holds), None):
                 return at, f"a calculation is off: {false.text} is {false.value:.10g}"
-        firsts: dict[float, int] = {}
-        for at, step in enumerate(steps):
-            for value in step.values:
-                firsts.setdefault(value, at)
+        firsts = _first_steps(step.values for step in steps)
         advancing = {at for value, at in firsts.items() if value in self.results - COMMON_KNOWLEDGE}
         arguing = {at for at, text in enumerate(texts) if _ARGUES.search(text)}
         if new := [value for value in firsts if value not in self.known]:
@@ -67,16 +66,12 @@ class RightSolutions:
         `texts` are the steps up to the first statement of the answer.
         """
         steps = [read_arithmetic(text).numbers for text in texts]
-        fork, wanted = None, set(read_arithmetic(answer).numbers) - self.known
-        # Backwards, so that each number is followed to its first mention.
-        firsts = {
-            value: at for at, numbers in reversed(list(enumerate(steps))) for value in numbers
-        }
-        for at in reversed(range(len(steps))):
-            for value in reversed(steps[at]):
-                if value in wanted and firsts[value] == at:
-                    fork = at, f"its answer comes from {value:.10g}, which no right attempt has"
-                    wanted |= set(steps[at][: steps[at].index(value)][-4:]) - self.known
+        firsts, fork = _first_steps(steps), None
+        wanted = set(read_arithmetic(answer).numbers) - self.known
+        for value, at in reversed(firsts.items()):
+            if value in wanted:
+                fork = at, f"its answer comes from {value:.10g}, which no right attempt has"
+                wanted |= set(steps[at][: steps[at].index(value)][-MOST_OPERANDS:]) - self.known
         return fork
 
     def _is_harmless(self, value: float, steps: list[Arithmetic], firsts: dict[float, int]) -> bool:
@@ -98,3 +93,12 @@ class RightSolutions:
             if sources.issuperset(made.operands) and result not in made.operands
             for rest in sources - {0}
         )
+
+
+def _first_steps(steps: Iterable[list[float]]) -> dict[float, int]:
+    """For each value, in order, the step that has it first."""
+    firsts: dict[float, int] = {}
+    for at, values in enumerate(steps):
+        for value in values:
+            firsts.setdefault(value, at)
+    return firsts

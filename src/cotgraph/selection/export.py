@@ -97,7 +97,7 @@ def _plain_graphs(chosen: ChosenSteps, graphs: Graphs, facts: pd.DataFrame) -> I
     for index, (trace, row) in enumerate(zip(chosen.traces, _rows(facts), strict=True)):
         path, text = chosen.paths[index].tolist(), texts[trace]
         graph = graph_of(path, graphs.centroids[graphs.centroid_sets[trace]])
-        graph.graph.update(row, path=" ".join(map(str, path)))
+        graph.graph.update(row)
         for node, attributes in graph.nodes(data=True):
             steps = attributes["steps"]
             start, end = spans[chosen.rows[chosen.offsets[index] + steps[0]]]

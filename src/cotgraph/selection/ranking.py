@@ -2,6 +2,7 @@
 
 import logging
 from dataclasses import dataclass
+from functools import partial
 from itertools import combinations
 
 import numpy as np
@@ -19,6 +20,8 @@ logger = logging.getLogger(__name__)
 TOP, SHARED = 100, 0.89
 REFITS = (4, 6, 10, 15, 20, 30, 40)
 IMAGINED_SEEDS = 6
+# What to try in place of a metric that cannot rank.
+STEADIEST = ("diameter", "hop_diameter", "cycle_count", "nodes")
 
 
 @dataclass(frozen=True)
@@ -67,14 +70,10 @@ class Ranking:
 
     def _draws(self, metric: str, count: int) -> pd.DataFrame:
         """(rows, codebooks): the merit under each."""
-        self.candidates.values(count)  # Fits them, and shows the progress.
-        trace_set, setting, part = (
-            self.candidates.trace_set,
-            self.candidates.setting,
-            self.options.part,
-        )
-        measure = trace_set.metrics[metric].compute
-        draws = (measure(trace_set.choose(setting, part, refit)) for refit in range(count))
+        candidates = self.candidates
+        candidates.values(count)  # Fits them, and shows the progress.
+        measured = partial(candidates.trace_set.measured, candidates.setting, candidates.part)
+        draws = (measured(refit)[metric].to_numpy() for refit in range(count))
         return pd.DataFrame(dict(enumerate(map(self.merit, draws))))
 
     def _shared(self, draws: pd.DataFrame, count: int, top: int) -> float:
@@ -98,13 +97,13 @@ def repeatable(ranking: Ranking, by: str, n: int | None) -> tuple[str, int]:
     except CotgraphError as error:
         logger.warning(f"Ranking on one codebook, so partly by its luck. {error}")
         return by, 1
-    others = ("diameter", "hop_diameter", "cycle_count", "nodes")
-    other = next((one for one in others if one != by and ranking.refits_needed(one, n)), None)
+    needs = ((other, ranking.refits_needed(other, n)) for other in STEADIEST if other != by)
+    other, refits = next(((one, count) for one, count in needs if count), (None, 1))
     fault = f"{by} cannot rank these traces: even over {REFITS[-1]} codebooks, the seed decides."
     if ranking.options.by:
         raise CotgraphError(f"{fault} --by {other or 'words'} can.")
     logger.info(f"{fault} Choosing by {other or 'random'} instead.")
-    return (other, ranking.refits_needed(other, n) or REFITS[-1]) if other else ("random", 1)
+    return other or "random", refits
 
 
 def spread_out(vectors: Vectors, questions: Integers, n: int, rng: np.random.Generator) -> Integers:
