@@ -15,6 +15,8 @@ COMMON_KNOWLEDGE = {0, 1, 7, 12, 24, 52, 60, 100, 365, 1000, 3600}
 REACH = 2
 # In prose, a new number is taken to come from this many of those before it in its step.
 MOST_OPERANDS = 4
+# Further back from its first statement, the answer's own number is a coincidence.
+RECENT_STEPS = 40
 
 _ARGUES = re.compile(
     r"\b(?:since|means|because|impl(?:y|ies)|however|but|assum\w+|actually|wait|instead)\b", re.I
@@ -68,10 +70,13 @@ class RightSolutions:
         steps = [read_arithmetic(text).numbers for text in texts]
         firsts, fork = _first_steps(steps), None
         wanted = set(read_arithmetic(answer).numbers) - self.known
-        for value, at in reversed(firsts.items()):
+        recent = _first_steps(steps[-RECENT_STEPS:], max(len(steps) - RECENT_STEPS, 0))
+        firsts |= {value: recent[value] for value in wanted.intersection(recent)}
+        for value in sorted(firsts, key=firsts.__getitem__)[::-1]:
             if value in wanted:
-                fork = at, f"its answer comes from {value:.10g}, which no right attempt has"
-                wanted |= set(steps[at][: steps[at].index(value)][-MOST_OPERANDS:]) - self.known
+                numbers = steps[firsts[value]]
+                wanted |= set(numbers[: numbers.index(value)][-MOST_OPERANDS:]) - self.known
+                fork = firsts[value], f"its answer comes from {value:.10g}, which no right one has"
         return fork
 
     def _is_harmless(self, value: float, steps: list[Arithmetic], firsts: dict[float, int]) -> bool:
@@ -95,10 +100,10 @@ class RightSolutions:
         )
 
 
-def _first_steps(steps: Iterable[list[float]]) -> dict[float, int]:
+def _first_steps(steps: Iterable[list[float]], start: int = 0) -> dict[float, int]:
     """For each value, in order, the step that has it first."""
     firsts: dict[float, int] = {}
-    for at, values in enumerate(steps):
+    for at, values in enumerate(steps, start):
         for value in values:
             firsts.setdefault(value, at)
     return firsts
