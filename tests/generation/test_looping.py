@@ -1,4 +1,5 @@
 import threading
+from http.server import BaseHTTPRequestHandler
 from itertools import chain, cycle
 
 import pytest
@@ -64,6 +65,20 @@ def test_a_stream_that_breaks_is_not_stored(mock_server, ask, ending):
         ask(stop_loops=True)
 
 
+def test_a_dropped_connection_is_a_missing_trace(mock_server, ask, monkeypatch):
+    end_headers = BaseHTTPRequestHandler.end_headers
+
+    def promise_more(handler):
+        if "Is it 1?" in str(mock_server.requests[-1]):
+            handler.send_header("content-length", "99999")
+        end_headers(handler)
+
+    monkeypatch.setattr(BaseHTTPRequestHandler, "end_headers", promise_more)
+    mock_server.respond = lambda request: stream(["It is", " 1."])
+    with pytest.raises(CotgraphError, match=r"1 of 3 traces are still missing:\n.*Connection"):
+        ask(stop_loops=True, concurrency=1)
+
+
 @pytest.mark.parametrize("deltas", [LOOP, THINKING_LOOP])
 def test_a_chat_server_is_asked_for_the_reply_in_another_turn(mock_server, ask, deltas):
     def respond(request):
@@ -109,7 +124,7 @@ def looping_model(tmp_path, monkeypatch):
     def script(prompt):
         if prompt.endswith("</think>\n\n"):
             return "It is 1.</s>"
-        return " the" * 900 if "Is it 1?" in prompt else "Hm.</think>It is 2.</s>"
+        return " the" * 700 if "Is it 1?" in prompt else "Hm.</think>It is 2.</s>"
 
     def scripted(model, input_ids, **options):
         rows = [
@@ -144,7 +159,8 @@ def test_a_local_loop_is_cut_off_or_closed_and_answered(tmp_path, looping_model)
 
 
 @pytest.mark.parametrize(
-    "opener", ["<think>", "<seed:think>", "[THINK]", "◁think▷", *forcing._CLOSERS]
+    "opener",
+    ["<think>", "[THINK]", "<|channel>thought", "<|im_start|>think", "<|channel|>analysis<|message|>", "analysis"],
 )
 def test_each_familys_thinking_is_closed_by_its_own_marker(opener):
     text = f"{opener}Hm, again"

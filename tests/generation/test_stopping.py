@@ -2,7 +2,7 @@ import pytest
 import torch
 import transformers
 
-from cotgraph.generation.stopping import StopLoops
+from cotgraph import StopLoops
 from tests.text.test_loops import prose
 
 
@@ -49,3 +49,24 @@ def test_in_generate_one_row_stops_while_the_other_goes_on(tiny_model, tokenizer
     lengths = (written[:, 1:] != tokenizer.pad_token_id).sum(dim=1).tolist()
     assert 500 < lengths[0] < lengths[1] == 700
     assert criterion.stopped == [True, False]
+
+
+def test_a_step_after_the_last_leaves_the_verdict(tokenizer):
+    """On MPS and when compiled, transformers takes such a step, and then undoes it."""
+    loop, criterion = tokenizer.encode("?!" * 400), StopLoops(tokenizer)
+    end = replay(criterion, [5], [loop], 0)[0]
+    for late in (tokenizer.pad_token_id, loop[end]):
+        replay(criterion, [5], [[*loop[:end], late]], 0)
+        assert criterion.stopped == [True]
+    replay(criterion, [5], [loop[:end]], 0)
+    assert not replay(criterion, [5, *loop[:end]], [tokenizer.encode("That is enough.")], 0)
+    assert criterion.stopped == [False]
+
+
+def test_a_chats_next_turn_is_watched_afresh(tokenizer):
+    texts = [prose(40) + "</s>", "<|user|>Again?<|assistant|>", "?!" * 400]
+    first, asked, loop = tokenizer(texts)["input_ids"]
+    criterion = StopLoops(tokenizer)
+    assert not replay(criterion, [5], [first], 0)
+    alone = replay(StopLoops(tokenizer), [5], [loop], 0)
+    assert replay(criterion, [5, *first, *asked], [loop], 0) == alone != {}

@@ -14,8 +14,8 @@ from transformers.integrations import deepspeed
 import cotgraph
 from cotgraph import CotgraphError
 from cotgraph.observer import loading
+from cotgraph.traces.replies import Reply
 from cotgraph.training import callback as watching
-from tests.reporting.browser import data_of
 from tests.tiny import make_traces, write_jsonl
 
 WATCHING = {"every": 1, "probes": 3, "probe_tokens": 20}
@@ -83,20 +83,36 @@ def test_more_probes_load_and_analyze_no_more(make_trainer, tiny_run, tmp_path, 
     assert len(summary) == 4
 
 
-def test_with_no_run_it_logs_the_text_metrics(make_trainer, tmp_path, monkeypatch):
+def test_with_no_run_it_logs_the_text_metrics(make_trainer, tmp_path):
     with pytest.raises(CotgraphError, match="Give probe_questions"):
         cotgraph.ReasoningCallback()
-    monkeypatch.setattr(watching, "_owner_of", lambda _: None)
     trainer = make_trainer()
     questions = ["What is 1 plus 2?", "And 3 plus 4?"]
     trainer.add_callback(
-        cotgraph.ReasoningCallback(trainer=trainer, probe_questions=questions, **WATCHING)
+        cotgraph.ReasoningCallback(trainer=trainer, probe_questions=questions, phrase="the", **WATCHING)
     )
     trainer.train()
     answers = cotgraph.read_traces(tmp_path / "reasoning/probes/step-1.jsonl")
     assert answers["question"].tolist() == questions
     assert logged(trainer, "words")[1] == cotgraph.Scorer().score(answers["text"])["words"].mean()
+    assert len(logged(trainer, "says_the")) == 2
     assert not logged(trainer, "cycle_count")
+
+
+def test_thinking_that_the_prompt_opened_is_no_reply(make_trainer, tmp_path, monkeypatch):
+    thinking = "So the answer is 72.\nLet me check that.\nThe answer is 72."
+
+    def answer(model, tokenizer, prompts, chat, options, keep, advance):
+        for attempt in prompts:
+            keep(attempt, Reply(thinking, finish_reason="length"), prompt)
+
+    monkeypatch.setattr(watching, "sample_locally", answer)
+    for prompt, shares in (("<|assistant|>", 2), ("<|assistant|><think>\n", 0)):
+        callback = cotgraph.ReasoningCallback(probe_questions=["What is 8 times 9?"], out=tmp_path / str(shares))
+        trainer = make_trainer(callback)
+        trainer.train()
+        assert len(logged(trainer, "after_answer_share")) == shares, prompt
+        assert logged(trainer, "truncated") == logged(trainer, "unfinished") == [1, 1]
 
 
 def test_a_collapse_into_empty_answers_shows(make_trainer, tiny_run, tmp_path, caplog):
@@ -132,14 +148,15 @@ def test_the_observer_is_loaded_whole_beside_a_sharded_model(tiny_run, monkeypat
     assert os.environ["FSDP_CPU_RAM_EFFICIENT_LOADING"] == "true"
 
 
-def test_verl_rollouts_give_the_same_curves_with_no_trainer(tmp_path, tiny_model):
+def test_verl_rollouts_give_the_same_curves_with_no_trainer(tmp_path):
     for step, lines in ((5, 4), (40, 8), (100, 16)):
         rows = [
             {"input": row["question"], "output": row["text"], "gts": "1", "score": 0.5}
             for row in make_traces(6, lines)
         ]
         write_jsonl(tmp_path / f"rollouts/{step}.jsonl", rows)
-    run = cotgraph.analyze(tmp_path / "rollouts", out=tmp_path / "run", model=tiny_model, k=5)
-    chart = data_of(run.report)["charts"][0]
-    assert (chart["section"], chart["series"][0]["x"]) == ("Over training", [5, 40, 100])
-    assert chart["series"][0]["y"] == pytest.approx(run.summary()["steps"].tolist(), rel=1e-4)
+    trends = cotgraph.find_trends(tmp_path / "rollouts").set_index("metric")
+    first, last = (cotgraph.score(tmp_path / f"rollouts/{step}.jsonl") for step in (5, 100))
+    assert trends.loc["steps", ["first", "last"]].tolist() == pytest.approx(
+        [first["steps"].mean(), last["steps"].mean()]
+    )

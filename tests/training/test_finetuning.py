@@ -73,14 +73,15 @@ def test_the_reasoning_survives_the_template_and_only_it_has_loss(template, text
     assert tokenizer.decode([token for token in example["labels"] if token != NO_LOSS]) == response
 
 
-def test_earlier_turns_and_tool_results_are_seen_and_not_learned(tmp_path, model, monkeypatch):
+@pytest.mark.parametrize("read", [pd.DataFrame, cotgraph.read_traces])
+def test_earlier_turns_and_tool_results_are_seen_and_not_learned(tmp_path, model, monkeypatch, read):
     said = {"system": "Be brief.", "user": "Q", "assistant": "Add.", "tool": "4"}
     turns = [{"role": role, "content": content} for role, content in said.items()]
     rows = pd.DataFrame([{"messages": [*turns, {"role": "assistant", "content": "Four."}]}])
     make_trainer = Mock(side_effect=KeyboardInterrupt)
     monkeypatch.setattr(trainer, "make_trainer", make_trainer)
     with pytest.raises(KeyboardInterrupt):
-        cotgraph.finetune(rows, out=tmp_path, model=model, device="cpu")
+        cotgraph.finetune(read(rows), out=tmp_path, model=model, device="cpu")
     (example,), tokenizer = make_trainer.call_args.args[:2]
     seen = tokenizer.decode(example["input_ids"])
     assert seen.startswith("<s><|system|>Be brief.<|user|>Q<|assistant|>")

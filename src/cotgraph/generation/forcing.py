@@ -1,7 +1,7 @@
 """Getting a reply out of a trace that was stopped in a loop."""
 
-from cotgraph.text.markers import find_markers
-from cotgraph.text.parts import join_reasoning, part_spans
+from cotgraph.text.markers import closer_of_open_thinking
+from cotgraph.text.parts import has_markers, join_reasoning, part_spans
 from cotgraph.traces.replies import Reply, is_truncated
 
 # A forced reply gets this many tokens of its own, unless a whole trace gets fewer.
@@ -10,17 +10,6 @@ REPLY_TOKENS = 2048
 ANSWER_CUE = "\n\nFinal answer:"
 REQUEST = "You have begun to repeat yourself. Stop reasoning, and give your final answer now."
 
-# Every other closer is its opener with a slash, as `</think>` and `[/THINK]` are.
-_CLOSERS = {
-    "<|channel>thought": "<channel|>",
-    "<|begin_of_thought|>": "<|end_of_thought|>",
-    "<|START_THINKING|>": "<|END_THINKING|>",
-    "<|im_start|>think": "<|im_start|>answer",
-    "<|channel|>analysis<|message|>": "<|end|><|start|>assistant<|channel|>final<|message|>",
-    "analysis": "assistantfinal",
-    "assistantanalysis": "assistantfinal",
-    "Here is my thought process:": "Here is my response:",
-}
 # An opener further back in a prompt is an instruction's, and not the start of this thinking.
 _END_OF_PROMPT = 40
 
@@ -31,14 +20,8 @@ class ForcedReply(Reply):
 
 def closing_of(text: str, prompt: str) -> str:
     """What to add to a looping text so that a model which continues it gives its answer."""
-    for written in (text, prompt[-_END_OF_PROMPT:]):
-        if markers := [marker for marker in find_markers(written) if marker.role != "tool"]:
-            start, end, role = markers[-1]
-            if role == "closes":
-                break
-            opener = written[start:end]
-            return f"\n{_CLOSERS.get(opener, f'{opener[0]}/{opener[1:]}')}\n\n"
-    return ANSWER_CUE
+    closer = closer_of_open_thinking(text if has_markers(text) else prompt[-_END_OF_PROMPT:])
+    return f"\n{closer}\n\n" if closer else ANSWER_CUE
 
 
 def continued(begun: str, rest: Reply) -> ForcedReply:

@@ -12,7 +12,7 @@ from cotgraph.errors import CotgraphError
 from cotgraph.generation import forcing
 from cotgraph.generation.completions import LOOPED
 from cotgraph.generation.options import SamplingOptions
-from cotgraph.generation.prompts import NEXT_QUESTION, before_next_question
+from cotgraph.generation.questions import NEXT_QUESTION, before_next_question
 from cotgraph.generation.stopping import StopLoops
 from cotgraph.hashing import digest
 from cotgraph.models.loading import Model, context_of, end_tokens

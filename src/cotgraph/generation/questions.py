@@ -1,4 +1,4 @@
-"""Questions to answer: a benchmark by name, or any file of them."""
+"""Questions to answer, from a benchmark or a file, and the prompts that ask them."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from cotgraph.answers.gold import form_of
 from cotgraph.errors import CotgraphError
 from cotgraph.generation.options import GenerateOptions
 from cotgraph.traces.layouts import COMMON, QUESTION, present
@@ -22,6 +23,14 @@ BENCHMARKS = {
     "logical-deduction": "tasksource/bigbench:logical_deduction:validation",
 }
 _QUESTION_FIELDS = (*QUESTION, "inputs")
+_REQUESTS = {
+    "math": "Reason step by step, and put your final answer in \\boxed{}.",
+    "yes-no": "Reason step by step, and put your final answer, yes or no, in \\boxed{}.",
+    "choice": "Reason step by step, and put the letter of your choice in \\boxed{}.",
+}
+# A base model has no end of turn. Its answer is over when it makes up the next question.
+# Servers take four at most.
+NEXT_QUESTION = ("\nQuestion:", "\nProblem:", "\nQ:", "\n[Question]")
 
 
 @dataclass(frozen=True)
@@ -92,3 +101,14 @@ def draw(questions: Sequence[Question], limit: int | None, seed: int) -> list[Qu
 def attempts_at(questions: Sequence[Question], options: GenerateOptions) -> list[Attempt]:
     drawn = draw(questions, options.limit, options.seed or 0)
     return [Attempt(question, sample) for question in drawn for sample in range(options.samples)]
+
+
+def prompt_for(question: Question, *, chat: bool) -> str:
+    request = f"{question.text}\n{_REQUESTS[form_of(question.gold or '', question.text)]}"
+    return request if chat else f"Question: {request}\nAnswer: Let's think step by step.\n"
+
+
+def before_next_question(text: str) -> str:
+    for stop in NEXT_QUESTION:
+        text = text.partition(stop)[0]
+    return text

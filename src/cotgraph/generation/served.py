@@ -8,8 +8,7 @@ from cotgraph.errors import CotgraphError
 from cotgraph.generation import forcing
 from cotgraph.generation.completions import LOOPED
 from cotgraph.generation.options import GenerateOptions
-from cotgraph.generation.prompts import NEXT_QUESTION, prompt_for
-from cotgraph.generation.questions import Attempt
+from cotgraph.generation.questions import NEXT_QUESTION, Attempt, prompt_for
 from cotgraph.generation.server import Server
 from cotgraph.hashing import digest
 from cotgraph.text.parts import join_reasoning, part_spans

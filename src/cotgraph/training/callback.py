@@ -1,10 +1,11 @@
 """Watching a model's reasoning while it trains."""
 
-import gc
 import logging
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from copy import copy
 from pathlib import Path
+from traceback import walk_stack
 from typing import Any
 
 import pandas as pd
@@ -14,18 +15,25 @@ from transformers import Trainer, TrainerCallback
 
 from cotgraph.analysis.analyze import analyze
 from cotgraph.errors import CotgraphError
+from cotgraph.generation.generate import trace_row
+from cotgraph.generation.local import sample_locally
+from cotgraph.generation.options import SamplingOptions
+from cotgraph.generation.questions import Attempt, Question, draw, prompt_for, read_questions
+from cotgraph.models.loading import Model
+from cotgraph.models.templates import Tokenizer
 from cotgraph.options import takes
+from cotgraph.progress import progress_bar
 from cotgraph.runs.codebooks import chosen_codebook
 from cotgraph.runs.folder import inspect_destination, locked
 from cotgraph.runs.manifest import write_manifest
 from cotgraph.runs.stored import open_lender
 from cotgraph.saving import FilePath, as_path, write_json_lines
+from cotgraph.scoring.completions import opens_thinking, read_completion
 from cotgraph.scoring.scorer import Scorer
 from cotgraph.traces.records import Fields
-from cotgraph.traces.replies import is_truncated
+from cotgraph.traces.replies import Reply, is_truncated
 from cotgraph.traces.sources import Input
 from cotgraph.training.options import WatchOptions
-from cotgraph.training.probes import answer_probes, choose_probes
 
 logger = logging.getLogger(__name__)
 
@@ -39,11 +47,11 @@ class ReasoningCallback(TrainerCallback):
     The means go to the trainer's own log as `reasoning/<metric>`, and the answers to `out`, which
     is `reasoning` in the trainer's folder unless it is given. Training is left as it would be.
 
-    With no `run`, these are the text metrics. A `run` lends its observer and codebook for the graph
+    With no `run`, these are the text metrics. A `run`'s observer and codebook add the graph
     metrics, and when training ends, `out` becomes a run whose report plots them over the steps.
 
     `probe_questions` may be a list of texts. `avoid` takes the training set's questions, which then
-    become probes only if there are no others. `trainer` is the one whose loggers get the means.
+    become probes only if there are no others. The means go to `trainer`, or to the one that calls.
     """
 
     @takes(WatchOptions)
@@ -60,28 +68,23 @@ class ReasoningCallback(TrainerCallback):
         if isinstance(keywords.get("probe_questions"), list | tuple):
             source = pd.DataFrame({"question": keywords.pop("probe_questions")})
         self.options = options = WatchOptions.check(keywords)
-        self.lender = None if run is None else open_lender(run)
+        self.run = None if run is None else open_lender(run)
         self.out = as_path(out, "out") if out else None
         if source is None:
-            source = options.probe_questions or self._lent_questions()
-        self.questions = choose_probes(source, options.probes, avoid)
+            source = options.probe_questions or self._questions_of_run()
+        self.questions = _choose_probes(source, options.probes, avoid)
         self._scorer = Scorer(
             run,
             phrases=options.phrase,
             device=options.observer_device,
             trust_remote_code=options.trust_remote_code,
         )
-        self._trainer = trainer
+        self._trainer: Any = trainer
         self._report_is_due = False
 
-    def on_init_end(self, args: Any, state: Any, control: Any, **_: Any) -> None:
-        if self._trainer is None or self._trainer.state is not state:
-            self._trainer = _owner_of(state) or self._trainer
-
     def on_train_begin(self, args: Any, state: Any, control: Any, **context: Any) -> None:
-        self.on_init_end(args, state, control)  # A callback that was added later missed it.
-        if self._trainer is None:
-            raise CotgraphError("Give ReasoningCallback its trainer, as trainer=trainer.")
+        if self._trainer is None or self._trainer.state is not state:
+            self._trainer = _calling_trainer()
         self.folder = self.out or Path(args.output_dir, WATCHED_RUN)
         if state.is_world_process_zero:
             self._claim_folder(state.global_step)
@@ -99,13 +102,13 @@ class ReasoningCallback(TrainerCallback):
     def on_train_end(self, args: Any, state: Any, control: Any, **_: Any) -> None:
         self._report()
 
-    def _lent_questions(self) -> pd.DataFrame:
-        if self.lender is None:
+    def _questions_of_run(self) -> pd.DataFrame:
+        if self.run is None:
             raise CotgraphError(
                 "ReasoningCallback needs questions to ask. Give probe_questions, as a list of "
                 "texts, a file or a benchmark, or a run to take them from."
             )
-        return self.lender.traces[["question", "gold"]]
+        return self.run.traces[["question", "gold"]]
 
     def _claim_folder(self, step: int) -> None:
         manifest = inspect_destination(self.folder)
@@ -126,10 +129,10 @@ class ReasoningCallback(TrainerCallback):
             logger.info(f"Step {step}: answering {len(self.questions)} probes.")
         # Every process generates, since a sharded model needs them all.
         model, tokenizer = context["model"], context["processing_class"]
-        rows = answer_probes(
+        rows = _answer_probes(
             model, tokenizer, self.questions, self.options.probe_tokens, show=first
         )
-        if not first or self._trainer is None:
+        if not first:
             return
         means = self._means(rows)
         if means["reasoning/empty"] == 1:
@@ -143,23 +146,30 @@ class ReasoningCallback(TrainerCallback):
 
     def _means(self, rows: list[Fields]) -> dict[str, float]:
         """Empty answers count, since they are how a collapse shows."""
-        answers = pd.DataFrame(rows)
+        answers = [
+            read_completion(
+                row["question"],
+                row["text"],
+                opened=opens_thinking(row["rendered_prompt"]),
+                truncated=is_truncated(row["finish_reason"]),
+            )
+            for row in rows
+        ]
         with torch.random.fork_rng(devices=[]):  # Loading the observer may draw random numbers.
-            table = self._scorer.score(answers["text"], answers["question"])
-        table["truncated"] = answers["finish_reason"].map(is_truncated)
-        table["empty"] = answers["text"].str.strip() == ""
+            table = self._scorer.score_completions(answers)
+        table["empty"] = [not row["text"].strip() for row in rows]
         return {f"reasoning/{name}": float(mean) for name, mean in table.mean().dropna().items()}
 
     def _report(self) -> None:
-        if self.lender is None or not self._report_is_due:
+        if self.run is None or not self._report_is_due:
             return
         self._report_is_due = False
         self._scorer = copy(self._scorer)  # A copy has no observer, and `analyze` loads its own.
-        codebook = chosen_codebook(self.lender)
+        codebook = chosen_codebook(self.run)
         analyze(
             self.folder / PROBES,
             out=self.folder,
-            codebook=self.lender.folder,
+            codebook=self.run.folder,
             depth=codebook.depth,
             k=codebook.k,
             device=self.options.observer_device,
@@ -167,10 +177,57 @@ class ReasoningCallback(TrainerCallback):
         )
 
 
-def _owner_of(state: Any) -> Trainer | None:
-    """The trainer whose state this is, for a callback that was given none.
+def _calling_trainer() -> Trainer:
+    """The trainer that is calling the callback.
 
-    transformers tells a callback nothing of it, yet only its `log` reaches TensorBoard and W&B.
+    transformers passes none, yet only the trainer's own `log` reaches TensorBoard and W&B.
     """
-    trainers = (each for each in gc.get_objects() if issubclass(type(each), Trainer))
-    return next((trainer for trainer in trainers if vars(trainer).get("state") is state), None)
+    for frame, _ in walk_stack(None):
+        if isinstance(caller := frame.f_locals.get("self"), Trainer):
+            return caller
+    raise CotgraphError("Give ReasoningCallback its trainer, as trainer=trainer.")
+
+
+def _choose_probes(source: Input, count: int, avoid: Iterable[str]) -> list[Question]:
+    """Draw questions, from those to `avoid` only if there are no others."""
+    questions = read_questions(source)
+    trained_on = {tuple(text.split()) for text in avoid}
+    unseen = [question for question in questions if tuple(question.text.split()) not in trained_on]
+    if not questions:
+        raise CotgraphError("There are no questions to probe with. Give --probe-questions.")
+    if not unseen:
+        logger.warning("Every probe is also trained on. Give --probe-questions that are not.")
+    return draw(unseen or questions, count, seed=0)
+
+
+def _answer_probes(
+    model: Model, tokenizer: Tokenizer, questions: list[Question], max_tokens: int, *, show: bool
+) -> list[Fields]:
+    """A row for each question, as `generate` writes them. The model is left as it was."""
+    if tokenizer is None:
+        raise CotgraphError(
+            "ReasoningCallback needs the trainer's tokenizer. Pass it as processing_class."
+        )
+    tokenizer = getattr(tokenizer, "tokenizer", tokenizer)  # A processor wraps one.
+    chat = bool(tokenizer.chat_template)
+    prompts = {Attempt(question, 0): prompt_for(question, chat=chat) for question in questions}
+    rows = {}
+
+    def keep(attempt: Attempt, reply: Reply, prompt: str) -> None:
+        rows[attempt] = trace_row(attempt, reply, prompt)
+
+    with _evaluating(model), progress_bar("Probing", len(prompts), show=show) as advance:
+        sampling = SamplingOptions(max_tokens=max_tokens)
+        sample_locally(model, tokenizer, prompts, chat, sampling, keep, advance)
+    return [rows[attempt] for attempt in prompts]
+
+
+@contextmanager
+def _evaluating(model: Any) -> Iterator[None]:
+    modes = {module: module.training for module in model.modules()}
+    model.eval()
+    try:
+        yield
+    finally:
+        for module, training in modes.items():
+            module.training = training
