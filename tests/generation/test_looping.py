@@ -160,7 +160,14 @@ def test_a_local_loop_is_cut_off_or_closed_and_answered(tmp_path, looping_model)
 
 @pytest.mark.parametrize(
     "opener",
-    ["<think>", "[THINK]", "<|channel>thought", "<|im_start|>think", "<|channel|>analysis<|message|>", "analysis"],
+    [
+        "<think>",
+        "[THINK]",
+        "<|channel>thought",
+        "<|im_start|>think",
+        "<|channel|>analysis<|message|>",
+        "analysis",
+    ],
 )
 def test_each_familys_thinking_is_closed_by_its_own_marker(opener):
     text = f"{opener}Hm, again"

@@ -89,7 +89,9 @@ def test_with_no_run_it_logs_the_text_metrics(make_trainer, tmp_path):
     trainer = make_trainer()
     questions = ["What is 1 plus 2?", "And 3 plus 4?"]
     trainer.add_callback(
-        cotgraph.ReasoningCallback(trainer=trainer, probe_questions=questions, phrase="the", **WATCHING)
+        cotgraph.ReasoningCallback(
+            trainer=trainer, probe_questions=questions, phrase="the", **WATCHING
+        )
     )
     trainer.train()
     answers = cotgraph.read_traces(tmp_path / "reasoning/probes/step-1.jsonl")
@@ -108,7 +110,9 @@ def test_thinking_that_the_prompt_opened_is_no_reply(make_trainer, tmp_path, mon
 
     monkeypatch.setattr(watching, "sample_locally", answer)
     for prompt, shares in (("<|assistant|>", 2), ("<|assistant|><think>\n", 0)):
-        callback = cotgraph.ReasoningCallback(probe_questions=["What is 8 times 9?"], out=tmp_path / str(shares))
+        callback = cotgraph.ReasoningCallback(
+            probe_questions=["What is 8 times 9?"], out=tmp_path / str(shares)
+        )
         trainer = make_trainer(callback)
         trainer.train()
         assert len(logged(trainer, "after_answer_share")) == shares, prompt

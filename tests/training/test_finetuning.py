@@ -74,7 +74,9 @@ def test_the_reasoning_survives_the_template_and_only_it_has_loss(template, text
 
 
 @pytest.mark.parametrize("read", [pd.DataFrame, cotgraph.read_traces])
-def test_earlier_turns_and_tool_results_are_seen_and_not_learned(tmp_path, model, monkeypatch, read):
+def test_earlier_turns_and_tool_results_are_seen_and_not_learned(
+    tmp_path, model, monkeypatch, read
+):
     said = {"system": "Be brief.", "user": "Q", "assistant": "Add.", "tool": "4"}
     turns = [{"role": role, "content": content} for role, content in said.items()]
     rows = pd.DataFrame([{"messages": [*turns, {"role": "assistant", "content": "Four."}]}])
