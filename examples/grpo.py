@@ -21,7 +21,8 @@ import cotgraph
 
 NAMES = ("Mia", "Omar", "Lena", "Ravi", "Jon", "Ada")
 THINGS = ("apples", "pens", "coins", "books", "shells", "stamps")
-TOKENS = 72
+SYSTEM = {"role": "system", "content": "Be brief."}
+TOKENS = 56
 
 
 def sums(count):
@@ -31,7 +32,7 @@ def sums(count):
         had, gets = rng.randint(2, 9), rng.randint(2, 9)
         asked = f"How many {things} does {name} have now?"
         question = f"{name} has {had} {things} and gets {gets} more. {asked}"
-        yield {"prompt": [{"role": "user", "content": question}], "gold": str(had + gets)}
+        yield {"prompt": [SYSTEM, {"role": "user", "content": question}], "gold": str(had + gets)}
 
 
 def right_answer(completions, completion_ids, gold, log_extra, **_):
@@ -65,7 +66,7 @@ def train(out, penalty, model, steps):
             per_device_train_batch_size=16,
             max_completion_length=TOKENS,
             temperature=0.7,
-            learning_rate=5e-4,
+            learning_rate=1e-3,
             lr_scheduler_type="constant",
             logging_steps=1,
             log_completions=True,
@@ -73,6 +74,7 @@ def train(out, penalty, model, steps):
             # On a processor without bfloat16 instructions, float32 is many times faster.
             model_init_kwargs={"dtype": "bfloat16", "attn_implementation": "eager"},
             bf16=False,
+            disable_tqdm=True,
             activation_checkpointing=False,
         ),
     )
@@ -84,5 +86,5 @@ if __name__ == "__main__":
     parser.add_argument("out")
     parser.add_argument("--penalty", type=float, required=True)
     parser.add_argument("--model", default="HuggingFaceTB/SmolLM2-135M-Instruct")
-    parser.add_argument("--steps", type=int, default=40)
+    parser.add_argument("--steps", type=int, default=24)
     train(**vars(parser.parse_args()))

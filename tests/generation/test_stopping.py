@@ -38,7 +38,7 @@ def test_only_the_rows_that_loop_are_ended(tokenizer):
 
 def test_in_generate_one_row_stops_while_the_other_goes_on(tiny_model, tokenizer):
     model = transformers.AutoModelForCausalLM.from_pretrained(tiny_model)
-    scripts = tokenizer(["?!" * 400, prose(200)])["input_ids"]
+    scripts = tokenizer([" the" * 800, prose(200)])["input_ids"]
     criterion = StopLoops(tokenizer)
     written = model.generate(
         torch.tensor([[5], [6]]),
@@ -53,7 +53,7 @@ def test_in_generate_one_row_stops_while_the_other_goes_on(tiny_model, tokenizer
 
 def test_a_step_after_the_last_leaves_the_verdict(tokenizer):
     """On MPS and when compiled, transformers takes such a step, and then undoes it."""
-    loop, criterion = tokenizer.encode("?!" * 400), StopLoops(tokenizer)
+    loop, criterion = tokenizer.encode(" the" * 800), StopLoops(tokenizer)
     end = replay(criterion, [5], [loop], 0)[0]
     for late in (tokenizer.pad_token_id, loop[end]):
         replay(criterion, [5], [[*loop[:end], late]], 0)
@@ -64,7 +64,7 @@ def test_a_step_after_the_last_leaves_the_verdict(tokenizer):
 
 
 def test_a_chats_next_turn_is_watched_afresh(tokenizer):
-    texts = [prose(40) + "</s>", "<|user|>Again?<|assistant|>", "?!" * 400]
+    texts = [prose(40) + "</s>", "<|user|>Again?<|assistant|>", " the" * 800]
     first, asked, loop = tokenizer(texts)["input_ids"]
     criterion = StopLoops(tokenizer)
     assert not replay(criterion, [5], [first], 0)

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cotgraph.answers.gold import form_of
+from cotgraph.answers.final import form_of
 from cotgraph.errors import CotgraphError
 from cotgraph.generation.options import GenerateOptions
 from cotgraph.traces.layouts import COMMON, QUESTION, present

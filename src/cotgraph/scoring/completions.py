@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from cotgraph import limits
 from cotgraph.errors import CotgraphError
 from cotgraph.models.templates import Tokenizer, render_turns
-from cotgraph.text.markers import TAG, TOOLS
+from cotgraph.text.markers import TAG, without_tool_tags
 from cotgraph.text.parts import (
     ends_in_opener,
     ends_mid_sentence,
@@ -41,7 +41,7 @@ def read_completion(
     """`opened` says that the prompt opened the thinking. `truncated` is None if it is not known."""
     text = text[: limits.TRACE_CHARACTERS]
     # A tool's tags would hide what is in them from the metrics, and the model wrote that too.
-    written = re.sub("|".join(pair.opener for pair in TOOLS), " ", text)
+    written = without_tool_tags(text)
     thinking, reply = split_thinking(written)
     all_thinking = opened and thinking is None
     reply = "" if all_thinking or reply is None else TAG.sub("", reply)

@@ -17,7 +17,7 @@ from cotgraph.metrics.table import Metric, find_metric, metrics_for
 from cotgraph.models.templates import Tokenizer
 from cotgraph.options import takes
 from cotgraph.runs.codebooks import chosen_codebook
-from cotgraph.runs.stored import open_lender, own_classifier
+from cotgraph.runs.stored import open_with_shared_codebook, own_classifier
 from cotgraph.saving import FilePath
 from cotgraph.scoring.completions import Completion
 from cotgraph.scoring.options import ScorerOptions
@@ -50,7 +50,7 @@ class Scorer:
         self._phrases = phrase_metrics(_listed(phrases, "phrases"))
         self._logged = {*ALWAYS_LOGGED, *self._phrases}
         self._last: tuple[object, pd.DataFrame] | None = None
-        lender = None if run is None else open_lender(run)
+        lender = None if run is None else open_with_shared_codebook(run)
         self._classifier = own_classifier(options.kinds, lender) or shipped_classifier()
         self._setup = lender.setup if lender else None
         if lender:

@@ -12,10 +12,10 @@ import pandas as pd
 
 from cotgraph.answers.grades import CORRECT, grade_traces
 from cotgraph.errors import CotgraphError
+from cotgraph.generation.generate import fill_file
 from cotgraph.generation.journal import OtherSettingsError
 from cotgraph.generation.options import GenerateOptions
 from cotgraph.generation.questions import read_questions
-from cotgraph.generation.sampling import fill_file
 from cotgraph.hashing import digest
 from cotgraph.row_files import write_table
 from cotgraph.saving import writing

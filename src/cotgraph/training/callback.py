@@ -26,7 +26,7 @@ from cotgraph.progress import progress_bar
 from cotgraph.runs.codebooks import chosen_codebook
 from cotgraph.runs.folder import inspect_destination, locked
 from cotgraph.runs.manifest import write_manifest
-from cotgraph.runs.stored import open_lender
+from cotgraph.runs.stored import open_with_shared_codebook
 from cotgraph.saving import FilePath, as_path, write_json_lines
 from cotgraph.scoring.completions import opens_thinking, read_completion
 from cotgraph.scoring.scorer import Scorer
@@ -68,7 +68,7 @@ class ReasoningCallback(TrainerCallback):
         if isinstance(keywords.get("probe_questions"), list | tuple):
             source = pd.DataFrame({"question": keywords.pop("probe_questions")})
         self.options = options = WatchOptions.check(keywords)
-        self.run = None if run is None else open_lender(run)
+        self.run = None if run is None else open_with_shared_codebook(run)
         self.out = as_path(out, "out") if out else None
         if source is None:
             source = options.probe_questions or self._questions_of_run()
