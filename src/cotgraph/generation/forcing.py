@@ -4,6 +4,8 @@ from cotgraph.text.markers import closer_of_open_thinking
 from cotgraph.text.parts import has_markers, join_reasoning, part_spans
 from cotgraph.traces.replies import Reply, is_truncated
 
+# The finish reason of a reply that was ended in a loop. It is vLLM's own word for that.
+LOOPED = "repetition"
 # A forced reply gets this many tokens of its own, unless a whole trace gets fewer.
 REPLY_TOKENS = 2048
 # For a text with no open thinking to close.

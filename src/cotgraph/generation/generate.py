@@ -12,8 +12,7 @@ import pandas as pd
 from cotgraph.answers.grades import answer_and_gold, answers_of, judge
 from cotgraph.answers.verifier import Verifier
 from cotgraph.errors import CotgraphError
-from cotgraph.generation.completions import LOOPED
-from cotgraph.generation.forcing import ForcedReply
+from cotgraph.generation.forcing import LOOPED, ForcedReply
 from cotgraph.generation.journal import Journal, Row, open_journal, recorded_settings
 from cotgraph.generation.options import GenerateOptions
 from cotgraph.generation.questions import Attempt, Question, attempts_at, prompt_for, read_questions

@@ -54,7 +54,7 @@ class Journal:
         last = content.rpartition(b"\n")[2]
         self._has_half_a_row = self._is_half_a_row(last)
         whole = content.removesuffix(last) if self._has_half_a_row else content
-        self.rows = [self._own(line) for line in whole.split(b"\n") if line.strip()]
+        self.rows = [self._checked_row(line) for line in whole.split(b"\n") if line.strip()]
         self._length, self._in_mid_line = len(whole), whole[-1:] not in (b"", b"\n")
 
     def _is_half_a_row(self, line: bytes) -> bool:
@@ -68,7 +68,7 @@ class Journal:
             return True
         return False
 
-    def _own(self, line: bytes) -> Row:
+    def _checked_row(self, line: bytes) -> Row:
         try:
             row = json.loads(line)
         except ValueError:

@@ -10,7 +10,7 @@ from transformers import GenerationConfig, StoppingCriteria
 
 from cotgraph.errors import CotgraphError
 from cotgraph.generation import forcing
-from cotgraph.generation.completions import LOOPED
+from cotgraph.generation.forcing import LOOPED
 from cotgraph.generation.options import SamplingOptions
 from cotgraph.generation.questions import NEXT_QUESTION, before_next_question
 from cotgraph.generation.stopping import StopLoops
@@ -143,7 +143,7 @@ class _Sampler:
             advance,
             StopLoops(self.tokenizer) if self.options.watches_loops else None,
         )
-        with torch.random.fork_rng(), torch.no_grad(), _without_own_defaults(self.model):
+        with torch.random.fork_rng(), torch.no_grad(), _without_checkpoint_defaults(self.model):
             torch.manual_seed(int(digest(self.options.seed, *keys), 16))
             _generate(self.model, list(batch.values()), finishes, self.options)
 
@@ -180,14 +180,14 @@ def _generate(
 
 
 @contextmanager
-def _without_own_defaults(model: Model) -> Iterator[None]:
+def _without_checkpoint_defaults(model: Model) -> Iterator[None]:
     """transformers takes whatever is left unset, such as penalties or beams, from a checkpoint."""
     holders = [module for module in model.modules() if "generation_config" in vars(module)]
-    own = [holder.generation_config for holder in holders]
+    configs = [holder.generation_config for holder in holders]
     for holder in holders:
         holder.generation_config = GenerationConfig()
     try:
         yield
     finally:
-        for holder, config in zip(holders, own, strict=True):
+        for holder, config in zip(holders, configs, strict=True):
             holder.generation_config = config

@@ -9,7 +9,7 @@ from cotgraph.options import LoadOptions, NameOrPath, Options
 from cotgraph.traces.options import QuestionOptions
 
 # These decide what is asked and how the reply is read.
-_OWN_FIELDS = ("model", "messages", "prompt", "stream", "n")
+_RESERVED_FIELDS = ("model", "messages", "prompt", "stream", "n")
 
 
 def _as_json_object(value: Any) -> Any:
@@ -23,8 +23,8 @@ def _as_json_object(value: Any) -> Any:
         fields = None
     if not isinstance(fields, dict):
         raise ValueError("""it must be a JSON object, such as '{"top_k": 20}'""")
-    if own := [name for name in _OWN_FIELDS if name in fields]:
-        raise ValueError(f"cotgraph sets {own[0]} itself")
+    if reserved := [name for name in _RESERVED_FIELDS if name in fields]:
+        raise ValueError(f"cotgraph sets {reserved[0]} itself")
     return text if fields else None
 
 

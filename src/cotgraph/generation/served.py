@@ -6,7 +6,7 @@ from typing import Any
 
 from cotgraph.errors import CotgraphError
 from cotgraph.generation import forcing
-from cotgraph.generation.completions import LOOPED
+from cotgraph.generation.forcing import LOOPED
 from cotgraph.generation.options import GenerateOptions
 from cotgraph.generation.questions import NEXT_QUESTION, Attempt, prompt_for
 from cotgraph.generation.server import Server
@@ -61,8 +61,8 @@ class ServedModel:
     def _ask(self, attempt: Attempt) -> Reply:
         options, prompt = self._options, prompt_for(attempt.question, chat=self._chat)
         # A seed for each, or a server would give all of a question's samples the same trace.
-        own_seed = int(digest(options.seed, prompt, attempt.sample), 16) % 2**31
-        seed = None if options.seed is None else own_seed
+        attempt_seed = int(digest(options.seed, prompt, attempt.sample), 16) % 2**31
+        seed = None if options.seed is None else attempt_seed
         alarm = LoopWatcher().feed if options.watches_loops else None
         reply = self._server.ask(prompt, alarm=alarm, seed=seed)
         if options.reply_after_loop and reply.finish_reason == LOOPED:

@@ -4,7 +4,7 @@ import logging
 import os
 import re
 import threading
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import replace
 from multiprocessing.pool import ThreadPool
 from typing import Any, TypeVar
@@ -12,15 +12,17 @@ from urllib.parse import urlsplit
 
 from cotgraph.errors import CotgraphError
 from cotgraph.extras import require_extra
-from cotgraph.generation.completions import Alarm, Failure, streamed_reply, whole_reply
+from cotgraph.generation.forcing import LOOPED
 from cotgraph.generation.options import ServerOptions
 from cotgraph.models.templates import thinking_switch
-from cotgraph.traces.replies import Reply
+from cotgraph.traces.replies import BROKEN_OFF, REASONING_FIELDS, Reply, is_truncated, split_content
 
 logger = logging.getLogger(__name__)
 
 Key = TypeVar("Key")
 Body = dict[str, Any]
+Alarm = Callable[[str], bool]
+"""Takes each new piece of a reply, and says whether it has begun to loop."""
 
 RETRIES = 4
 # A busy server can take well over the client's default of ten minutes on one long trace.
@@ -33,6 +35,10 @@ LONGEST_REASON = 400
 _BAD_REQUEST = (400, 413, 422)
 # Not 403, which is also how a router turns down one prompt.
 _REFUSED = (401, 402, 404)
+
+
+class Failure(Reply):
+    """The server gave no reply, as against a model that said nothing."""
 
 
 class _Rejection(Failure):
@@ -65,8 +71,8 @@ class Server:
         self._extra = options.extra_fields
         self._fields = {"model": model} | fields
         if switch := thinking_switch(options.thinks):
-            own = self._extra.pop("chat_template_kwargs", None) or {}
-            self._fields["chat_template_kwargs"] = switch | own
+            given = self._extra.pop("chat_template_kwargs", None) or {}
+            self._fields["chat_template_kwargs"] = switch | given
         # By rejected field, the name to send it under instead, if any.
         self._renamed: dict[str, str | None] = {}
         self._lock = threading.Lock()
@@ -156,12 +162,12 @@ class Server:
         try:
             # As plain JSON, since servers stray from the client's types.
             if not alarm:
-                return self._safe(whole_reply(self._client.post(path, body=body, cast_to=object)))
+                return self._safe(_whole_reply(self._client.post(path, body=body, cast_to=object)))
             # Closing the connection is what makes a server stop.
             with self._client.post(
                 path, body=body, cast_to=object, stream=True, stream_cls=openai.Stream[object]
             ) as chunks:
-                return streamed_reply(chunks, alarm)
+                return _streamed_reply(chunks, alarm)
         except openai.APIStatusError as error:
             # The client's own message leaves out a body that is not in OpenAI's shape.
             status, said = error.status_code, " ".join(error.response.text.split())
@@ -187,3 +193,67 @@ def _renamed(body: Body, names: dict[str, str | None]) -> Body:
     """The fields under their new names, less those that have no name or no value."""
     fields = ((names.get(name, name), value) for name, value in body.items())
     return {name: value for name, value in fields if name and value is not None}
+
+
+def _whole_reply(response: Any) -> Reply:
+    if not (choice := _first_choice(response)):
+        error = response.get("error") if isinstance(response, dict) else None
+        return Failure("", failure=str(error or "its reply holds no choices"))
+    answer, reasoning = split_content(choice.get("message") or choice.get("text"))
+    return _checked(answer, reasoning, choice.get("finish_reason"))
+
+
+def _streamed_reply(chunks: Iterable[Any], alarm: Alarm) -> Reply:
+    """Read a stream to its end, or to the alarm."""
+    answer, reasoning, finish_reason = [], [], None
+    for choice in filter(None, map(_first_choice, chunks)):
+        said, thought = _pieces(choice.get("delta") or {"content": choice.get("text")})
+        answer.append(said)
+        reasoning.append(thought)
+        finish_reason = choice.get("finish_reason") or finish_reason
+        if not finish_reason and alarm(thought + said):
+            finish_reason = LOOPED
+            break
+    if not finish_reason:
+        return Failure("", failure="its stream ended before the reply did")
+    return _checked("".join(answer), "".join(reasoning), finish_reason)
+
+
+def _first_choice(response: Any) -> dict[str, Any] | None:
+    match response:
+        case {"choices": [dict(choice), *_]}:
+            return choice
+    return None
+
+
+def _pieces(delta: dict[str, Any]) -> tuple[str, str]:
+    """The text and the thinking in a chunk. `split_content` would take "2" for a setting."""
+    content = delta.get("content")
+    blocks = content if isinstance(content, list) else [content]
+    thoughts = [block for block in blocks if isinstance(block, dict) and block.get("thinking")]
+    # Servers that fill several of these say the same in each.
+    fields = (*map(delta.get, (*REASONING_FIELDS, "reasoning_details")), thoughts)
+    said = _text_in([block for block in blocks if block not in thoughts])
+    return said, next(filter(None, map(_text_in, fields)), "")
+
+
+def _text_in(value: Any) -> str:
+    if isinstance(value, list):
+        return "".join(map(_text_in, value))
+    if isinstance(value, dict):
+        return _text_in([value.get(key) for key in ("thinking", "text", "content", "summary")])
+    return value if isinstance(value, str) else ""
+
+
+def _checked(answer: str, reasoning: str, finish_reason: Any) -> Reply:
+    if finish_reason in BROKEN_OFF:
+        return Failure("", failure=f"it broke off its reply ({finish_reason})")
+    if not (answer.strip() or reasoning.strip()):
+        cause = f" and was cut off ({finish_reason})" if is_truncated(finish_reason) else ""
+        return Reply("", finish_reason=finish_reason, failure=f"its reply is empty{cause}")
+    return Reply(whole_characters(answer), whole_characters(reasoning), finish_reason)
+
+
+def whole_characters(text: str) -> str:
+    """Join the halves of each emoji that JSON spelled apart, and drop a half that is left over."""
+    return text.encode("utf-16", "surrogatepass").decode("utf-16", "ignore")

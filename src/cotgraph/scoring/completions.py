@@ -1,9 +1,11 @@
 """A trainer's completions as traces: all that the model wrote, and whether it finished."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
+
+import pandas as pd
 
 from cotgraph import limits
 from cotgraph.errors import CotgraphError
@@ -50,6 +52,17 @@ def read_completion(
         truncated = ends_mid_sentence(text) and not is_answer
     finished = not truncated and any(map(str.isalnum, reply))
     return Completion(question, written, all_thinking, truncated, finished)
+
+
+def score_completions(
+    score: Callable[..., pd.DataFrame],
+    completions: Sequence[Completion],
+    metrics: Iterable[str] | None = None,
+) -> pd.DataFrame:
+    """The table of a `Scorer.score`, with columns for the `truncated` and for the `unfinished`."""
+    questions, texts, all_thinking, truncated, finished = zip(*completions, strict=True)
+    table = score(texts, questions, metrics=metrics, all_thinking=all_thinking)
+    return table.assign(truncated=truncated, unfinished=[not ended for ended in finished])
 
 
 def text_of(completion: Any) -> str:

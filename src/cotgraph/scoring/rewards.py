@@ -131,6 +131,8 @@ class TrlReward(Reward):
             prompts, completions = None, [] if prompts is None else prompts
         if isinstance(completions, str):
             raise CotgraphError("A reward for trl takes a list of completions, not one text.")
+        if not len(completions):
+            return []
         prompts = [None] * len(completions) if prompts is None else prompts
         if len(prompts) != len(completions):
             raise CotgraphError(

@@ -19,7 +19,7 @@ from cotgraph.options import takes
 from cotgraph.runs.codebooks import chosen_codebook
 from cotgraph.runs.stored import open_with_shared_codebook, own_classifier
 from cotgraph.saving import FilePath
-from cotgraph.scoring.completions import Completion
+from cotgraph.scoring.completions import Completion, score_completions
 from cotgraph.scoring.options import ScorerOptions
 from cotgraph.scoring.rewards import REWARDS, Reward
 from cotgraph.text.kinds import shipped_classifier
@@ -37,7 +37,7 @@ _ONE_BATCH_AT_A_TIME = threading.Lock()
 class Scorer:
     """Measures texts with no run folder: the text metrics and, given a `run`, the graph metrics.
 
-    The run lends its observer, codebook, kinds and way of splitting, so the values are those that
+    The run's observer, codebook, kinds and way of splitting are used, so the values are those that
     it would give. The observer is loaded once in each process, when it is first needed. Each of
     `phrases` adds a metric that counts it: "let me check" gives `says_let_me_check`.
     """
@@ -50,12 +50,12 @@ class Scorer:
         self._phrases = phrase_metrics(_listed(phrases, "phrases"))
         self._logged = {*ALWAYS_LOGGED, *self._phrases}
         self._last: tuple[object, pd.DataFrame] | None = None
-        lender = None if run is None else open_with_shared_codebook(run)
-        self._classifier = own_classifier(options.kinds, lender) or shipped_classifier()
-        self._setup = lender.setup if lender else None
-        if lender:
-            codebook = chosen_codebook(lender, options.depth, options.k)
-            self._layer, self._centroids = codebook.layer, lender.arrays(codebook)["centroids"][0]
+        folder = None if run is None else open_with_shared_codebook(run)
+        self._classifier = own_classifier(options.kinds, folder) or shipped_classifier()
+        self._setup = folder.setup if folder else None
+        if folder:
+            codebook = chosen_codebook(folder, options.depth, options.k)
+            self._layer, self._centroids = codebook.layer, folder.arrays(codebook)["centroids"][0]
         elif options.depth is not None or options.k is not None:
             raise CotgraphError("depth and k choose one of a run's codebooks. Name the run too.")
 
@@ -112,27 +112,12 @@ class Scorer:
         form = REWARDS[trainer]
         return form(self._measure_batch, chosen, prefix, weight, missing, worst, tokenizer)
 
-    def score_completions(
-        self, completions: Sequence[Completion], metrics: Iterable[str] | None = None
-    ) -> pd.DataFrame:
-        """As `score`, with a column for those that were `truncated`, and for the `unfinished`."""
-        given = pd.DataFrame(completions, columns=Completion._fields, dtype=object)
-        table = self.score(
-            given["text"],
-            given["question"],
-            metrics=metrics,
-            all_thinking=given["all_thinking"].tolist(),
-        )
-        return table.assign(
-            truncated=given["truncated"].astype(bool), unfinished=~given["finished"].astype(bool)
-        )
-
     def _measure_batch(self, completions: Sequence[Completion]) -> pd.DataFrame:
         """What all of this scorer's rewards need and log, measured once for each batch."""
         with _ONE_BATCH_AT_A_TIME:
             batch = (list(completions), sorted(self._logged))
             if self._last is None or self._last[0] != batch:
-                self._last = (batch, self.score_completions(*batch))
+                self._last = (batch, score_completions(self.score, *batch))
             return self._last[1]
 
     @property

@@ -28,7 +28,7 @@ from cotgraph.runs.folder import inspect_destination, locked
 from cotgraph.runs.manifest import write_manifest
 from cotgraph.runs.stored import open_with_shared_codebook
 from cotgraph.saving import FilePath, as_path, write_json_lines
-from cotgraph.scoring.completions import opens_thinking, read_completion
+from cotgraph.scoring.completions import opens_thinking, read_completion, score_completions
 from cotgraph.scoring.scorer import Scorer
 from cotgraph.traces.records import Fields
 from cotgraph.traces.replies import Reply, is_truncated
@@ -156,7 +156,7 @@ class ReasoningCallback(TrainerCallback):
             for row in rows
         ]
         with torch.random.fork_rng(devices=[]):  # Loading the observer may draw random numbers.
-            table = self._scorer.score_completions(answers)
+            table = score_completions(self._scorer.score, answers)
         table["empty"] = [not row["text"].strip() for row in rows]
         return {f"reasoning/{name}": float(mean) for name, mean in table.mean().dropna().items()}
 

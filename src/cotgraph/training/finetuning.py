@@ -52,7 +52,7 @@ def finetune(*sources: Inputs, out: FilePath, **keywords: Any) -> pd.DataFrame:
         config = AutoConfig.from_pretrained(options.model, **origin)
     longest = min(options.max_tokens, context_of(config))
     begun = _record_of_begun_training(folder)
-    encoding = _encoding_of(begun)
+    encoding = Encoding(**begun["encoding"]) if begun else Encoding()
     examples = encode_examples(traces, tokenizer, longest, options.drop_long, encoding)
 
     from cotgraph.training.trainer import make_trainer, save_model, train, training_arguments
@@ -78,10 +78,6 @@ def _record_of_begun_training(folder: Path) -> formats.Record | None:
     ):
         return upgrade.FINETUNING.read(folder / RECORD, "Choose another --out.")
     return None
-
-
-def _encoding_of(begun: formats.Record | None) -> Encoding:
-    return Encoding(**begun["encoding"]) if begun else Encoding()
 
 
 def _claim(
