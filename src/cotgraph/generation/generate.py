@@ -23,7 +23,7 @@ from cotgraph.saving import FilePath, as_path
 from cotgraph.text.parts import ends_in_opener, join_reasoning
 from cotgraph.traces.cutoffs import never_left_thinking
 from cotgraph.traces.options import ReadOptions
-from cotgraph.traces.reading import read_traces, stream_rows
+from cotgraph.traces.reading import TraceStream, read_traces
 from cotgraph.traces.replies import Reply, is_truncated
 from cotgraph.traces.sources import Input
 
@@ -173,7 +173,9 @@ def _grade_again(journal: Journal, questions: Sequence[Question], verifier: Veri
     """
     golds = {question.text: question.gold for question in questions}
     rows = [row | {"gold": golds.get(row["question"]) or row.get("gold")} for row in journal.rows]
-    traces = pd.DataFrame(row.traces[0] for row in stream_rows([journal.path], ReadOptions()))
+    traces = pd.DataFrame(
+        row.traces[0] for row in TraceStream([journal.path], ReadOptions()).rows()
+    )
     given = pd.Series([row["gold"] for row in rows])
     answers = answers_of(traces.assign(gold=given), never_left_thinking(traces))
     corrected = 0
