@@ -8,6 +8,7 @@ import tempfile
 import time
 from collections.abc import Callable, Iterator
 from dataclasses import replace
+from itertools import combinations
 from pathlib import Path
 
 import cyclopts
@@ -17,15 +18,14 @@ import pandas as pd
 import cotgraph
 from benchmarks.replication import PAIRS, RUNS, pair_files, run_of
 from cotgraph.arrays import Integers
-from cotgraph.comparison import resampling
+from cotgraph.comparison import estimates
 from cotgraph.comparison.contrasts import Contrast, find_contrasts
 from cotgraph.comparison.controls import Controls
 from cotgraph.comparison.differences import ACCURACY, Family, families_of, family_table
 from cotgraph.comparison.estimates import Measured
 from cotgraph.comparison.options import CompareOptions
-from cotgraph.comparison.series import Series
-from cotgraph.comparison.trends import trend_table
-from cotgraph.comparison.verdicts import ONLY_LENGTH, UNCLEAR
+from cotgraph.comparison.series import Series, trend_table
+from cotgraph.comparison.verdicts import CUTS, ONLY_LENGTH, UNCLEAR
 from cotgraph.metrics.chosen_steps import ChosenSteps
 from cotgraph.runs.trace_set import TraceSet, open_trace_set
 
@@ -34,8 +34,7 @@ app = cyclopts.App(help=__doc__)
 Rng = np.random.Generator
 # Each trace's question, and its side (1 for the group) or its place in the series.
 Layout = tuple[Integers, Integers]
-# The floor on standard errors was chosen on the 32B model's traces, so these are another's.
-PAIR = "GSM8K, 1.5B"
+PAIR = "GSM8K, 32B"
 HABIT = "Let me see what the grader expects."
 
 
@@ -145,13 +144,39 @@ def length(data: Path, trials: int = 40, questions: int = 100, runs: Path = RUNS
 
 
 @app.command
+def codebooks(data: Path, runs: Path = RUNS) -> None:
+    """The graph verdicts that change from one set of codebooks to another, by the sets' size."""
+    trace_set = open_trace_set([run_of(data, PAIR, runs)])
+    (contrast,) = find_contrasts(trace_set.traces, CompareOptions())
+    *_, family = families_of(trace_set.metrics.values())
+    family = replace(family, controls=["none", *CUTS])
+    changed: dict[int, list[bool]] = {1: [], 5: []}
+    for part in ("thinking", "all"):
+        chosen = (trace_set.choose(trace_set.main_setting, part, refit) for refit in range(10))
+        draws = [
+            {None: Controls(one, family.metrics).measure(contrast.sides, family.controls)}
+            for one in chosen
+        ]
+        for size, found in changed.items():
+            tables = (
+                family_table(contrast, family, draws[at : at + size], 0)
+                for at in range(0, 10, size)
+            )
+            verdicts = [
+                table.query("control in ('none', 'same_length')")["verdict"] for table in tables
+            ]
+            found += [flip for one, other in combinations(verdicts, 2) for flip in one != other]
+    _print(
+        "verdicts that change", {f"with {size}": np.mean(found) for size, found in changed.items()}
+    )
+
+
+@app.command
 def speed(data: Path, traces: list[int] = [1000, 10_000, 100_000]) -> None:  # noqa: B006
     """`cotgraph compare` from a cold start, on the 32B GSM8K pair and on more questions like it."""
     for count in traces:
         with tempfile.TemporaryDirectory() as folder:
-            files = [
-                _enlarged(file, count // 2, Path(folder)) for file in pair_files(data, "GSM8K, 32B")
-            ]
+            files = [_enlarged(file, count // 2, Path(folder)) for file in pair_files(data, PAIR)]
             started = time.perf_counter()
             command = [sys.executable, "-m", "cotgraph", "compare", *files]
             process = subprocess.Popen(command, stdout=subprocess.DEVNULL)
@@ -179,7 +204,7 @@ def _enlarged(file: Path, count: int, folder: Path) -> Path:
 
 def _one_model(data: Path, runs: Path) -> tuple[TraceSet, Integers]:
     """A run, and the rows of its reasoning model. Fewer permutations leave a level as it is."""
-    resampling.RESAMPLES, resampling.CLOSE_CALL = 399, 0
+    estimates.RESAMPLES, estimates.CLOSE_CALL = 399, 0
     trace_set = open_trace_set([run_of(data, PAIR, runs)])
     return trace_set, np.flatnonzero(trace_set.traces["group"] == Path(PAIRS[PAIR][1]).stem)
 

@@ -23,7 +23,6 @@ PAIRS = {
         "aime2024/DeepSeek-R1_aime2024_responses.jsonl",
     ),
 }
-OBSERVER = "sentence-transformers/all-MiniLM-L6-v2"
 RUNS = Path("runs/benchmarks")
 CLAIMS = ["words", "steps", "cycle_count", "hop_diameter", "hop_small_world"]
 SHARES = ["accuracy", "check_share", "doubt_share", "after_answer_share", "has_loop"]
@@ -33,20 +32,28 @@ def pair_files(data: Path, pair: str) -> list[Path]:
     return [data / "traces" / name for name in PAIRS[pair]]
 
 
-def run_of(data: Path, pair: str, runs: Path) -> Path:
+def run_of(data: Path, pair: str, runs: Path, model: str | None = None) -> Path:
     """The pair's run, which is made if it is not yet in `runs`."""
     folder = runs / pair.replace(", ", "-").replace(" ", "-").lower()
     if not (folder / "report.html").exists():
-        cotgraph.analyze(*pair_files(data, pair), out=folder, model=OBSERVER)
+        cotgraph.analyze(*pair_files(data, pair), out=folder, **{"model": model} if model else {})
     return folder
 
 
 @app.command
-def graphs(data: Path, runs: Path = RUNS, refits: int = 10, pair: list[str] = [*PAIRS]) -> None:  # noqa: B006
+def graphs(
+    data: Path,
+    runs: Path = RUNS,
+    model: str | None = None,
+    refits: int = 10,
+    pair: list[str] = [*PAIRS],
+) -> None:  # noqa: B006
     """The paper's three claims, raw and at equal length."""
     _print_row("Pair", "Part", *CLAIMS)
     for name in pair:
-        comparison = open_comparison([run_of(data, name, runs)], CompareOptions(refits=refits))
+        comparison = open_comparison(
+            [run_of(data, name, runs, model)], CompareOptions(refits=refits)
+        )
         for part in comparison.parts:
             findings = comparison.findings(comparison.contrasts[0], part)
             _print_row(name, PART_TITLES[part], *(_cell(findings[metric]) for metric in CLAIMS))

@@ -7,14 +7,13 @@ import pandas as pd
 import pytest
 from scipy import stats
 
-from cotgraph.comparison import controls, resampling
+from cotgraph.comparison import controls, estimates
 from cotgraph.comparison.contrasts import Sides, find_contrasts
 from cotgraph.comparison.differences import families_of, family_table
 from cotgraph.comparison.estimates import Measured, estimate
 from cotgraph.comparison.groups import means_over_questions
 from cotgraph.comparison.options import CompareOptions
-from cotgraph.comparison.series import Series
-from cotgraph.comparison.trends import trend_table
+from cotgraph.comparison.series import Series, trend_table
 from cotgraph.comparison.verdicts import CUTS, add_verdicts
 from cotgraph.metrics.chosen_steps import ChosenSteps
 from cotgraph.metrics.split import SplitTraces
@@ -72,8 +71,8 @@ def skewed_walks(rng, count):
     ids=["paired", "paired, 1 against 8", "unpaired", "unpaired, 1 against 8"],
 )
 def test_a_model_differs_from_itself_about_one_time_in_twenty(shared, samples, monkeypatch):
-    monkeypatch.setattr(resampling, "RESAMPLES", 199)
-    monkeypatch.setattr(resampling, "CLOSE_CALL", 0)
+    monkeypatch.setattr(estimates, "RESAMPLES", 199)
+    monkeypatch.setattr(estimates, "CLOSE_CALL", 0)
     monkeypatch.setattr(controls, "STEPS_TO_SPEND", 0)
     rng, trials = np.random.default_rng(1), 60
     questions = [*range(20), *np.repeat(range(20), samples) + 20 * (not shared)]
@@ -216,8 +215,8 @@ def test_the_joint_verdict_on_a_raw_difference_of_two(metric, cuts, reach, verdi
 @pytest.mark.parametrize("samples", [[1] * 6, [1, 6, 6]], ids=["even", "uneven"])
 @DESIGNS
 def test_a_flat_series_has_a_trend_about_one_time_in_twenty(shared, samples, monkeypatch):
-    monkeypatch.setattr(resampling, "RESAMPLES", 99)
-    monkeypatch.setattr(resampling, "CLOSE_CALL", 0)
+    monkeypatch.setattr(estimates, "RESAMPLES", 99)
+    monkeypatch.setattr(estimates, "CLOSE_CALL", 0)
     places = np.repeat(np.arange(len(samples)), np.multiply(samples, 15))
     questions = np.concatenate([np.repeat(np.arange(15), count) for count in samples])
     questions += 15 * places * (not shared)

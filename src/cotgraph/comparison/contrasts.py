@@ -14,7 +14,6 @@ from cotgraph import limits
 from cotgraph.arrays import Floats, Integers
 from cotgraph.comparison.options import CompareOptions
 from cotgraph.errors import CotgraphError
-from cotgraph.runs.trace_set import TraceSet
 
 logger = logging.getLogger(__name__)
 
@@ -22,7 +21,12 @@ logger = logging.getLogger(__name__)
 SHARE_TO_PAIR = 0.25
 FEWEST_TO_PAIR = 5
 # Columns that say how an attempt turned out, which goes with its model and its question.
-OUTCOMES = ("correct", "given_correct", "grade")
+OUTCOMES = ("correct", "given_correct")
+_CONFOUNDED = (
+    "These traces cannot tell right attempts from wrong ones: that takes both from one group at "
+    "one question, and too few questions have them. A difference could come from which model "
+    "answered, or from how hard the question is. Sample several attempts at each question."
+)
 
 StatedPairs = Sequence[tuple[str, str]]
 # A contrast's labels, and the rows of its group's traces and of its baseline's.
@@ -125,15 +129,19 @@ def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
-def why_not_comparable(trace_set: TraceSet) -> str | None:
-    """Why the trace set's groups are not compared, if they are not."""
-    if len(trace_set.groups) == 1:
+def why_not_comparable(contrasts: int, by: str = "group", within: str | None = None) -> str | None:
+    """Why there cannot be that many contrasts, if there cannot."""
+    if not contrasts:
+        traces = f"every trace with the same {within}" if within else "every trace"
         return (
-            "There is one group, so nothing to compare. Add a file or a run, or split it on a "
-            "column with --by."
+            f"There is nothing to compare: {traces} has the same {by}. Add a file or a run, or "
+            "split on another column with --by."
         )
-    if len(trace_set.groups) - 1 > limits.CONTRASTS:
-        return _too_many(len(trace_set.groups) - 1)
+    if contrasts > limits.CONTRASTS:
+        return (
+            f"That would be {contrasts:,} contrasts, past the limit of {limits.CONTRASTS}. Split "
+            "with --by and --within on columns that have fewer values."
+        )
     return None
 
 
@@ -142,24 +150,11 @@ def find_contrasts(
 ) -> list[Contrast]:
     """Each group against the baseline, or else the stated `pairs` of a group and its baseline."""
     found = _stated(traces, pairs) if pairs else _against_the_baseline(traces, options)
-    if not found:
-        within = f" with the same {options.within}" if options.within else ""
-        raise CotgraphError(
-            f"There is nothing to compare: every trace{within} has the same {options.by}. Add a "
-            "file or a run, or split on another column with --by."
-        )
-    if len(found) > limits.CONTRASTS:
-        raise CotgraphError(_too_many(len(found)))
+    if why_not := why_not_comparable(len(found), options.by, options.within):
+        raise CotgraphError(why_not)
     questions, groups = (pd.factorize(traces[name])[0] for name in ("question_id", "group"))
     cut_off = np.broadcast_to(traces.get("truncated", False), len(traces))
     return [_contrast(members, questions, groups, cut_off, options) for members in found]
-
-
-def _too_many(contrasts: int) -> str:
-    return (
-        f"That would be {contrasts:,} contrasts, past the limit of {limits.CONTRASTS}. Split "
-        "with --by and --within on columns that have fewer values."
-    )
 
 
 def _stated(traces: pd.DataFrame, pairs: StatedPairs) -> list[_Members]:
@@ -176,7 +171,7 @@ def _against_the_baseline(traces: pd.DataFrame, options: CompareOptions) -> list
     blocks = pd.Series("", traces.index)
     if options.within:
         blocks = _labels(traces, options.within, "--within")
-    ordered = labels if options.by == "group" else labels[_in_order(traces[options.by])]
+    ordered = labels if options.by == "group" else labels[traces[options.by].sort_values().index]
     order = list(ordered.dropna().unique())
     baseline = _find_baseline(options.baseline, order) if options.baseline else None
 
@@ -199,10 +194,6 @@ def _against_the_baseline(traces: pd.DataFrame, options: CompareOptions) -> list
     if baseline and not found and len(order) > 1:
         raise CotgraphError(f"No {options.within} has both {baseline} and another {options.by}.")
     return found
-
-
-def _in_order(values: "pd.Series[str]") -> pd.Index:
-    return values.dropna().sort_values().index
 
 
 def _labels(traces: pd.DataFrame, column: str, flag: str) -> "pd.Series[str]":
@@ -250,11 +241,6 @@ def _contrast(
         or _paired(traces, in_group, questions[traces], SHARE_TO_PAIR)
         or (_sides(traces, in_group, 2 * questions[traces] + in_group, paired=False), 0)
     )
-    confounded = (
-        "These traces cannot tell right attempts from wrong ones: that takes both from one group "
-        "at one question, and too few questions have them. Any difference could be the "
-        f"{'groups’ or the ' * mixed}questions’ own. Sample several attempts at each question."
-    )
     cut = cut_off[sides.traces]
     return Contrast(
         labels,
@@ -265,7 +251,7 @@ def _contrast(
         options.within,
         holds_group=mixed and bool(held),
         pools_groups=mixed and not held,
-        confounded=confounded if is_outcome and not held else None,
+        confounded=_CONFOUNDED if is_outcome and not held else None,
     )
 
 

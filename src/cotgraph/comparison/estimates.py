@@ -1,10 +1,12 @@
 """Differences of means over questions, with pointwise intervals and family-wise p-values.
 
+The p-values are by Westfall and Young's step-down max-T.
+
 A few skewed values understate their own spread: thirty traces may hold no loop where one in twenty
 loops. So a standard error has a floor, which is what it would be if both sides varied alike.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -15,18 +17,23 @@ from scipy.special import stdtrit
 
 from cotgraph.arrays import Floats, Integers
 from cotgraph.comparison.contrasts import Sides
-from cotgraph.comparison.resampling import (
-    LEVEL,
-    MOST_TO_PERMUTE,
-    Null,
-    family_p_values,
-    normal_limit,
-)
 
 # The share of the floor, as a variance, that intervals take. With all of it they cover 98% where
 # the sides have unequal samples, and with none as little as 70%.
 INTERVAL_FLOOR = 0.7
 _ROUNDING = 1e-9
+LEVEL = 0.05
+RESAMPLES = 1999
+# A p-value within this many standard errors of the level is a close call.
+CLOSE_CALL = 4
+RESAMPLES_FOR_A_CLOSE_CALL = 9_999
+# With more labels than this, the permutations' normal limit stands in for them.
+MOST_TO_PERMUTE = 2000
+_AT_ONCE = 250
+_TIE = 1 - 1e-9
+
+Null = Callable[[int, np.random.Generator], Floats]
+"""Draws that many rows of statistics as they would be with no difference."""
 
 
 @dataclass(frozen=True)
@@ -219,6 +226,43 @@ def _variances_if_alike(scores: Floats, means: Floats, sides: Sides) -> Floats:
     squares = np.nansum((means - np.nansum(means, axis=0) / known.sum(axis=0)) ** 2, axis=0)
     between = squares / (known.sum(axis=0) - 1) - of_traces.sum(axis=0) / known.sum(axis=0)
     return np.where(known, between.clip(min=0) + of_traces, 0)
+
+
+def family_p_values(
+    statistics: Floats, null: Null, rng: np.random.Generator, share: float = 1
+) -> Floats:
+    """Two-sided p-values, divided by the family's `share` of all false alarms.
+
+    A statistic that is NaN is left out. A close call is settled by five times the resamples, which
+    are the same under every seed.
+    """
+    p_values, level = _step_down(statistics, null, RESAMPLES, rng), share * LEVEL
+    if (np.abs(p_values - level) < CLOSE_CALL * np.sqrt(level / RESAMPLES)).any():
+        fixed = np.random.default_rng(0)
+        p_values = _step_down(statistics, null, RESAMPLES_FOR_A_CLOSE_CALL, fixed)
+    return np.minimum(p_values / share, 1)
+
+
+def _step_down(statistics: Floats, null: Null, resamples: int, rng: np.random.Generator) -> Floats:
+    """Each statistic is held against the largest, in each resample, of itself and the weaker."""
+    sizes = np.abs(statistics)
+    weakest_first = np.argsort(sizes)[: np.count_nonzero(~np.isnan(sizes))]
+    as_large = np.ones(len(weakest_first))
+    for done in range(0, resamples, _AT_ONCE):
+        drawn = np.abs(null(min(_AT_ONCE, resamples - done), rng)[:, weakest_first])
+        as_large += (np.maximum.accumulate(drawn, axis=1) >= sizes[weakest_first] * _TIE).sum(0)
+    p_values = np.full(len(sizes), np.nan)
+    p_values[weakest_first[::-1]] = np.maximum.accumulate(as_large[::-1]) / (1 + resamples)
+    return p_values
+
+
+def normal_limit(influences: Floats) -> Null:
+    """Standard normal statistics, correlated as the questions' contributions to them are."""
+    lengths = np.linalg.norm(influences, axis=0)
+    # One that no question moves is still a test, whose statistic may not be 0.
+    units = np.vstack([np.nan_to_num(influences / lengths), lengths == 0])
+    root = np.linalg.qr(units, mode="r")
+    return lambda size, rng: rng.standard_normal((size, len(root))) @ root
 
 
 def minus(values: Floats, others: Floats) -> Floats:

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from cotgraph.arrays import Floats
-from cotgraph.comparison import differences, sentences, trends
+from cotgraph.comparison import differences, sentences
 from cotgraph.comparison.contrasts import (
     OUTCOMES,
     Contrast,
@@ -21,7 +21,7 @@ from cotgraph.comparison.differences import ACCURACY, Differences
 from cotgraph.comparison.groups import group_facts, means_over_questions
 from cotgraph.comparison.options import CompareOptions
 from cotgraph.comparison.phrases.finding import TREND_COLUMNS, differing_phrases, trending_phrases
-from cotgraph.comparison.series import Series, find_series
+from cotgraph.comparison.series import COLUMNS, Series, find_series, trend_table
 from cotgraph.comparison.user_metrics import user_metrics
 from cotgraph.comparison.verdicts import Finding, findings_of, headlines_of
 from cotgraph.metrics.measuring import values_of
@@ -86,7 +86,7 @@ class Comparison:
         """Why there are no contrasts: there is one group, or too many."""
         options = self.options
         asked_for = self.pairs or options.by != "group" or options.within or options.baseline
-        return None if asked_for else why_not_comparable(self.trace_set)
+        return None if asked_for else why_not_comparable(len(self.trace_set.groups) - 1)
 
     @cached_property
     def contrasts(self) -> list[Contrast]:
@@ -178,20 +178,18 @@ class Comparison:
     @cached_property
     def series(self) -> list[Series]:
         """The ordered groups, if there are any."""
-        traces = len(self._traces)
-        return [
-            replace(one, places=one.places[:traces]) for one in self._series_of_attempts.values()
-        ]
+        found = self._series_of_attempts.values()
+        return [replace(one, places=one.places[: len(self._traces)]) for one in found]
 
     @cached_property
     def trends(self) -> pd.DataFrame:
         """A row for each series and metric."""
         tables = (
-            trends.trend_table(*self._along(series, family.name), family, self.seed)
+            trend_table(*self._along(series, family.name), family, self.seed)
             for series in self.series
             for family in differences.families_of(self.metrics.values())
         )
-        return _stacked(tables, trends.COLUMNS)
+        return _stacked(tables, COLUMNS)
 
     def curve(self, series: Series, metric: str, setting: DepthAndK | None = None) -> pd.DataFrame:
         """A row for each point: `place`, `label`, `traces`, and a `mean` from `low` to `high`."""

@@ -103,12 +103,10 @@ def _qualifier(finding: Finding) -> str:
         beside_zero = raw.ci_low * raw.ci_high > 0 and not np.isnan(raw.p_value)
         return "; could be chance, among so many metrics" * bool(beside_zero)
     if finding.metric.name in ("words", "steps"):
-        shorter, longer = (raw.group_cut_off, raw.baseline_cut_off)[
-            :: -1 if raw.difference > 0 else 1
-        ]
-        return ", but the shorter side was more often cut off" * bool(
-            shorter > max(longer, OFTEN_CUT_OFF)
-        )
+        cut_off = [raw.group_cut_off, raw.baseline_cut_off]
+        shorter, longer = cut_off if raw.difference < 0 else cut_off[::-1]
+        was_cut = shorter > max(longer, OFTEN_CUT_OFF)
+        return ", but the shorter side was more often cut off" if was_cut else ""
     if not (row := finding.equal):
         if len(thirds := finding.thirds) == len(THIRDS):
             return ", throughout"

@@ -29,13 +29,6 @@ METRICS_ACROSS = 4
 MOST_NAMED = 3
 # A longer series is shown by its curves alone.
 MOST_GROUPS = 40
-_COUNTS = {
-    "traces": "traces",
-    "cut_off": "cut off",
-    "looping": "loop",
-    "no_reply": "no reply",
-    "empty": "empty",
-}
 
 
 def print_comparison(comparison: Comparison) -> None:
@@ -82,7 +75,10 @@ class _Answer:
         fair = [contrast for contrast in contrasts if not contrast.confounded]
         if self.of_text:
             self._print_groups()
-            self._print_confounded([contrast for contrast in contrasts if contrast.confounded])
+            if unfair := [contrast for contrast in contrasts if contrast.confounded]:
+                names = sentences.listing([contrast.name for contrast in unfair])
+                self._say(f"\nNo finding for {names}", "bold")
+                say(str(unfair[0].confounded), "yellow")
         if len(fair) > MOST_IN_FULL:
             self._print_grid(fair)
         else:
@@ -91,7 +87,7 @@ class _Answer:
         for one in series:
             self._print_series(one)
         if series or fair:
-            self._print_key(has_contrasts=bool(fair))
+            self._print_key(len(fair))
         elif comparison.why_not:
             self._print_means()
 
@@ -109,17 +105,12 @@ class _Answer:
         columns: dict[str, Any] = {"group": map(self._short, facts.index)}
         if facts["accuracy"].notna().any():
             columns["accuracy (95%)"] = facts.apply(_accuracy, axis=1)
+        # Mostly they are the traces that were cut off, and need no column of their own.
         facts["no_reply"] *= (facts["no_reply"] != facts["cut_off"]).any()
-        for name, heading in _COUNTS.items():
+        for name in ("traces", "cut_off", "looping", "no_reply", "empty"):
             if facts[name].any():
-                columns[heading] = facts[name].map("{:,}".format)
+                columns[name.replace("_", " ")] = facts[name].map("{:,}".format)
         print_table(list(columns), zip(*columns.values(), strict=True))
-
-    def _print_confounded(self, contrasts: Sequence[Contrast]) -> None:
-        for reason in dict.fromkeys(contrast.confounded for contrast in contrasts):
-            names = [contrast.name for contrast in contrasts if contrast.confounded == reason]
-            self._say(f"\nNo finding for {sentences.listing(names)}", "bold")
-            say(str(reason), "yellow")
 
     def _print_contrast(self, contrast: Contrast) -> None:
         comparison, findings = self.comparison, self._findings(contrast)
@@ -209,9 +200,11 @@ class _Answer:
         if self.of_text:
             say(str(self.comparison.why_not), "dim")
 
-    def _print_key(self, *, has_contrasts: bool) -> None:
+    def _print_key(self, contrasts: int) -> None:
         comparison = self.comparison
-        key = ["> and < are clear differences, and ~ is not."] * has_contrasts
+        key = ["> and < are clear differences, and ~ is not."] * bool(contrasts)
+        if contrasts > MOST_IN_FULL and comparison.setting:
+            key += ['A word is the verdict at equal length; "length" is no more than length.']
         if comparison.setting:
             codebooks = counted(comparison.refits, "codebook")
             key += [f"Graphs are at {comparison.setting}, over {codebooks}."]

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from cotgraph.comparison.resampling import LEVEL
+from cotgraph.comparison.estimates import LEVEL
 from cotgraph.metrics.table import METRICS, Metric
 from cotgraph.text.kinds import KINDS
 

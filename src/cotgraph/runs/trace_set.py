@@ -143,11 +143,11 @@ class TraceSet(SplitTraces):
         return ChosenSteps.of(self, setting and self.graphs(setting, refit), part)
 
     def values(
-        self, setting: DepthAndK | None = None, part: PartChoice = "all", refits: int = 1
+        self, setting: DepthAndK | None = None, part: PartChoice = "all", refits: int | None = 1
     ) -> pd.DataFrame:
         """A row for each trace and a column for each metric, averaged over `refits` codebooks.
 
-        With no `setting`, the metrics that need a codebook are left out.
+        None is the default number. With no `setting`, metrics that need a codebook are left out.
         """
         table = self.measured(None, part, 0)
         if setting:
@@ -214,9 +214,9 @@ def open_trace_set(sources: Sequence[Inputs], options: Options | None = None) ->
     """
     sources = spread(sources)
     given = {name: getattr(options, name) for name in options.model_fields_set} if options else {}
+    given = {name: value for name, value in given.items() if value is not None}
     if not sources:
         raise CotgraphError("Name at least one file of traces, or a run.")
-    given = {name: value for name, value in given.items() if value is not None}
     reading = {name: given[name] for name in StepOptions.model_fields if name in given}
     if all(map(_is_run, sources)) and not reading and "kinds" not in given:
         trace_set = TraceSet.of_runs([RunFolder(source) for source in sources])
@@ -241,13 +241,8 @@ def _joined(runs: Sequence[RunFolder]) -> SplitTraces:
         pieces = [run.split.annotations for run in runs]
         return Annotations.joined(pieces, [len(run.traces) for run in runs])
 
-    return SplitTraces(
-        _joined_tables(runs, [run.traces for run in runs]),
-        steps,
-        lengths.cumsum(),
-        kinds,
-        annotations,
-    )
+    traces = _joined_tables(runs, [run.traces for run in runs])
+    return SplitTraces(traces, steps, lengths.cumsum(), kinds, annotations)
 
 
 def _common_settings(runs: Sequence[RunFolder]) -> list[DepthAndK]:
