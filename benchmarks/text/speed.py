@@ -53,6 +53,7 @@ def _stages(texts: list[str], questions: list[str]) -> dict[str, Callable[[], ob
     sentences = [
         [text[start:end] for start, end in found] for text, found in zip(texts, spans, strict=True)
     ]
+    found = list(map(find_repetition, texts))
     return {
         "steps": lambda: list(map(split_steps, texts)),
         "their parts": lambda: list(map(in_thinking, texts, steps)),
@@ -60,7 +61,7 @@ def _stages(texts: list[str], questions: list[str]) -> dict[str, Callable[[], ob
         "their kinds": lambda: shipped_classifier().classify(sentences, questions),
         "repetition": lambda: list(map(find_repetition, texts)),
         "final answer": lambda: list(map(final_answer, texts, questions)),
-        "that, and its first statement": lambda: list(map(first_answer, texts, questions, spans)),
+        "and its statement": lambda: list(map(first_answer, texts, questions, spans, found)),
     }
 
 

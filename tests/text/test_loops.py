@@ -181,7 +181,7 @@ def test_repeats_agree_with_counting_at_once_and_in_pieces():
     for piece in np.array_split(symbols, 97):
         pieces.extend(piece, np.ones_like(piece))
     for repeats in (Repeats(symbols, np.ones_like(symbols)), pieces):
-        assert (repeats.repeated.tolist(), repeats.count) == (expected.tolist(), expected.sum())
+        assert repeats.repeated.tolist() == expected.tolist()
 
 
 @pytest.mark.parametrize(

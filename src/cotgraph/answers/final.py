@@ -42,10 +42,11 @@ LONGEST_REPLY = 20_000
 _YES_NO = {"yes": "yes", "true": "yes", "no": "no", "false": "no"}
 _LETTERS = re.compile(r"(?:\\text\w*\{)?\(?([A-Za-z](?:,? ?[A-Z])*)\)?\.?\}?")
 _LETTER_AND_TEXT = re.compile(r"\(?([A-Z])[.):] +(.+)")
-_LINE_BREAKS = re.compile(r"\n\s+|\r\s*")
+_LINE_BREAKS = re.compile(r"\n\s+")
 _SENTENCE_IN_A_BOX = re.compile(r"[^\W\d]{2,} [^\W\d]{2,}")
 _TEXT_COMMAND = re.compile(r"\\(?:text\w*|mathrm|mbox)\{([^{}]*)\}")
 _FULL_WIDTH = str.maketrans("０１２３４５６７８９ＡＢＣＤＥＦ（）", "0123456789ABCDEF()")
+_WIDE = re.compile("[（-Ｆ]")
 _CHINESE_YES_NO = re.compile(
     r"\W*(?:(是的?|对的?|正确的?)|不是|否|不?[对错]误?的?|不正确)(?:\W|\Z)"
 )
@@ -172,7 +173,8 @@ class _Ending:
 
 def _in_one_spelling(text: str, question: str) -> str:
     """With no blank lines, and its numbers in plain digits."""
-    text = _LINE_BREAKS.sub("\n", text if text.isascii() else text.translate(_FULL_WIDTH))
+    text = _LINE_BREAKS.sub("\n", text.replace("\r", "\n"))
+    text = text.translate(_FULL_WIDTH) if not text.isascii() and _WIDE.search(text) else text
     return multiplied_out(in_english_notation(text, question), question).rstrip()
 
 

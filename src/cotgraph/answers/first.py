@@ -17,11 +17,10 @@ from cotgraph.answers.final import final_answer
 from cotgraph.answers.mentions import Mention, mentions
 from cotgraph.answers.numbers import in_english_notation
 from cotgraph.answers.run_on import before_run_on
+from cotgraph.text.loops import Repetition, find_repetition
 from cotgraph.text.parts import ends_turn, part_spans, thinking_roles
-from cotgraph.text.sentences import sentence_ends, split_sentences
+from cotgraph.text.sentences import Span, sentence_ends, split_sentences
 from cotgraph.text.steps import split_steps
-
-Span = tuple[int, int]
 
 # How far from a mention its sentence is read, in characters.
 NEAR = 300
@@ -83,12 +82,9 @@ class FirstAnswer(NamedTuple):
 
 
 def first_answer(
-    text: str, question: str, sentences: Sequence[Span], loop_end: int = 0
+    text: str, question: str, sentences: Sequence[Span], repetition: Repetition
 ) -> FirstAnswer | None:
-    """Where the trace first states its final answer; None if it has no answer.
-
-    `loop_end` is where its last loop ends, if it has one.
-    """
+    """Where the trace first states its final answer; None if it has no answer."""
     # The last number of a text that stops in mid-sentence is no answer, unless it is called one.
     stops_short = len(sentences) > SENTENCES_TO_CHECK and not _ends_a_sentence(text)
     roles = thinking_roles(text)
@@ -104,19 +100,23 @@ def first_answer(
     solution_end = max(ends.values(), default=len(text))
     thinking_end = ends.get("thinking", 0) if roles else solution_end
     reply_start = parts.get("reply", (len(text),))[0]
-    if roles and (loop_end > reply_start or _goes_on_thinking(text, sentences, thinking_end)):
+    loops_in_reply = any(loop.end > reply_start for loop in repetition.loops)
+    if roles and (loops_in_reply or _goes_on_thinking(text, sentences, thinking_end)):
         thinking_end = len(text)
     solution = [span for span in sentences if span[0] < solution_end] or sentences
     search = _Search(text, question, answer, solution, thinking_end)
     first = search.first_statement()
+    # What only a loop's later copy gives is not an answer, but the place where the text broke off.
+    if repetition.is_copy(*solution[first]):
+        return None
     check_end = solution[search.end_of_check(first)][1]
     return FirstAnswer(answer, *solution[first], check_end, thinking_end)
 
 
 def first_statement(text: str, question: str) -> Span | None:
     """The sentence that first states the final answer, for a text that has not been split."""
-    sentences = split_sentences(text, split_steps(text)).tolist()
-    found = first_answer(text, question, [(start, end) for _, start, end in sentences])
+    sentences = split_sentences(text, split_steps(text))[:, 1:].tolist()
+    found = first_answer(text, question, sentences, find_repetition(text))
     return found and (found.start, found.end)
 
 
@@ -200,7 +200,7 @@ class _Search:
         share = len(asked.intersection(_terms(f"{before} {after}"))) / max(len(asked), 1)
         if not self._may_be_chance:
             return share >= TERMS_TO_ANSWER or self._calculating_stops(mention.sentence)
-        if self._is_common and not (mention.is_a_result or counts_it):
+        if mention.is_unsure or (self._is_common and not (mention.is_a_result or counts_it)):
             return False
         is_new = mention.is_derived or not (self._is_given or self._is_common)
         if share >= TERMS_TO_HINT and is_new:

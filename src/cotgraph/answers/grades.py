@@ -1,10 +1,8 @@
 """Holding each trace's final answer against the gold."""
 
-import os
 from collections.abc import Iterator
-from contextlib import ExitStack, closing
-from multiprocessing.pool import ThreadPool
-from queue import LifoQueue
+from contextlib import closing
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
@@ -21,8 +19,6 @@ from cotgraph.text.parts import ends_in_opener
 
 AnswerAndGold = tuple[str | None, str | None]
 
-MOST_WORKERS = 8
-TRACES_FOR_A_WORKER = 500
 # A trace with no answer did not get it right. Where nothing could be decided, there is no label.
 CORRECT = {"right": True, "wrong": False, "no answer": False, "timed out": None, "no gold": None}
 
@@ -93,25 +89,14 @@ def grade_counts(traces: pd.DataFrame) -> pd.DataFrame:
 def _grades(
     traces: pd.DataFrame, all_thinking: NDArray[np.bool_], *, needs_algebra: bool
 ) -> pd.DataFrame:
-    """What `judge` says of each trace. The threads only wait, each for a `Verifier`."""
-    workers = min(os.cpu_count() or 1, MOST_WORKERS, 1 + len(traces) // TRACES_FOR_A_WORKER)
-    # The last to be used is taken first, so that no more of them start than are needed at once.
-    idle: LifoQueue[Verifier] = LifoQueue()
-
-    def judge_one(pair: AnswerAndGold) -> dict[str, Any]:
-        verifier = idle.get()
-        try:
-            return judge(*pair, verifier)
-        finally:
-            idle.put(verifier)
-
+    """What `judge` says of each trace."""
     rows = []
-    with ExitStack() as stack:
-        for _ in range(workers):
-            idle.put(stack.enter_context(closing(Verifier(required=needs_algebra))))
-        advance = stack.enter_context(progress_bar("Grading", len(traces), "traces"))
-        pool = stack.enter_context(ThreadPool(workers))
-        for row in pool.imap(judge_one, answers_of(traces, all_thinking), chunksize=32):
-            rows.append(row)
+    with (
+        closing(Verifier(required=needs_algebra)) as verifier,
+        progress_bar("Grading", len(traces), "traces") as advance,
+    ):
+        judged = cache(partial(judge, verifier=verifier))  # Attempts share their answers.
+        for answer, gold in answers_of(traces, all_thinking):
+            rows.append(judged(answer, gold))
             advance()
     return pd.DataFrame(rows, traces.index).astype({"correct": "boolean", "final_answer": "str"})

@@ -26,8 +26,12 @@ _SUPPOSES = re.compile(
     r"|\b(?:if|whether|why) (?:the|my) (?:\w+ )?answer\b|\b(?:check|see|verify) (?:if|whether)\b"
     r"|如果|假设"
 )
-# "But the answer is B" holds what somebody said against the model's finding.
-_OBJECTS = re.compile(r"\W*(?:but|however|wait|yet|since|because)\b(?!.*\b(?:i|so)\b)")
+# "But the answer is B" holds what somebody said against the model's finding, and "then the answer
+# is B" is one branch of several.
+_WEIGHS = re.compile(
+    r"\W*(?:but|however|wait|yet|since|because|then|in that case|alternatively|otherwise)\b"
+    r"(?!.*\b(?:i|so)\b)"
+)
 _HEDGES = re.compile(r"\b(?:maybe|perhaps|possibly|might|could|either|unless)\b|可能")
 _REPORTS = re.compile(
     r"(?<!\bi )(?<!\bwe )(?<!'d )\b(?:says?|said|thinks|thought|claim\w*|mention\w*|stat(?:es|ed)"
@@ -76,7 +80,7 @@ _IS_CALLED_THE_ANSWER = re.compile(
     r"[)*\"]*(?: \([^()]*\))? (?:is|seems|must|would|should|appears)(?: (?!not\b)[a-z]+){0,4}? "
     r"(?:the|my|our)[a-z ]{0,20} (?:answer|choice|option|bet|(?:correct|right) one)\b"
 )
-_ANOTHER_OPTION = re.compile(r"\)?,? ?(?:or|and|through|to|/) (?:option )?\(?[a-j]\b")
+_LEAVES_IT_OPEN = re.compile(r"\)?,? ?(?:or|and|through|to|/) (?:option )?\(?[a-j]\b|\)? if ")
 
 
 class Mention(NamedTuple):
@@ -100,8 +104,8 @@ class Mention(NamedTuple):
         return bool(says_so) and not (
             self.is_unsure
             or self.is_supposed_or_quoted
-            or _OBJECTS.match(self.before)
-            or _ANOTHER_OPTION.match(self.after)
+            or _WEIGHS.match(self.before)
+            or _LEAVES_IT_OPEN.match(self.after)
         )
 
     @property

@@ -1,8 +1,8 @@
-"""Math-Verify in processes of its own, which are killed if they take too long.
+"""Math-Verify in a separate process, which is killed if it takes too long.
 
 Its own time-out works only on the main thread, and cannot stop a tower of powers in the middle
 of one multiplication. Plain subprocesses, unlike multiprocessing, need no `__main__` guard in the
-caller's script, and work in a notebook. pebble's pools rest on multiprocessing, and so do need one.
+caller's script, and work in a notebook. pebble was tried, and runs such a script a second time.
 """
 
 import json
@@ -24,7 +24,7 @@ EXACT_SHARE = 1e-20
 
 
 class Verifier:
-    """One worker process, started on first use. Not for use by two threads at once.
+    """One worker process, started on first use. Not for two threads at once.
 
     Unless Math-Verify is `required`, its absence only leaves undecided what would need it.
     """

@@ -113,17 +113,16 @@ class _Trace(NamedTuple):
 def _read(question: str, text: str, steps: Spans, is_all_thinking: bool) -> _Trace:
     repetition, sentences = find_repetition(text), split_sentences(text, steps)
     spans = [(start, end) for _, start, end in sentences.tolist()]
-    loop_end = max((loop.end for loop in repetition.loops), default=0)
-    answer = None if is_all_thinking else first_answer(text, question, spans, loop_end)
-    # What only a loop's later copy gives is not an answer, but the place where the text broke off.
-    if answer and repetition.is_copy(answer.start, answer.end):
-        answer = None
+    answer = None if is_all_thinking else first_answer(text, question, spans, repetition)
     wordings = [text[start:end] for start, end in spans]
     return _Trace(repetition, sentences, wordings, bisect(spans, (end_of_thinking(text),)), answer)
 
 
 class _Counter:
-    """Counts within spans of many texts, which lie end to end so that one search serves all."""
+    """Counts within spans of many texts, which lie end to end so that one search serves all.
+
+    Counting in each short trace apart makes the whole text track slower by about a sixth.
+    """
 
     def __init__(self, texts: Sequence[str], found: Sequence[Repetition]) -> None:
         self.origins = np.cumsum([0, *map(len, texts)])

@@ -81,7 +81,7 @@ def find_repetition(text: str) -> Repetition:
     word_starts, symbols = words_and_symbols(text)
     patterns = Repeats(symbols.patterns, symbols.tokens)
     repeated, loops = patterns.repeated, []
-    if patterns.count:  # What repeats word for word repeats as a pattern too.
+    if repeated.any():  # What repeats word for word repeats as a pattern too.
         wordings = Repeats(symbols.wordings, symbols.tokens)
         repeated, offsets, floor = wordings.repeated.copy(), np.append(symbols.starts, len(text)), 0
         for stretch in _looping(wordings, patterns, text):

@@ -33,60 +33,44 @@ class Repeats:
     It takes a sequence at once or in pieces, in time linear in its length either way.
     """
 
-    count: int
-    _length: int
+    symbols: Integers
+    tokens: Integers
+    """How many each symbol stands for."""
+    earlier: Integers
+    """Where the run that ends at each symbol last ended before, or -1."""
+    repeated: Flags
 
     def __init__(self, symbols: Integers, tokens: Integers) -> None:
         self._begin(symbols, tokens, room=len(symbols))
 
-    @property
-    def symbols(self) -> Integers:
-        return self._columns[0, : self._length]
-
-    @property
-    def tokens(self) -> Integers:
-        """How many each symbol stands for."""
-        return self._columns[3, : self._length]
-
-    @property
-    def earlier(self) -> Integers:
-        """Where the run that ends at each symbol last ended before, or -1."""
-        return self._columns[2, : self._length]
-
-    @property
-    def repeated(self) -> Flags:
-        return self._repeated[: self._length]
-
     def extend(self, symbols: Integers, tokens: Integers) -> None:
-        done, length = self._length, self._length + len(symbols)
-        if length > len(self._repeated):
-            self._begin(
-                np.append(self.symbols, symbols), np.append(self.tokens, tokens), 2 * length
-            )
+        done, length = len(self.symbols), len(self.symbols) + len(symbols)
+        if length > len(self._flags):
+            symbols, tokens = np.append(self.symbols, symbols), np.append(self.tokens, tokens)
+            self._begin(symbols, tokens, room=2 * length)
             return
-        self._columns[0, done:length], self._columns[3, done:length] = symbols, tokens
-        self._length = length
-        self.count += _look_back(self._columns, self._repeated, self._table, done, length)
+        self.symbols, _, self.earlier, self.tokens = self._columns[:, :length]
+        self.symbols[done:], self.tokens[done:] = symbols, tokens
+        self.repeated = self._flags[:length]
+        _look_back(self._columns, self._flags, self._table, done, length)
 
     def _begin(self, symbols: Integers, tokens: Integers, room: int) -> None:
         self._columns = np.empty((4, room), np.int64)
-        self._repeated = np.zeros(room, np.bool_)
+        self._flags = np.zeros(room, np.bool_)
         self._table = np.zeros(2 << room.bit_length(), np.int32)
-        self._length = 0
-        self.count = 0
+        self.symbols = symbols[:0]
         self.extend(symbols, tokens)
 
 
 @njit(cache=True, nogil=True)
 def _look_back(
     columns: Integers, repeated: Flags, table: NDArray[np.int32], done: int, length: int
-) -> int:
+) -> None:
     """Looks up each new run's rolling hash in an open table of where each run last ended.
 
     `columns` holds the symbols, the hashes, `earlier` and the tokens. No run ends at 0, so 0 is a
-    free slot. Returns how many more symbols are repeated.
+    free slot.
     """
-    marked = 0
     last_slot = len(table) - 1
     rolling = columns[1, done - 1] if done else 0
     for at in range(done, length):
@@ -105,9 +89,7 @@ def _look_back(
             back = at
             while columns[2, earlier] >= 0 and back > at - RUN and not repeated[back]:
                 repeated[back] = True
-                marked += 1
                 back -= 1
-    return marked
 
 
 @dataclass(frozen=True)

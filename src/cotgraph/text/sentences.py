@@ -1,14 +1,19 @@
 """Where sentences end: the one rule for steps, kinds, phrases and answers."""
 
 import re
-from collections.abc import Iterator
+from bisect import bisect_left, bisect_right
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 from numpy.typing import NDArray
 
 from cotgraph.text.markers import masked
-from cotgraph.text.words import worded_pieces
+from cotgraph.text.words import MARKER
 
+Span = tuple[int, int]
+
+LETTER_OR_DIGIT = re.compile(r"[^\W_]")
+_TRIMMED = re.compile(r"\S(?:.*\S)?", re.DOTALL)
 # Every branch opens with a literal, which lets the engine skip the text between them. No branch
 # reads past the next opener of its own sort, so a text of unclosed brackets takes linear time.
 # In a text that is `masked`, U+FDD0 stands for a marker, which nothing reaches across.
@@ -56,7 +61,23 @@ def split_sentences(text: str, steps: NDArray[np.int32]) -> NDArray[np.int32]:
     A sentence lies within one step, holds a letter or a digit, and holds no thinking marker.
     """
     text = masked(text)
-    return worded_pieces(text, steps, np.fromiter(sentence_ends(text), np.int64))
+    cuts, text = list(sentence_ends(text)), text.replace(MARKER, " ")
+    rows = [
+        (step, *piece)
+        for step, span in enumerate(steps.tolist())
+        for piece in pieces_of(text, span, cuts)
+        if LETTER_OR_DIGIT.search(text, *piece)
+    ]
+    return np.array(rows, np.int32).reshape(-1, 3)
+
+
+def pieces_of(text: str, span: Span, cuts: Sequence[int]) -> Iterator[Span]:
+    """A span's pieces between the `cuts`, trimmed of white space, less those that are blank."""
+    start, stop = span
+    for end in (*cuts[bisect_right(cuts, start) : bisect_left(cuts, stop)], stop):
+        if piece := _TRIMMED.search(text, start, end):
+            yield piece.span()
+        start = end
 
 
 def sentence_ends(text: str) -> Iterator[int]:

@@ -1,8 +1,7 @@
 """Text to steps, as character ranges. The text itself is never changed."""
 
 import re
-from bisect import bisect_left, bisect_right
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from itertools import pairwise
 
 import numpy as np
@@ -11,11 +10,8 @@ from numpy.typing import NDArray
 from cotgraph.options import Split
 from cotgraph.text.markers import find_markers, masked, tool_results
 from cotgraph.text.parts import part_spans
-from cotgraph.text.sentences import sentence_ends
+from cotgraph.text.sentences import LETTER_OR_DIGIT, Span, pieces_of, sentence_ends
 
-Span = tuple[int, int]
-
-_LETTER_OR_DIGIT = re.compile(r"[^\W_]")
 _LINE = re.compile(r"\S(?:[^\r\n]*\S)?")
 _NEWLINE = r"(?:\r\n|\r(?!\n)|\n)"
 _BLANK_LINE = re.compile(rf"{_NEWLINE}[^\S\r\n]*+{_NEWLINE}")
@@ -29,13 +25,9 @@ def split_steps(text: str, split: Split = "lines") -> NDArray[np.int32]:
     """
     steps: list[Span] = []
     cuts = _cuts(text, split)
-    for start, end in _regions(text, with_markers=split == "raw-lines"):
-        pieces: Iterable[Span]
-        if cuts is None:
-            pieces = map(re.Match.span, _LINE.finditer(text, start, end))
-        else:
-            inner = cuts[bisect_right(cuts, start) : bisect_left(cuts, end)]
-            pieces = _trimmed(text, pairwise([start, *inner, end]))
+    for region in _regions(text, with_markers=split == "raw-lines"):
+        lines = map(re.Match.span, _LINE.finditer(text, *region))
+        pieces = lines if cuts is None else pieces_of(text, region, cuts)
         steps += pieces if split == "raw-lines" else _join_fillers(masked(text), pieces)
     return np.array(steps, np.int32).reshape(-1, 2)
 
@@ -77,21 +69,12 @@ def _regions(text: str, *, with_markers: bool) -> list[Span]:
     return [span for span in pairwise(edges) if span not in left_out]
 
 
-def _trimmed(text: str, spans: Iterable[Span]) -> Iterator[Span]:
-    """The spans without the white space at their ends, less those that are blank."""
-    for start, end in spans:
-        piece = text[start:end]
-        if trimmed := piece.strip():
-            first = start + len(piece) - len(piece.lstrip())
-            yield first, first + len(trimmed)
-
-
 def _join_fillers(text: str, pieces: Iterable[Span]) -> list[Span]:
     """A bracket or a rule says nothing alone, so it joins the step before it, or else the next."""
     steps: list[Span] = []
     has_words = False
     for start, end in pieces:
-        is_worded = bool(_LETTER_OR_DIGIT.search(text, start, end))
+        is_worded = bool(LETTER_OR_DIGIT.search(text, start, end))
         if steps and not (is_worded and has_words):
             start = steps.pop()[0]
         steps.append((start, end))

@@ -75,16 +75,6 @@ def split_words(text: str, *, signs: bool) -> tuple[Integers, Symbols]:
     return found[0, :words].copy(), Symbols(*found[1:, :symbols])
 
 
-def worded_pieces(text: str, spans: NDArray[np.int32], cuts: Integers) -> NDArray[np.int32]:
-    """The spans cut at `cuts` and trimmed, less the pieces with no letter or digit.
-
-    Both are in order, and the last cut is the text's end. A row is a piece's span, start and end.
-    """
-    found = np.empty((len(spans) + len(cuts), 3), np.int32)
-    spans = np.array(spans, np.int32, order="C")  # One layout, so that one compilation serves.
-    return found[: _cut(codes_of(text), _CLASSES, spans, cuts, found)]
-
-
 def are_words(patterns: Integers) -> NDArray[np.bool_]:
     """Which of these symbols are several letters, or a character of a script without spaces."""
     is_a_run = (patterns < 0) | (patterns >= len(_CLASSES))
@@ -175,30 +165,3 @@ def _split(codes: Codes, classes: NDArray[np.uint8], signs: bool, out: Integers)
             if here == _LETTER:
                 out[5, symbols - 1] = out[4, symbols - 1]
     return words, symbols
-
-
-@njit(cache=True, nogil=True)
-def _cut(
-    codes: Codes,
-    classes: NDArray[np.uint8],
-    spans: NDArray[np.int32],
-    cuts: Integers,
-    out: NDArray[np.int32],
-) -> int:
-    count = cut = 0
-    for span in range(len(spans)):
-        start, stop = spans[span, 0], min(spans[span, 1], len(codes))
-        while start < stop:
-            while cuts[cut] <= start:
-                cut += 1
-            first, last, is_worded = -1, -1, False
-            for at in range(start, min(cuts[cut], stop)):
-                here = classes[codes[at]]
-                if here != _SPACE and here != _MARKER:
-                    first, last = at if first < 0 else first, at
-                    is_worded |= here <= _UNSPACED
-            if is_worded:
-                out[count, 0], out[count, 1], out[count, 2] = span, first, last + 1
-                count += 1
-            start = cuts[cut]
-    return count
