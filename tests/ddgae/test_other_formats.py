@@ -3,6 +3,7 @@
 import gzip
 import json
 import shutil
+from pathlib import Path
 
 import networkx as nx
 import numpy as np
@@ -13,7 +14,9 @@ import cotgraph
 from cotgraph import CotgraphError, read_graphs
 from cotgraph.cli import main
 from cotgraph.ddgae.data.inputs import as_graphs
+from tests.ddgae.examples import with_edge_labels, write_graphs
 
+CASES = Path(__file__).with_name("cases")
 TRIANGLE, PATH = [[0, 1], [1, 2], [0, 2]], [[0, 1], [1, 2], [2, 3]]
 ROWS = [
     {"edge_index": np.vstack([edges, np.flip(edges, 1)]).T.tolist(), "y": [y]}
@@ -93,6 +96,35 @@ def test_a_folder_and_its_zip(tmp_path, name):
         assert labels(graphs[1]) == ([5, 6, 6, 5] if name == "DGCNN" else [None] * 4)
 
 
+@pytest.mark.parametrize("case", sorted(CASES.iterdir()), ids=lambda path: path.name)
+def test_files_as_other_tools_write_them(case, caplog):
+    graphs = read_graphs(case)
+    assert_triangle_and_path(graphs)
+    has_classes = case.stem in ("dgcnn", "ogb", "hub-edge-index", "tu-temporal", "tu-empty-graph")
+    assert [graph.graph.get("label") for graph in graphs] == ([0, 1] if has_classes else [None] * 2)
+    assert ("targets" in graphs[0].graph) == (case.name == "tu-targets")
+    notice = {"tu-temporal": "change with time", "tu-empty-graph": "graph 2"}.get(case.name, "")
+    assert notice in caplog.text
+
+
+@pytest.mark.parametrize("seed", range(5))
+@pytest.mark.parametrize("ending", [".graphml", ".gml", ".gexf", ".jsonl"])
+def test_random_graphs_come_back_from_networkxs_writers(tmp_path, ending, seed):
+    graph = with_edge_labels(nx.gnp_random_graph(9, 0.3, seed, directed=seed % 2), seed)
+    nx.set_node_attributes(graph, {node: "CNé"[node % 3] for node in graph}, "element")
+    path = tmp_path / f"graph{ending}"
+    if ending == ".jsonl":
+        write_graphs([graph], path)
+    else:
+        getattr(nx, f"write_{ending[1:]}")(graph, path)
+    read = nx.relabel_nodes(*read_graphs(path), int)
+    assert dict(read.nodes(data="element")) == dict(graph.nodes(data="element"))
+    assert [int(read.edges[e]["label"]) for e in graph.edges] == [
+        label for *_, label in graph.edges(data="label")
+    ]
+    assert (read.is_directed(), read.size()) == (graph.is_directed(), graph.size())
+
+
 def test_a_gap_among_numbered_nodes_is_pointed_out(tmp_path, caplog):
     read_graphs(written(tmp_path, {"a.csv": "0,1\n1,2\n2,n/a"}))
     assert "but not 'n/a'" in caplog.text
@@ -165,15 +197,16 @@ def test_regression_targets_reach_the_table_of_embeddings(tmp_path, files):
     ("outcomes", "key"),
     [
         ([0, 1, 1], "label"),
-        ([-1, 1, 1], "label"),
-        ([0, 3, 5], "label"),
+        ([-1.0, 1.0], "label"),
+        ([0, 7, 7], "label"),
         ([*range(37)] * 2, "label"),
         ([0.5, 2, 1], "targets"),
+        ([1.0, 2.0, 2.0], "targets"),
+        ([3, 7], "targets"),
         ([78, 100, 78, 100, 153, 153], "targets"),
         ([-3, 0, 2], "targets"),
         ([*range(12)] * 5 + [14], "targets"),
     ],
-    ids=["two", "signs", "gaps", "many", "some whole", "boiling points", "charges", "rings"],
 )
 def test_the_collection_decides_if_whole_numbers_are_classes(tmp_path, kind, outcomes, key):
     rows, count = [ROWS[0] | {"y": [y]} for y in outcomes], len(outcomes)
@@ -184,12 +217,6 @@ def test_the_collection_decides_if_whole_numbers_are_classes(tmp_path, kind, out
     graphs = as_graphs(rows) if kind == "Python" else read_graphs(written(tmp_path, files))
     assert {name for graph in graphs for name in graph.graph} - {"read_from"} == {key}
     assert np.ravel([graph.graph[key] for graph in graphs]).tolist() == outcomes
-
-
-@pytest.mark.parametrize(("outcomes", "key"), [([0.0, 1.0], "label"), ([0.0, 1.0, 2.0], "targets")])
-def test_more_than_two_outcomes_stored_as_floats_are_targets(tmp_path, outcomes, key):
-    pd.DataFrame([ROWS[0] | {"y": [y]} for y in outcomes]).to_parquet(tmp_path / "a.parquet")
-    assert all(key in graph.graph for graph in read_graphs(tmp_path))
 
 
 @pytest.mark.parametrize(

@@ -107,13 +107,16 @@ def settle_outcomes(graphs: Sequence[nx.Graph]) -> None:
 
 
 def _are_class_numbers(values: list[float]) -> bool:
-    """Classes are numbered closely from about 0. Of more than two, they are stored as integers."""
+    """Whether these whole numbers are codes, which start near 0 and recur, and not amounts."""
     counts = Counter(values)
-    if min(counts, default=0) < -1 or (len(counts) > 2 and float in map(type, values)):
+    if counts.keys() <= {-1, 0, 1}:
+        return True
+    if min(counts) < -1 or float in map(type, values):  # Only two classes are stored as floats.
         return False
-    largest = max(counts, default=0)
-    # Of many classes each recurs, where a count of something has a tail of lone values.
-    return largest < FEW_CLASSES or (largest < 2 * len(counts) and min(counts.values()) > 1)
+    are_close = max(counts) < 2 * len(counts)
+    if max(counts) < FEW_CLASSES:
+        return are_close or len(counts) < len(values)
+    return are_close and min(counts.values()) > 1  # An amount has a tail of lone values.
 
 
 def from_edge_index(

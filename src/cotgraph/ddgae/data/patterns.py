@@ -14,9 +14,6 @@ from cotgraph.arrays import Integers, Vectors
 from cotgraph.ddgae.data.graph import Graph, Hashes, degrees_of, hashed
 
 _BACKWARD = np.uint64(0xD6E8FEB86659FD93)
-# Shallow neighbourhoods recur, and so say most about which graphs are alike. The others weigh 1.
-VARIANCE_WEIGHTS = {"round 1": 3, "round 2": 2, "round 4": 0.5}
-VARIANCE_WEIGHTS |= {"degree and triangles": 2, "edge and triangles": 2}
 THRESHOLDS = np.unique(np.round(2 ** np.arange(0, 20, 0.5)))  # 1, 2, 3, 4, 6, 8, 11, ...
 SPARE_COMPONENTS = 32
 NEGLIGIBLE = 1e-9
@@ -24,9 +21,8 @@ NEGLIGIBLE = 1e-9
 
 def pattern_summaries(graphs: Sequence[Graph], width: int) -> Vectors:
     """A row of length 1 for each graph, or of zeros for one that is the collection's mean."""
-    patterns = [node_patterns(graph) | edge_patterns(graph) for graph in graphs]
-    levels = {kind: _levels(count_table([row[kind] for row in patterns])) for kind in patterns[0]}
-    counts = hstack([part * VARIANCE_WEIGHTS.get(kind, 1) ** 0.5 for kind, part in levels.items()])
+    kinds = zip(*map(_patterns, graphs), strict=True)
+    counts = hstack([_levels(count_table(hashes)) for hashes in kinds])
     features = np.array([graph.features.mean(axis=0, dtype=np.float64) for graph in graphs])
     parts = [_with_unit_variance(part) for part in (counts.tocsr(), csr_array(features))]
     scores = _principal_components(hstack(parts).tocsr(), width)
@@ -81,27 +77,21 @@ def refined_colours(graph: Graph, colours: Integers | Hashes, rounds: int) -> It
         yield colours
 
 
-def node_patterns(graph: Graph) -> dict[str, Hashes]:
-    """By kind of pattern, a hash for each node."""
+def _patterns(graph: Graph) -> list[Hashes]:
+    """For each kind of pattern, a hash of each node or edge that ignores the nodes' numbering."""
     labels, degrees = graph.labels, degrees_of(graph.edges, graph.size).T
-    rounds = enumerate(refined_colours(graph, labels, rounds=4), start=1)
-    return {
-        "label": hashed(labels),
-        "degree": hashed(*degrees),
-        "label and degree": hashed(labels, *degrees),
-        "triangles": hashed(labels, graph.triangles),
-        "degree and triangles": hashed(labels, *degrees, graph.triangles),
-        "reach": hashed(labels, *graph.reach.T[:2]),
-    } | {f"round {number}": colours for number, colours in rounds}
-
-
-def edge_patterns(graph: Graph) -> dict[str, Hashes]:
-    """By kind of pattern, a hash for each edge."""
-    ends = graph.labels[graph.edges].T
-    return {
-        "edge": hashed(*ends, graph.edge_labels),
-        "edge and triangles": hashed(*ends, graph.shared_neighbours),
-    }
+    ends = labels[graph.edges].T
+    return [
+        hashed(labels),
+        hashed(*degrees),
+        hashed(labels, *degrees),
+        hashed(labels, graph.triangles),
+        hashed(labels, *degrees, graph.triangles),
+        hashed(labels, *graph.reach.T[:2]),
+        *refined_colours(graph, labels, rounds=4),
+        hashed(*ends, graph.edge_labels),
+        hashed(*ends, graph.shared_neighbours),
+    ]
 
 
 def count_table(hashes: Sequence[Hashes]) -> csr_array:

@@ -11,7 +11,7 @@ import numpy as np
 
 from cotgraph.arrays import Integers
 from cotgraph.ddgae.data.inputs import MAX_NODES, OUTCOME, from_edge_index
-from cotgraph.ddgae.files.text import Entry, files_beside, numbered_lines
+from cotgraph.ddgae.files.text import Entry, files_beside, numbered_lines, read_text
 from cotgraph.errors import CotgraphError
 
 logger = logging.getLogger(__name__)
@@ -205,10 +205,11 @@ def read_ogb(sizes_file: Entry) -> list[nx.Graph]:
     edge_values = by_graph("edge-feat.csv", edge_counts, "edges")
     rows = zip(sizes.integers()[:, 0].tolist(), edges, features, edge_values, strict=False)
     graphs = [from_edge_index(*row, directed=False) for row in rows]
-    if "graph-label.csv" in files:
-        outcomes = read_table(files["graph-label.csv"], gaps=True).with_rows(len(graphs), "graphs")
+    if file := files.get("graph-label.csv"):
+        outcomes = read_table(file, gaps=True).with_rows(len(graphs), "graphs")
+        are_floats = "." in read_text(file)
         for graph, values in zip(graphs, outcomes.values.tolist(), strict=True):
-            graph.graph[OUTCOME] = [int(x) if x.is_integer() else x for x in values]
+            graph.graph[OUTCOME] = [x if are_floats or x % 1 else int(x) for x in values]
     for graph, line in zip(graphs, sizes.lines, strict=True):
         graph.graph["read_from"] = f"{sizes_file}, line {line}"
     # Where features are codes, the first is the node's kind: for a molecule, the element.
