@@ -70,8 +70,7 @@ class Experiment:
         return Path(f"{self.prefix}-{seed}-{epoch}.npy")
 
     def network(self, seed: int) -> Autoencoder:
-        torch.manual_seed(seed)
-        return Autoencoder(self.encoded[0], self.variant)
+        return Autoencoder.seeded(self.encoded[0], self.variant, seed)
 
     @torch.inference_mode()
     def embed(self, network: Autoencoder) -> np.ndarray:

@@ -31,7 +31,7 @@ def whole(*collections: Path, epochs: int = 5, device: str = "cpu") -> None:
             model.fit(graphs)
             embedding = seconds_of(partial(model.transform, graphs))
             count = epochs if variant == "default" else 1
-            trainer = Trainer(model.network_, model.schema_.encode(graphs), count, seed=0)
+            trainer = Trainer(model.model_.network, model.schema_.encode(graphs), count, seed=0)
             epoch = min(
                 seconds_of(partial(trainer.run_epoch, lambda *_: None)) for _ in range(count)
             )

@@ -75,9 +75,8 @@ def neighbours(
     if options.of is None:
         found = embedder.neighbours(graphs, n=n)
     elif (index := _index_of(options.of, names)) is not None:
-        others = np.delete(np.arange(len(graphs)), index)
-        found = embedder.neighbours(graphs[index], [graphs[i] for i in others], n=n)
-        found = found.assign(graph=index, neighbour=others[found["neighbour"]])
+        found = embedder.neighbours(graphs, n=n)
+        found = found[found["graph"] == index].reset_index(drop=True)
     elif Path(options.of).exists():
         found = embedder.neighbours(read_graphs(options.of), graphs, n=n)
     else:
@@ -123,10 +122,8 @@ def evaluate_graphs(graphs: Any, **keywords: Any) -> pd.DataFrame:
         if plot and seed == options.seed:
             _draw(graphs, trained, source, options, seed)
     _describe(model)
-    if model.schema_.feature_key:
-        logger.info('Only the models saw the node features. --node-features "" evens that out.')
-    if model.schema_.edge_label_key:
-        logger.info('Only the models saw the edge labels. --edge-label "" evens that out.')
+    if model.schema_.feature_key or model.schema_.edge_label_key:
+        logger.info("The two kinds of counts cannot see node features or edge labels.")
     summary = pd.DataFrame(scores).agg(["mean", "std"]).T.rename(columns={"mean": "accuracy"})
     return summary.reset_index(names="embedding").assign(seeds=options.seeds)
 

@@ -260,7 +260,10 @@ def test_tu_labels_that_cannot_be_used_are_left_out_aloud(tmp_path, caplog, file
         ({"a.gexf": "<gexf>\n<graph>"}, "not valid GEXF .*line 2"),
         ({"a.jsonl": '{"edge_index": [[0], [5]], "num_nodes": 2}'}, "line 1: .* from 0 to 1"),
         ({"a.jsonl": '{"edge_index": [[0], [1e12]]}'}, "line 1: .* limits are"),
-        (OGB | {"raw/edge.csv.gz": "0,1\n1,3\n" + "0,1\n" * 4}, "line 2: no such node"),
+        (
+            OGB | {"raw/edge.csv.gz": "0,1\n1,3\n" + "0,1\n" * 4},
+            "list.csv.gz, line 1: .* from 0 to 2",
+        ),
         (OGB | {"raw/num-edge-list.csv.gz": "3\n4"}, "6 rows for 7 edges"),
         ({"a/0.edgelist": "0 1", "b/0.edgelist": "0 1"}, "several folders"),
     ],

@@ -3,7 +3,7 @@ from collections import Counter
 import networkx as nx
 import numpy as np
 import pytest
-from scipy.spatial.distance import pdist
+from scipy.spatial.distance import cdist, pdist
 from sklearn.decomposition import PCA
 from sklearn.feature_extraction import DictVectorizer
 from sklearn.model_selection import GridSearchCV, StratifiedKFold, cross_val_score
@@ -11,6 +11,7 @@ from sklearn.svm import SVC
 
 from cotgraph import CotgraphError
 from cotgraph.ddgae import evaluation
+from cotgraph.ddgae.neighbours import nearest
 
 
 def test_accuracy_is_scikit_learns_nested_cross_validation():
@@ -59,3 +60,14 @@ def test_the_weisfeiler_lehman_embedding_counts_networkxs_colours(count):
 def test_classes_that_cannot_be_folded_are_refused(classes, message):
     with pytest.raises(CotgraphError, match=message):
         evaluation.classes_of([nx.Graph(label=label) for label in classes], "label")
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_nearest_neighbours_are_exact_and_never_the_query_itself(seed):
+    vectors = np.random.default_rng(seed).normal(50, size=(20, 16)).astype(np.float32).repeat(2, 0)
+    # Only the first 30 are searched, and each has an exact copy.
+    rows, distances = nearest(vectors, vectors[:30], 3, excluding=np.arange(40))
+    expected = cdist(vectors, vectors[:30])
+    np.fill_diagonal(expected, np.inf)
+    np.testing.assert_allclose(distances, np.sort(expected)[:, :3])
+    assert (rows != np.arange(40)[:, None]).all()

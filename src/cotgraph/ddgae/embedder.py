@@ -1,9 +1,8 @@
 """`GraphEmbedder`: the autoencoder as a scikit-learn transformer."""
 
 import logging
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
-from dataclasses import asdict, dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass
 from numbers import Integral
 from pathlib import Path
 from typing import Any, Self
@@ -17,7 +16,7 @@ from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.exceptions import NotFittedError
 
 from cotgraph.arrays import Vectors
-from cotgraph.ddgae import diffusion, storage
+from cotgraph.ddgae import diffusion
 from cotgraph.ddgae.data.graph import STEPS, Graph
 from cotgraph.ddgae.data.inputs import MAX_NODES, as_graphs
 from cotgraph.ddgae.data.schema import Schema
@@ -25,6 +24,7 @@ from cotgraph.ddgae.neighbours import nearest
 from cotgraph.ddgae.networks.autoencoder import EMBEDDING_WIDTH, Autoencoder, Prior, Readout
 from cotgraph.ddgae.networks.encoders import ENCODING_WIDTH
 from cotgraph.ddgae.options import GraphTrainOptions, Variant
+from cotgraph.ddgae.storage import Model
 from cotgraph.ddgae.training import Trainer
 from cotgraph.errors import CotgraphError
 from cotgraph.models.devices import choose_device
@@ -65,6 +65,14 @@ class GraphEmbedder(TransformerMixin, BaseEstimator):  # type: ignore[misc]
     device: str = _DEFAULTS.device
     progress: bool = True
 
+    @property
+    def losses_(self) -> list[float]:
+        return self._fitted.losses
+
+    @property
+    def schema_(self) -> Schema:
+        return self._fitted.network.schema
+
     def fit(self, graphs: Any, /, y: object = None, *, checkpoint: FilePath | None = None) -> Self:
         """Train afresh; `y` is ignored.
 
@@ -79,15 +87,12 @@ class GraphEmbedder(TransformerMixin, BaseEstimator):  # type: ignore[misc]
     ) -> Vectors:
         """`fit` and `transform`, with one pass over the graphs less."""
         readings = self._fit(graphs, checkpoint)
-        return np.asarray(self.readout_(readings))
+        return np.asarray(self._fitted.readout(readings))
 
     def transform(self, graphs: Any, /) -> Vectors:
         """One float32 row for each graph, seen in training or not."""
-        self._check_fitted()
         encoded = self.schema_.encode(as_graphs(graphs))
-        if not encoded:
-            return np.zeros((0, EMBEDDING_WIDTH), np.float32)
-        return np.asarray(self.readout_(self._read(self.network_, encoded)))
+        return np.asarray(self._fitted.readout(self._read(self._fitted.network, encoded)))
 
     def neighbours(self, graphs: Any, /, among: Any = None, *, n: int = 5) -> pd.DataFrame:
         """Each graph's `n` nearest, among the other `graphs` or else in the collection `among`.
@@ -112,10 +117,9 @@ class GraphEmbedder(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         `reconstruct(graphs)` embeds the graphs first, and the results keep their node ids, so that
         edges can be compared. `reconstruct(embeddings, sizes)` numbers the nodes from 0.
         """
-        self._check_fitted()
         if sizes is not None or getattr(source, "ndim", 0) == 2:
             embeddings, counts = _checked_embeddings(source, sizes)
-            encodings = self.readout_.encodings(torch.tensor(embeddings)).numpy()
+            encodings = self._fitted.readout.encodings(torch.tensor(embeddings)).numpy()
             return self._generate(encodings, counts, _generator(seed))
         graphs = as_graphs(source)
         rebuilt = self.reconstruct(self.transform(graphs), [len(g) for g in graphs], seed=seed)
@@ -126,10 +130,9 @@ class GraphEmbedder(TransformerMixin, BaseEstimator):  # type: ignore[misc]
 
     def sample(self, n: int = 1, *, seed: int = 0) -> list[nx.Graph]:
         """New graphs like those of the training collection."""
-        self._check_fitted()
         _check_whole_number("n", n, 0, MAX_SAMPLES)
         random = _generator(seed)
-        encodings, sizes = self.prior_.draw(n, random)
+        encodings, sizes = self._fitted.prior.draw(n, random)
         return self._generate(encodings, sizes.tolist(), random)
 
     def get_feature_names_out(self, input_features: object = None) -> np.ndarray:
@@ -139,83 +142,37 @@ class GraphEmbedder(TransformerMixin, BaseEstimator):  # type: ignore[misc]
 
     def save(self, folder: FilePath) -> None:
         """Write the model as JSON and safetensors, replacing a model saved there before."""
-        self._check_fitted()
-        description = {
-            "settings": self._fitted_options,
-            "architecture": self.network_.architecture,
-            "schema": asdict(self.schema_),
-            "losses": self.losses_,
-        }
-        prior = {name: torch.tensor(array) for name, array in asdict(self.prior_).items()}
-        tensors = (
-            storage.with_prefix("network", self.network_.state_dict())
-            | storage.with_prefix("readout", self.readout_.state_dict())
-            | storage.with_prefix("prior", prior)
-        )
-        storage.write_model(Path(folder).expanduser(), description, tensors)
+        self._fitted.save(Path(folder).expanduser())
 
     @classmethod
     def load(cls, folder: FilePath, *, device: str = "auto") -> Self:
         """Open a model that `save` or `cotgraph graphs train` wrote."""
-        description, tensors = storage.read_model(Path(folder).expanduser())
-        try:
-            model = cls(**description["settings"], device=device)
-            model._restore(description, tensors)
-        except (KeyError, TypeError, RuntimeError) as error:
-            raise CotgraphError(
-                f"{Path(folder, storage.DESCRIPTION_FILE)} does not describe the weights beside "
-                "it. Copy both files again, or train anew."
-            ) from error
-        model.network_.to(_device(device))
-        return model
-
-    def _restore(self, description: dict[str, Any], tensors: dict[str, torch.Tensor]) -> None:
-        with _seeded(self.seed):
-            network = Autoencoder(Schema(**description["schema"]), description["architecture"])
-        unsaved = tuple(description.get("zero_layers", ()))
-        zeros = {
-            name: 0 * x for name, x in network.state_dict().items() if name.startswith(unsaved)
-        }
-        network.load_state_dict(zeros | storage.under_prefix("network", tensors))
-        readout = Readout()
-        readout.load_state_dict(storage.under_prefix("readout", tensors))
-        prior = Prior(**{k: v.numpy() for k, v in storage.under_prefix("prior", tensors).items()})
-        self._adopt(network, readout, prior, description["losses"])
+        model = Model.load(Path(folder).expanduser())
+        model.network.to(_device(device))
+        embedder = cls(**GraphTrainOptions.check(model.settings | {"device": device}).model_dump())
+        embedder.model_ = model
+        return embedder
 
     def _fit(self, graphs: Any, checkpoint: FilePath | None) -> torch.Tensor:
         """Returns what the trained networks read from the graphs, to spare a second pass."""
-        options = self._options()
+        names = GraphTrainOptions.model_fields
+        options = GraphTrainOptions.check({name: getattr(self, name) for name in names})
         device = _device(self.device)
         if not (graphs := as_graphs(graphs)):
             raise CotgraphError("There are no graphs to train on. Pass at least one.")
         edge_label = None if options.variant == "paper" else options.edge_label
         schema = Schema.infer(graphs, options.node_label, options.node_features, edge_label)
         encoded = schema.encode(graphs)
-        with _seeded(self.seed):
-            network = Autoencoder(schema, options.variant).to(device)
-            losses = self._train(network, encoded, checkpoint) if self.epochs else []
-
-        readings = self._read(network, encoded)
-        readout = Readout()
+        network = Autoencoder.seeded(schema, options.variant, options.seed).to(device)
+        losses = self._train(network, encoded, checkpoint) if self.epochs else []
+        readings, readout = self._read(network, encoded), Readout()
         if not network.as_published:
             readout.fit(readings)
         sizes = np.array([graph.size for graph in encoded])
         prior = Prior.fit(readings[:, :ENCODING_WIDTH].numpy(), sizes, self.seed)
-        self._adopt(network, readout, prior, losses)
+        # Fitted all at once, so that an interrupted `fit` leaves the earlier model.
+        self.model_ = Model(network, readout, prior, options.model_dump(exclude={"device"}), losses)
         return readings
-
-    def _adopt(
-        self, network: Autoencoder, readout: Readout, prior: Prior, losses: list[float]
-    ) -> None:
-        """Become fitted all at once, so that an interrupted `fit` leaves the earlier model."""
-        self.network_, self.readout_, self.prior_, self.losses_ = network, readout, prior, losses
-        self.schema_ = network.schema
-        self._fitted_options = self._options().model_dump(exclude={"device"})
-
-    def _options(self) -> GraphTrainOptions:
-        return GraphTrainOptions.check(
-            {name: getattr(self, name) for name in GraphTrainOptions.model_fields}
-        )
 
     def _train(
         self, network: Autoencoder, graphs: list[Graph], path: FilePath | None
@@ -243,20 +200,14 @@ class GraphEmbedder(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         self, encodings: Vectors, sizes: Sequence[int], random: np.random.Generator
     ) -> list[nx.Graph]:
         with progress_bar("Denoising", STEPS * len(sizes), "steps", show=self.progress) as advance:
-            graphs = diffusion.generate(self.network_, encodings, sizes, random, advance)
+            graphs = diffusion.generate(self._fitted.network, encodings, sizes, random, advance)
         return [self.schema_.decode(graph) for graph in graphs]
 
-    def _check_fitted(self) -> None:
-        if not hasattr(self, "network_"):
+    @property
+    def _fitted(self) -> Model:
+        if not hasattr(self, "model_"):
             raise UnfittedError("This GraphEmbedder is not fitted yet. Call fit, or load a model.")
-
-
-@contextmanager
-def _seeded(seed: int) -> Iterator[None]:
-    """Seed the first weights, which are drawn on the CPU, and leave the caller's generator be."""
-    with torch.random.fork_rng(devices=[]):
-        torch.default_generator.manual_seed(int(seed))
-        yield
+        return self.model_
 
 
 def _device(name: str) -> torch.device:

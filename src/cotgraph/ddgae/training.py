@@ -17,7 +17,7 @@ from cotgraph.ddgae.data.graph import Graph
 from cotgraph.ddgae.formats import GRAPH_MODEL
 from cotgraph.ddgae.networks.autoencoder import Autoencoder
 from cotgraph.ddgae.objective import GuidedObjective, Objective
-from cotgraph.ddgae.storage import serialise, under_prefix, with_prefix
+from cotgraph.ddgae.storage import serialise, under_prefix
 from cotgraph.errors import CotgraphError
 from cotgraph.hashing import digest
 from cotgraph.saving import write_file
@@ -80,9 +80,9 @@ class Trainer:
         return digest(GRAPH_MODEL.number, *settings, *contents)
 
     def _save(self, path: Path) -> None:
-        tensors = with_prefix("model", self.network.state_dict())
+        tensors = self.network.state_dict(prefix="model.")
         for index, moments in self.optimiser.state_dict()["state"].items():
-            tensors |= with_prefix(f"optimiser.{index}", moments)
+            tensors |= {f"optimiser.{index}.{name}": moment for name, moment in moments.items()}
         metadata = {"fingerprint": self._fingerprint, "losses": json.dumps(self.losses)}
         write_file(path, serialise(tensors, metadata))
 

@@ -34,12 +34,16 @@ MOST_TO_MEASURE_AGAINST = 10_000
 
 
 def add_embedding(run: RunFolder, options: EmbedOptions) -> Embedding:
-    """Learn an embedding, and store it in the run."""
+    """Train the autoencoder on the run's graphs, embed them all, and store that in the run."""
     require_shared_codebook(run, "embed")
     codebook = chosen_codebook(run, options.depth, options.k)
     with locked(run.folder):
         checkpoint = stored.checkpoint_for(run, codebook, options)
-        embedding, embedder = learn_embedding(run, codebook, options, checkpoint)
+        embedder, features = train_embedder(run, codebook, options, checkpoint)
+        vectors = embed_paths(embedder, paths := run.paths(codebook), features)
+        unusualness = _unusualness(vectors, options.seed)
+        share = length_share(vectors, paths.lengths)
+        embedding = Embedding(codebook, vectors, unusualness, features, share)
         stored.write_embedding(run, embedding, embedder.save)
     return embedding
 
@@ -74,16 +78,6 @@ def require_shared_codebook(run: RunFolder, verb: str) -> None:
             f"{verb} needs nodes that mean the same in every group, and {run.folder} has a "
             "codebook for each. Analyze again with --codebook shared; no trace is read again."
         )
-
-
-def learn_embedding(
-    run: RunFolder, codebook: Codebook, options: EmbedOptions, checkpoint: Path
-) -> tuple[Embedding, GraphEmbedder]:
-    """Train the autoencoder on the run's graphs, and embed them all."""
-    embedder, features = train_embedder(run, codebook, options, checkpoint)
-    vectors = embed_paths(embedder, paths := run.paths(codebook), features)
-    unusualness, share = _unusualness(vectors, options.seed), length_share(vectors, paths.lengths)
-    return Embedding(codebook, vectors, unusualness, features, share), embedder
 
 
 def train_embedder(

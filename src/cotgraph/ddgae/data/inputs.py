@@ -64,8 +64,11 @@ def _as_networkx(graph: Any, index: int) -> nx.Graph:
     )
 
 
-def from_row(row: Mapping[str, Any]) -> nx.Graph:
-    """A graph from the fields of PyTorch Geometric, or of a graph data set on Hugging Face."""
+def from_row(row: Mapping[str, Any], *, undirected: bool = False) -> nx.Graph:
+    """A graph from the fields of PyTorch Geometric, or of a graph data set on Hugging Face.
+
+    It is undirected if so asked, or if every edge is listed both ways.
+    """
     ends = _array(row["edge_index"])
     if ends is None or not ends.size:
         ends = np.zeros((2, 0))
@@ -81,13 +84,33 @@ def from_row(row: Mapping[str, Any]) -> nx.Graph:
         raise ValueError(f"it has {size:,} nodes, and the limits are {MAX_NODES:,} for a graph")
     if ((ends < 0) | (ends >= size)).any():
         raise ValueError(f'"edge_index" must number the nodes from 0 to {size - 1}')
-    pairs = set(map(tuple, ends.T.tolist()))
-    directed = any((target, source) not in pairs for source, target in pairs)
-    edge_values = _array(row.get("edge_attr"))
-    graph = from_edge_index(int(size), ends.T, features, edge_values, directed=directed)
+
+    pairs = list(map(tuple, ends.T.astype(np.int64).tolist()))
+    undirected = undirected or set(pairs) == {pair[::-1] for pair in pairs}
+    graph = nx.empty_graph(int(size), nx.Graph if undirected else nx.DiGraph)
+    graph.add_edges_from(pairs)
+    if features is not None:
+        nx.set_node_attributes(graph, _by_key(range(len(graph)), features, "nodes"), "features")
+    if pairs and (values := _array(row.get("edge_attr"))) is not None:
+        name, rows = _edge_attribute(values.reshape(len(values), -1))
+        nx.set_edge_attributes(graph, _by_key(pairs, rows, "edges"), name)
     if (y := _array(row.get("y"), None)) is not None and y.size:
         graph.graph[OUTCOME] = np.ravel(y.astype(int if y.dtype.kind in "biu" else float)).tolist()
     return graph
+
+
+def _by_key(keys: Sequence[Any], values: Any, things: str) -> dict[Any, Any]:
+    if len(values) != len(keys):
+        raise ValueError(f"there are values for {len(values):,} of its {len(keys):,} {things}")
+    return dict(zip(keys, values, strict=True))
+
+
+def _edge_attribute(rows: np.ndarray) -> tuple[str, list[Any]]:
+    """Whole numbers, such as one-hot rows, are labels."""
+    if (rows % 1 != 0).any():
+        return "features", rows.tolist()
+    codes = rows.astype(np.int64).tolist()
+    return "label", [row[0] if len(row) == 1 else ",".join(map(str, row)) for row in codes]
 
 
 def settle_outcomes(graphs: Sequence[nx.Graph]) -> None:
@@ -117,39 +140,6 @@ def _are_class_numbers(values: list[float]) -> bool:
     if max(counts) < FEW_CLASSES:
         return are_close or len(counts) < len(values)
     return are_close and min(counts.values()) > 1  # An amount has a tail of lone values.
-
-
-def from_edge_index(
-    size: int,
-    edges: np.ndarray,
-    features: np.ndarray | None,
-    edge_values: np.ndarray | None,
-    *,
-    directed: bool,
-) -> nx.Graph:
-    """Edge values [m, c] that are whole numbers, such as one-hot rows, become edge labels."""
-    graph = nx.empty_graph(size, nx.DiGraph if directed else nx.Graph)
-    pairs = list(map(tuple, edges.astype(np.int64).tolist()))
-    graph.add_edges_from(pairs)
-    if features is not None:
-        if len(features) != size:
-            raise ValueError(f"there are features for {len(features):,} of its {size:,} nodes")
-        nx.set_node_attributes(graph, dict(enumerate(features)), "features")
-    if edge_values is not None and pairs:
-        if len(edge_values) != len(pairs):
-            raise ValueError(
-                f"there are values for {len(edge_values):,} of its {len(pairs):,} edges"
-            )
-        name, values = _edge_attribute(edge_values.reshape(len(pairs), -1))
-        nx.set_edge_attributes(graph, dict(zip(pairs, values, strict=True)), name)
-    return graph
-
-
-def _edge_attribute(rows: np.ndarray) -> tuple[str, list[Any]]:
-    if (rows % 1 != 0).any():
-        return "features", rows.tolist()
-    codes = rows.astype(np.int64).tolist()
-    return "label", [row[0] if len(row) == 1 else ",".join(map(str, row)) for row in codes]
 
 
 def _array(values: Any, dtype: type | None = np.float64) -> np.ndarray | None:

@@ -31,6 +31,7 @@ LABEL, FEATURES = "label", "features"
 COUNT = "count"  # the edge attribute of a reasoning graph: how often its walk takes the edge
 
 Label = int | str
+_LABEL_TYPES = (int, str, type(None))
 
 
 @dataclass(frozen=True)
@@ -106,23 +107,20 @@ class Schema:
         return [{str(label): i for i, label in enumerate(v, start=1)} for v in vocabularies]
 
     def _encode(self, graph: nx.Graph, index: int) -> tuple[Graph, Integers]:
-        edges, edge_labels = self._edges(graph)
         labels = np.full(len(graph), UNKNOWN)
         if self.label_key:
             labels = _look_up(_node_labels(graph, index, self.label_key), self._indices[0])
+        numbers = {node: number for number, node in enumerate(graph)}
+        ends = np.array([numbers[end] for edge in graph.edges() for end in edge], np.int64)
+        edge_labels = np.full(len(ends) // 2, UNKNOWN)
+        if self.edge_label_key:
+            edge_labels = _look_up(_edge_labels(graph, self.edge_label_key), self._indices[1])
+        directed = self.directed and graph.is_directed()
+        edges, edge_labels = sorted_edges(ends.reshape(-1, 2), edge_labels, directed=directed)
         features = self._features(graph, index)
         order = canonical_order(edges, edge_labels, _colours(labels, features))
         renumbered = sorted_edges(np.argsort(order)[edges], edge_labels, directed=True)
         return Graph(*renumbered, labels[order], features[order], self.directed), order
-
-    def _edges(self, graph: nx.Graph) -> tuple[Integers, Integers]:
-        numbers = {node: number for number, node in enumerate(graph)}
-        edges = np.array([numbers[end] for edge in graph.edges() for end in edge], np.int64)
-        labels = np.full(len(edges) // 2, UNKNOWN)
-        if self.edge_label_key:
-            labels = _look_up(_edge_labels(graph, self.edge_label_key), self._indices[1])
-        directed = self.directed and graph.is_directed()
-        return sorted_edges(edges.reshape(-1, 2), labels, directed=directed)
 
     def _features(self, graph: nx.Graph, index: int) -> Vectors:
         if not self.feature_key:
@@ -197,46 +195,33 @@ def _vocabulary(labels: Iterable[Label | None], key: str, owner: str) -> list[La
 
 
 def _node_labels(graph: nx.Graph, index: int, key: str) -> list[Label | None]:
-    labels = []
-    for node, value in graph.nodes(data=key):
-        try:
-            labels.append(_label(value))
-        except ValueError:
+    labels = [_label(value) for _, value in graph.nodes(data=key)]
+    for node, label in zip(graph, labels, strict=True):
+        if not isinstance(label, _LABEL_TYPES):
             raise CotgraphError(
-                f"{describe(graph, index)}: node {node!r} has the {key!r} {value!r:.40}, but a "
+                f"{describe(graph, index)}: node {node!r} has the {key!r} {label!r:.40}, but a "
                 "label is text or a whole number. For measurements or vectors, pass "
                 f'--node-features {key} --node-label "".'
-            ) from None
+            )
     return labels
 
 
 def _edge_labels(graph: nx.Graph, key: str) -> list[Label | None]:
     """In the order of `graph.edges`. A count is rounded down to 1, 2, 4, 8 and so on."""
-    labels = [_edge_label(value) for *_, value in graph.edges(data=key)]
+    values = (_label(value) for *_, value in graph.edges(data=key))
+    # A bond of order 1.5 is a kind like any other.
+    labels = [value if isinstance(value, _LABEL_TYPES) else str(value) for value in values]
     if key != COUNT:
         return labels
     return [1 << x.bit_length() - 1 if isinstance(x, int) and x > 0 else x for x in labels]
 
 
-def _edge_label(value: Any) -> Label | None:
-    """A bond of order 1.5 is a kind like any other."""
-    try:
-        return _label(value)
-    except ValueError:
-        return str(value)
-
-
-def _label(value: Any) -> Label | None:
-    if value is None or type(value) is int or isinstance(value, str):
-        return value
+def _label(value: Any) -> Any:
+    """The value, with a whole number of any type as an int, and NaN, a gap in pandas, as None."""
     value = value.item() if getattr(value, "ndim", None) == 0 else value
-    if isinstance(value, str):
-        return value
-    if isinstance(value, int | float) and value % 1 == 0:
+    if isinstance(value, bool | float) and value % 1 == 0:
         return int(value)
-    if isinstance(value, float) and math.isnan(value):  # a gap in a pandas column
-        return None
-    raise ValueError
+    return None if isinstance(value, float) and math.isnan(value) else value
 
 
 def _feature_moments(graphs: Sequence[nx.Graph], key: str) -> tuple[list[float], list[float]]:

@@ -10,8 +10,8 @@ import networkx as nx
 import numpy as np
 
 from cotgraph.arrays import Integers
-from cotgraph.ddgae.data.inputs import MAX_NODES, OUTCOME, from_edge_index
-from cotgraph.ddgae.files.text import Entry, files_beside, numbered_lines, read_text
+from cotgraph.ddgae.data.inputs import from_row
+from cotgraph.ddgae.files.text import Entry, files_beside, numbered_lines, parsing, read_text
 from cotgraph.errors import CotgraphError
 
 logger = logging.getLogger(__name__)
@@ -187,31 +187,27 @@ def read_ogb(sizes_file: Entry) -> list[nx.Graph]:
     edge_counts.with_rows(len(sizes.lines), "graphs")
     for table in (sizes, edge_counts):
         table.refuse(table.integers() < 0, "a count cannot be negative.")
-    sizes.refuse(sizes.values > MAX_NODES, f"over the limit of {MAX_NODES:,} nodes in a graph.")
 
-    def by_graph(name: str, counts: Table, things: str) -> list[Any]:
-        if name not in files:
-            return [None] * len(counts.lines)
-        table = read_table(files[name], 2 if name == "edge.csv" else None)
-        table.with_rows(counts.integers().sum(), things)
-        if name == "edge.csv":
-            limits = sizes.values.repeat(counts.integers()[:, 0], axis=0)
-            outside = (table.integers() < 0) | (table.values >= limits)
-            table.refuse(outside, "no such node. Each graph numbers its own from 0.")
-        return list(np.split(table.values, counts.integers().cumsum()[:-1]))
+    def by_graph(name: str, counts: Table, things: str) -> list[np.ndarray]:
+        table = read_table(files[name]).with_rows(counts.integers().sum(), things)
+        return np.split(table.values, counts.integers().cumsum()[:-1])
 
     edges = by_graph("edge.csv", edge_counts, "edges")
-    features = by_graph("node-feat.csv", sizes, "nodes")
-    edge_values = by_graph("edge-feat.csv", edge_counts, "edges")
-    rows = zip(sizes.integers()[:, 0].tolist(), edges, features, edge_values, strict=False)
-    graphs = [from_edge_index(*row, directed=False) for row in rows]
+    columns: dict[str, Any] = {"num_nodes": sizes.integers()[:, 0].tolist()}
+    columns["edge_index"] = [pairs.T for pairs in edges]
+    if "node-feat.csv" in files:
+        columns["x"] = by_graph("node-feat.csv", sizes, "nodes")
+    if "edge-feat.csv" in files:
+        columns["edge_attr"] = by_graph("edge-feat.csv", edge_counts, "edges")
     if file := files.get("graph-label.csv"):
-        outcomes = read_table(file, gaps=True).with_rows(len(graphs), "graphs")
+        rows = read_table(file, gaps=True).with_rows(len(sizes.lines), "graphs").values.tolist()
         are_floats = "." in read_text(file)
-        for graph, values in zip(graphs, outcomes.values.tolist(), strict=True):
-            graph.graph[OUTCOME] = [x if are_floats or x % 1 else int(x) for x in values]
-    for graph, line in zip(graphs, sizes.lines, strict=True):
-        graph.graph["read_from"] = f"{sizes_file}, line {line}"
+        columns["y"] = [[x if are_floats or x % 1 else int(x) for x in row] for row in rows]
+    graphs = []
+    for index, line in enumerate(sizes.lines):
+        with parsing(place := f"{sizes_file}, line {line}", "OGB", "Check its edges in edge.csv."):
+            graphs.append(from_row({k: v[index] for k, v in columns.items()}, undirected=True))
+        graphs[-1].graph["read_from"] = place
     # Where features are codes, the first is the node's kind: for a molecule, the element.
     nodes = [data for graph in graphs for data in graph.nodes.values() if "features" in data]
     if all(node["features"][0] % 1 == 0 for node in nodes):

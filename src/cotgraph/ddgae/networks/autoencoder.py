@@ -47,6 +47,13 @@ class Autoencoder(nn.Module):
             else MatrixDecoder(schema, as_published=self.as_published)
         )
 
+    @classmethod
+    def seeded(cls, schema: Schema, architecture: Architecture, seed: int) -> Self:
+        """With the first weights that this seed gives. The caller's generator is left as it was."""
+        with torch.random.fork_rng(devices=[]):
+            torch.default_generator.manual_seed(seed)
+            return cls(schema, architecture)
+
     @property
     def device(self) -> torch.device:
         return next(self.parameters()).device
@@ -87,7 +94,8 @@ class Readout(nn.Module):
 
     def forward(self, readings: Tensor) -> Tensor:
         # Row by row, for the same reason that graphs are read one at a time.
-        return torch.stack([(row - self.mean) @ self.matrix for row in readings]).float()
+        rows = [(row - self.mean) @ self.matrix for row in readings]
+        return torch.stack(rows).float() if rows else readings
 
     def encodings(self, embeddings: Tensor) -> Tensor:
         """Undo the map, and keep the encoder's half."""
