@@ -273,9 +273,9 @@ def test_a_bad_file_is_named(tmp_path, files, message):
         read_graphs(written(tmp_path, files))
 
 
-def test_a_title_above_an_edge_lists_header_is_passed_over(tmp_path):
+def test_a_title_above_an_edge_lists_header_and_its_totals_are_passed_over(tmp_path):
     path = tmp_path / "edges.csv"
-    path.write_text("sep=,\nBonds of 2024,,\n,,\nsource,target,label\na,b,single\n")
+    path.write_text("sep=,\nBonds of 2024,,\n,,\nsource,target,label\na,b,single\nTotal,1,1\n")
     (graph,) = read_graphs(path)
     assert list(graph.edges(data="label")) == [("a", "b", "single")]
     path.write_text("a\nb,c\n")

@@ -32,6 +32,8 @@ def read_edge_list(file: Entry) -> list[nx.Graph]:
     separator = next((mark for mark in "\t;," if mark in last), " ")
     lines = _below_titles(lines, separator)
     header = _header(_split(lines[0][1], separator))
+    if header and re.match(r"\W*(grand )?totals?\b(?![ _-]?\w)", lines[-1][1], re.IGNORECASE):
+        logger.warning(f"{file}, line {lines.pop()[0]} is a row of totals, so it is left out.")
     # Words above a column of numbers would otherwise become nodes.
     first, *rest = ("".join(_split(line, separator)[:1]) for _, line in lines[:_LINES_TO_JUDGE_BY])
     if not header and not first.isdecimal() and "".join(rest).isdecimal():

@@ -26,6 +26,7 @@ def parsing(place: object, kind: str, remedy: str = "Mend or export it again.") 
         yield
     except (*_FAULTS, RecursionError) as error:
         problem = f"{error} is missing or unknown" if isinstance(error, KeyError) else error
+        problem = str(problem).replace(": line 1 column", " at column")  # The place has the line.
         raise CotgraphError(f"{place}: not valid {kind} ({problem}). {remedy}") from None
 
 
