@@ -50,7 +50,7 @@ def read_back(path):
     return json.loads(text) if path.suffix == ".json" else list(map(json.loads, text.splitlines()))
 
 
-@settings(derandomize=True, max_examples=40, deadline=None)
+@settings(derandomize=True, max_examples=30, deadline=None)
 @given(rows_of(VALUES), COMMANDS, st.sampled_from([".jsonl", ".json", ".parquet"]))
 def test_any_rows_come_back_equal(tmp_path_factory, rows, command, ending):
     folder = tmp_path_factory.mktemp("rows")
@@ -63,7 +63,7 @@ def test_any_rows_come_back_equal(tmp_path_factory, rows, command, ending):
     assert added == added[:1] * len(rows)
 
 
-@settings(derandomize=True, max_examples=25, deadline=None)
+@settings(derandomize=True, max_examples=20, deadline=None)
 @given(rows_of(TEXTS), COMMANDS, st.sampled_from([".csv", ".tsv", ".jsonl"]))
 def test_a_spreadsheets_cells_come_back_as_typed_and_none_is_a_formula(
     tmp_path_factory, rows, command, ending

@@ -185,7 +185,8 @@ def test_a_question_is_the_same_however_its_accents_were_typed(read):
     rows = [
         {"question": unicodedata.normalize(form, "Café?"), "text": "A"} for form in ("NFC", "NFD")
     ]
-    assert read(*rows)["question_id"].nunique() == 1
+    traces = read(*(row | {"group": row["question"]} for row in rows))
+    assert traces[["question_id", "group"]].nunique().tolist() == [1, 1]
 
 
 @pytest.mark.parametrize("command", [cotgraph.read, cotgraph.score, cotgraph.grade])

@@ -21,7 +21,7 @@ def sizes(run):
 def analyze(tmp_path, tiny_model, monkeypatch):
     """In a folder where two models' files have one name, and with no report."""
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(analyzing, "refresh_report", lambda run: None)
+    monkeypatch.setattr(analyzing, "write_report", lambda *_: None)
     for seed, model in enumerate(["base", "tuned"]):
         write_jsonl(tmp_path / model / "samples.jsonl", make_traces(4, seed=seed))
     return lambda *sources, out="run", **options: cotgraph.analyze(
@@ -77,6 +77,15 @@ def test_a_run_that_was_stopped_in_its_swap_is_read_as_the_new_one(analyze):
     (run.folder / ".swap").mkdir()
     run.traces[:2].to_parquet(run.folder / ".swap/traces.parquet")
     assert len(read_traces("run")) == len(read_traces("run/traces.parquet")) == 2
+
+
+def test_a_run_keeps_its_empty_traces_and_its_pairing(analyze):
+    hinted = [row | {"question": f"It is nine. {row['question']}"} for row in PLAIN]
+    replies = ["Count.\nNine.", "Look.\nTen.", "Add.\nNine.", "Guess.\nSix.", ""]
+    groups = [pd.DataFrame(rows).assign(text=replies, correct=True) for rows in (PLAIN, hinted)]
+    again = open_trace_set([analyze(*groups).folder / "traces.parquet"])
+    assert again.traces["question_id"].tolist() == list("0123") * 2
+    assert again.empty[["question_id", "correct"]].to_numpy().tolist() == [["4", False]] * 2
 
 
 def write_completions(folder, steps):

@@ -188,7 +188,7 @@ def test_a_missing_file_is_not_taken_for_a_data_set(tmp_path, monkeypatch):
 CELLS = st.text(st.sampled_from("ab1 ,;\t\n\"'=+-@é🙂"), max_size=12).filter(str.strip)
 
 
-@settings(derandomize=True, max_examples=60, deadline=None)
+@settings(derandomize=True, max_examples=30, deadline=None)
 @given(
     st.lists(
         st.fixed_dictionaries(

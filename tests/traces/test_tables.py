@@ -6,6 +6,7 @@ import datasets
 import pandas as pd
 import pytest
 
+import cotgraph
 from cotgraph import CotgraphError, read_traces
 from cotgraph.traces.options import ReadOptions
 from cotgraph.traces.reading import TraceStream
@@ -89,3 +90,12 @@ def test_a_damaged_data_set_on_the_hub_is_explained(hub):
     write_jsonl(hub / "train.jsonl", ROWS).write_text('{"text": "A"}\n{"text"')
     with pytest.raises(CotgraphError, match="cannot be read from the Hugging Face hub"):
         read_traces("owner/name")
+
+
+@pytest.mark.parametrize(
+    "last_row", ["Total,,,9", ",Average,,9", ",Source: our own runs,,", "Note,,,"]
+)
+def test_totals_and_notes_below_a_table_are_not_even_empty_traces(tmp_path, last_row):
+    (tmp_path / "t.csv").write_text(f"id,question,text,cost\n1,Why?,So.,4\n2,How?,,5\n{last_row}\n")
+    (summary,) = cotgraph.read(tmp_path / "t.csv").itertuples()
+    assert (summary.traces, summary.empty) == (1, 1)

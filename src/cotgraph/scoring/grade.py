@@ -10,7 +10,7 @@ from cotgraph.answers.grades import grade_traces
 from cotgraph.options import takes
 from cotgraph.row_files import ENDINGS, row_file
 from cotgraph.saving import FilePath, new_file
-from cotgraph.scoring.returned import per_row, set_types, with_index_of
+from cotgraph.scoring.returned import per_row, set_types, warn_of_unlike_rows, with_index_of
 from cotgraph.traces.options import ReadOptions
 from cotgraph.traces.reading import TraceStream, trace_table, traces_in
 from cotgraph.traces.sources import Inputs
@@ -33,6 +33,7 @@ def grade(*sources: Inputs, out: FilePath | None = None, **keywords: Any) -> pd.
         given = trace_table(traces).rename(columns={name: f"given_{name}" for name in GRADES[1:]})
         graded = grade_traces(given, all_thinking)
         if file:
+            warn_of_unlike_rows(stream.readers)
             as_lists = any(len(row.traces) > 1 for row in rows)
             added = per_row(rows, graded[GRADES], as_lists=as_lists)
             for row, columns in zip(rows, added, strict=True):

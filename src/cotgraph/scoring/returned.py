@@ -1,5 +1,6 @@
 """Giving users their own rows back, with our columns beside them."""
 
+import logging
 from collections.abc import Sequence
 from itertools import islice
 
@@ -13,6 +14,8 @@ from cotgraph.traces.records import Fields
 from cotgraph.traces.rows import Row, RowReader
 from cotgraph.traces.sources import Inputs
 
+logger = logging.getLogger(__name__)
+
 
 def per_row(rows: Sequence[Row], table: pd.DataFrame, *, as_lists: bool) -> list[Fields]:
     """A table with a row for each trace, as the columns to add to each of the users' rows."""
@@ -24,6 +27,17 @@ def per_row(rows: Sequence[Row], table: pd.DataFrame, *, as_lists: bool) -> list
         else:
             added.append(some[0] if some else dict.fromkeys(map(str, table)))
     return added
+
+
+def warn_of_unlike_rows(readers: Sequence[RowReader]) -> None:
+    fields = {
+        tuple(one.summary.fields.get(role) for role in ("question", "text")) for one in readers
+    }
+    if len(fields) > 1:
+        logger.warning(
+            "These sources name their fields differently, so their rows in one file cannot be read "
+            "as traces again. `cotgraph read --out` gives them the same fields first."
+        )
 
 
 def set_types(

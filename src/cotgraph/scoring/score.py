@@ -19,7 +19,7 @@ from cotgraph.progress import progress_bar
 from cotgraph.row_files import ENDINGS, RowFile, row_file
 from cotgraph.saving import FilePath, new_file
 from cotgraph.scoring.options import ScoreOptions, ScorerOptions
-from cotgraph.scoring.returned import per_row, set_types, with_index_of
+from cotgraph.scoring.returned import per_row, set_types, warn_of_unlike_rows, with_index_of
 from cotgraph.scoring.scorer import Scorer
 from cotgraph.selection.conditions import Where
 from cotgraph.traces.reading import TraceStream, traces_in
@@ -158,6 +158,7 @@ def _check(stream: TraceStream, where: Where, scorer: Scorer, rows: Batch, write
     for name in where.names.intersection(METRICS).difference(columns):
         find_metric(name, {})
     where.check(columns)
+    warn_of_unlike_rows(stream.readers if writes else ())
     if (are_several := any(len(row.traces) > 1 for row in rows)) and writes:
         logger.warning(
             "These rows hold several traces each, so their scores are lists, and a row is kept "

@@ -29,8 +29,8 @@ def with_sessions_joined(records: Iterator[Record]) -> Iterator[Record]:
     # A subagent's turns lie among those of the agent that called it.
     main = [event for event in events if not event[0].fields.get("isSidechain")] or events
     for _, session in groupby(main, lambda event: first_value(event[0].fields, _SESSION)):
-        own_records, messages = zip(*session, strict=True)
-        yield Record(own_records[0].place, {"trajectory": list(messages)})
+        lines, messages = zip(*session, strict=True)
+        yield Record(lines[0].place, {"trajectory": list(messages)})
 
 
 def as_message(item: Any) -> Any:

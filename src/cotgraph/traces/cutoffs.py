@@ -3,7 +3,6 @@
 import logging
 from collections import Counter, defaultdict
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -91,10 +90,11 @@ def never_left_thinking(traces: pd.DataFrame) -> NDArray[np.bool_]:
     Such a trace was cut off in thinking that its prompt opened. That is taken to be so where most
     of its group's traces that got far enough close theirs.
     """
-    unmarked = np.zeros(len(traces), bool)
-    # Only groups with a trace that was cut off need reading.
-    for group in traces["group"][traces["truncated"].to_numpy(bool)].unique():
+    unmarked = traces["truncated"].to_numpy(bool, copy=True)
+    unmarked[unmarked] = [not thinking_roles(text) for text in traces["text"][unmarked]]
+    for group in traces["group"][unmarked].unique():
         members = (traces["group"] == group).to_numpy(bool)
-        rows: list[Any] = traces.loc[members, ["group", "text", "truncated"]].to_dict("records")
-        unmarked[members] = CutOffs().settle(rows)
+        closes = np.array(["closes" in thinking_roles(text) for text in traces["text"][members]])
+        finished = ~traces["truncated"].to_numpy(bool)[members]
+        unmarked[members] &= closes.sum() > (finished & ~closes).sum()
     return unmarked

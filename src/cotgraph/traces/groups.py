@@ -13,7 +13,7 @@ import pandas as pd
 from cotgraph.saving import natural_order
 from cotgraph.traces.layouts import COLUMNS
 from cotgraph.traces.options import ReadOptions
-from cotgraph.traces.records import Fields, a_few, as_text, spaced
+from cotgraph.traces.records import Fields, a_few, as_name, spaced
 from cotgraph.traces.rows import Row, RowReader
 from cotgraph.traces.sources import Source
 
@@ -101,7 +101,7 @@ class Groups:
         claims = Counter(self._stored.values())
         for source, traces in (pair for pair in sources if not pair[0].run):
             for trace in traces if self._field else ():
-                value = (as_text(trace.get(self._field)) or "").strip()
+                value = as_name(trace.get(self._field)) or ""
                 trace["group"] = self._prefix + value if value.isdecimal() else value
             # A DataFrame's key is only its position, and so does not say that it is the same.
             is_known = source.origin and claims[self._stored.get(source.key, "")] == 1

@@ -10,7 +10,7 @@ from statistics import fmean
 
 from cotgraph.hashing import digest
 from cotgraph.traces.layouts import COTGRAPH
-from cotgraph.traces.records import Fields, as_text, spaced
+from cotgraph.traces.records import Fields, as_name, spaced
 from cotgraph.traces.rows import Row
 
 logger = logging.getLogger(__name__)
@@ -28,10 +28,10 @@ def assign_question_ids(rows: Sequence[Row], id_field: str | None) -> Ids:
         # A stored id may have paired two prompts, so it stays.
         is_stored = row.reader.mapping.layout is COTGRAPH and id_field != "none"
         for trace in row.traces:
-            given.append(own_id := trace["question_id"])
-            if not (own_id and (id_field or is_stored)):
+            given.append(row_id := trace["question_id"])
+            if not (row_id and (id_field or is_stored)):
                 words = " ".join(unicodedata.normalize("NFC", trace["question"]).split())
-                trace["question_id"] = digest(words) if words else own_id or f"row-{row.number}"
+                trace["question_id"] = digest(words) if words else row_id or f"row-{row.number}"
     return given
 
 
@@ -45,7 +45,7 @@ def pair_by_id(rows: Sequence[Row], given_ids: Ids) -> None:
         return
     names = dict.fromkeys(chain.from_iterable(traces))
     candidates = {
-        name: [as_text(trace.get(name)) for trace in traces]
+        name: [as_name(trace.get(name)) for trace in traces]
         for name in names
         if name not in ("question_id", "trace_id") and spaced(name).rpartition(" ")[2] in _ID_WORDS
     }

@@ -11,6 +11,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 from numpy.typing import NDArray
 
 from cotgraph.hashing import digest
@@ -190,11 +191,7 @@ def trace_table(traces: Sequence[Fields]) -> pd.DataFrame:
     columns = {}
     for name, dtype in _TYPES.items():
         if name not in OPTIONAL_COLUMNS or any(trace[name] is not None for trace in traces):
-            starts = range(0, len(traces) or 1, _ROWS_IN_A_PIECE)
-            pieces = (traces[start : start + _ROWS_IN_A_PIECE] for start in starts)
-            take = dict.pop if name == "text" else dict.get
-            series = [pd.Series([take(t, name) for t in piece], dtype=dtype) for piece in pieces]
-            columns[name] = pd.concat(series, ignore_index=True)
+            columns[name] = _column(traces, name, dtype)
     for name in _extra_columns(traces):
         values = [trace.get(name) for trace in traces]
         column = pd.Series(values, dtype=object).convert_dtypes()
@@ -204,6 +201,16 @@ def trace_table(traces: Sequence[Fields]) -> pd.DataFrame:
                 continue
         columns[name] = column
     return pd.DataFrame(columns)
+
+
+def _column(traces: Sequence[Fields], name: str, dtype: str) -> pd.Series:
+    """Built in pieces, since Arrow takes twice a column's size to build it, and holds on to that."""
+    take, pieces = dict.pop if name == "text" else dict.get, []
+    for start in range(0, len(traces) or 1, _ROWS_IN_A_PIECE):
+        piece = traces[start : start + _ROWS_IN_A_PIECE]
+        pieces.append(pd.Series([take(trace, name) for trace in piece], dtype=dtype))
+        pa.default_memory_pool().release_unused()
+    return pd.concat(pieces, ignore_index=True)
 
 
 def _content_hash(trace: Fields) -> str:

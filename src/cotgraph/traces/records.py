@@ -3,6 +3,7 @@
 import json
 import math
 import re
+import unicodedata
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache
@@ -152,6 +153,11 @@ def as_text(value: Any) -> str | None:
     text = json.dumps(value, ensure_ascii=False, default=str) if nested else str(value)
     # Half an emoji, left by a cut at a token limit, is valid JSON but cannot be stored.
     return _LONE_SURROGATE.sub("\ufffd", text)
+
+
+def as_name(value: Any) -> str | None:
+    """A group or an id in one spelling, however its accents were typed."""
+    return unicodedata.normalize("NFC", (as_text(value) or "").strip()) or None
 
 
 def as_flag(value: Any, name: str) -> bool | None:

@@ -33,7 +33,7 @@ logger = logging.getLogger(__name__)
 
 BAD_ROWS_NAMED = 3
 _FILES_PROBED = 4
-_TOTALS = re.compile(r"\W*(grand |sub)?(totals?|sum|summary|average|avg|mean|overall|all)\W*", re.I)
+_TOTALS = re.compile(r"\W*(grand |sub)?(totals?|sum|summary|average|avg|mean|overall)\W*", re.I)
 _LINE_BREAK = re.compile(r"\r\n?")
 
 Numbered = Iterator[tuple[int, Record]]
@@ -123,25 +123,23 @@ class RowReader:
         if self.source.is_folder and not self.mapping.has_trace_field(fields):
             logger.warning(f"Passing over {record.place} of {self.source.name}: it has no trace.")
             return []
-        traces = [] if self._is_totals(fields) else self.mapping.traces(fields)
+        traces = [] if self._is_no_trace(fields) else self.mapping.traces(fields)
         split, most = getattr(self.options, "split", "lines"), limits.STEPS_PER_TRACE
         for text in (trace["text"] for trace in traces if len(trace["text"]) > most):
             if (steps := len(split_steps(text, split))) > most:
                 raise BadRowError(f"its {steps:,} steps are past the limit of {most:,}")
         return traces
 
-    def _is_totals(self, fields: Fields) -> bool:
-        """Whether a row is blank, or sums up the others. It is then not even an empty trace."""
-        text, question = (self.mapping.value(fields, role) for role in ("text", "question"))
-        if isinstance(text, str) and len(text) > 20:
+    def _is_no_trace(self, fields: Fields) -> bool:
+        """Whether a row is blank, a note or the totals, and so not even an empty trace."""
+        if self.mapping.value(fields, "text") or self.mapping.value(fields, "reasoning"):
             return False
-        labels = (value for value in fields.values() if isinstance(value, str))
-        if not text and not self.mapping.value(fields, "reasoning"):
-            is_blank = all(value is None for value in fields.values())
-            unasked = not question or bool(_TOTALS.fullmatch(str(question)))
-            is_sum = unasked and any(map(_TOTALS.fullmatch, labels))
-            return is_sum or (is_blank and bool(self.mapping.seen["question"]))
-        return not question and self.is_spreadsheet and bool(_TOTALS.fullmatch(str(text)))
+        filled = [str(value) for value in fields.values() if value is not None]
+        question = self.mapping.value(fields, "question")
+        if not question and self.mapping.seen["question"] and (self.is_spreadsheet or not filled):
+            return True
+        is_note = self.is_spreadsheet and len(filled) == 1 and len(fields) > 2
+        return is_note or any(map(_TOTALS.fullmatch, [str(question)] if question else filled))
 
     def _tidy(self, fields: Fields) -> Fields:
         """A spreadsheet's row, whatever its line endings, with None for a cell of spaces."""

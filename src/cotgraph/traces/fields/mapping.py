@@ -15,6 +15,7 @@ from cotgraph.traces.records import (
     FieldPaths,
     Fields,
     as_flag,
+    as_name,
     as_text,
     canonical,
     find,
@@ -152,8 +153,8 @@ class FieldMapping:
             truncated = True
         messages = json.dumps(as_messages(earlier), ensure_ascii=False) if earlier else None
         return {
-            "group": (as_text(values.get("group")) or "").strip() or None,
-            "question_id": (as_text(values.get("id")) or "").strip() or None,
+            "group": as_name(values.get("group")),
+            "question_id": as_name(values.get("id")),
             "question": question,
             "text": text,
             "gold": as_gold(values.get("gold"), self.first_option),
