@@ -98,20 +98,20 @@ def test_a_row_of_several_traces_is_kept_if_all_pass(tmp_path):
     assert [row["has_loop"] for row in rows_in(tmp_path / "kept.jsonl")] == [[False] * 2, [False]]
 
 
-@pytest.mark.parametrize("part", ["all", "thinking", "reply"])
-def test_the_values_are_a_runs(tmp_path, tiny_model, part):
+def test_the_values_are_a_runs(tmp_path, tiny_model):
     rows = [
         row | {"text": row["text"] + "\n</think>\nThe answer is 3." * (n > 0)}
         for n, row in enumerate(make_traces(6))
     ]
     source = write_jsonl(tmp_path / "rows.jsonl", rows)
     run = cotgraph.analyze(source, out=tmp_path / "run", model=tiny_model, k=5)
-    expected = cotgraph.export(run, out=tmp_path / "graphs.jsonl", part=part)
-    table = cotgraph.score(source, run=run, part=part, where="steps > 0").query("passes")
-    assert len(table) == 6 - (part == "reply")  # The first never left its thinking.
-    names = table.columns.intersection(expected.columns)
-    assert {"diameter", "words"} < set(names)
-    pd.testing.assert_frame_equal(table[names].reset_index(drop=True), expected[names])
+    for part in ("all", "thinking", "reply"):
+        expected = cotgraph.export(run, out=tmp_path / f"{part}.jsonl", part=part)
+        table = cotgraph.score(source, run=run, part=part, where="steps > 0").query("passes")
+        assert len(table) == 6 - (part == "reply")  # The first never left its thinking.
+        names = table.columns.intersection(expected.columns)
+        assert {"diameter", "words"} < set(names)
+        pd.testing.assert_frame_equal(table[names].reset_index(drop=True), expected[names])
 
 
 def test_several_processes_give_the_same_rows_with_no_torch_and_no_main_guard(tmp_path):

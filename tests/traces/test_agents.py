@@ -1,6 +1,8 @@
 """All of an agent's turns are one trace, in which the tools' words are no steps."""
 
 import json
+import shutil
+from pathlib import Path
 
 import pandas as pd
 import pytest
@@ -157,3 +159,12 @@ def test_worked_examples_in_the_prompt_are_earlier_turns_and_no_trace():
 def test_the_last_turn_says_how_an_episode_ended(assert_reads):
     turns = [ASK, FIRST | {"finish_reason": "tool_calls"}, LAST | {"finish_reason": "length"}]
     assert_reads({"messages": turns}, {"truncated": True})
+
+
+def test_a_folder_of_sessions_is_one_group_less_those_that_never_began(tmp_path, caplog):
+    log = Path(__file__).parent / "cases/claude-code-session.jsonl"
+    for name in "bcd":
+        shutil.copy(log, tmp_path / f"{name}.jsonl")
+    (tmp_path / "a.jsonl").write_text("".join(log.read_text().splitlines(keepends=True)[:3]))
+    assert read_traces(tmp_path)["group"].tolist() == [tmp_path.name] * 3
+    assert "no trace is in a.jsonl" in caplog.text

@@ -1,4 +1,7 @@
+import copy
 import json
+import random
+from contextlib import suppress
 from pathlib import Path
 
 import pytest
@@ -232,3 +235,19 @@ def test_a_failed_batch_request_is_a_bad_row_whose_message_is_not_repeated(read)
         CotgraphError, match=r"line 1: it records a request that failed \(bad_key\)"
     ):
         read(row)
+
+
+def test_a_damaged_row_is_read_or_refused_and_never_a_crash(read):
+    def places(value):
+        for key in list(value) if isinstance(value, dict) else range(len(value)):
+            yield value, key
+            yield from places(value[key]) if isinstance(value[key], dict | list) else ()
+
+    chance, readable = random.Random(0), 0
+    for path in sorted(set(CASES.glob("*.jsonl")) - {CASES / "broken-line.jsonl"}):
+        rows = [json.loads(line) for line in path.read_text().splitlines()]
+        holder, key = chance.choice(list(places(rows)))
+        holder[key] = copy.copy(chance.choice([None, "", "user", 1, 2.5, True, [], {}, [{}]]))
+        with suppress(CotgraphError):
+            readable += not read(*rows).empty
+    assert readable > 50

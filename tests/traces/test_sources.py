@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 
 import cotgraph
 from cotgraph import CotgraphError, limits, read_traces
-from cotgraph.traces.containers import json_files
+from cotgraph.traces import files
 from tests.tiny import write_jsonl
 
 ROWS = [
@@ -93,7 +93,7 @@ def test_a_very_long_cell(saved):
 
 
 def test_an_array_is_read_across_chunks_and_faults_keep_their_line(saved, monkeypatch):
-    monkeypatch.setattr(json_files, "_CHUNK", 7)
+    monkeypatch.setattr(files, "_CHUNK", 7)
     text = json.dumps(ROWS * 3, indent=1)
     assert read_traces(saved("t.json", text))["text"].tolist() == [row["text"] for row in ROWS * 3]
     with pytest.raises(CotgraphError, match="line 12: it is not valid JSON"):

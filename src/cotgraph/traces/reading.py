@@ -19,16 +19,21 @@ from cotgraph.options import takes
 from cotgraph.row_files import ENDINGS, write_table
 from cotgraph.saving import FilePath, new_file
 from cotgraph.text.steps import split_steps
-from cotgraph.traces.containers.spreadsheets import typed_column
 from cotgraph.traces.cutoffs import CutOffs
 from cotgraph.traces.fields.mapping import OPTIONAL_COLUMNS
-from cotgraph.traces.groups import Groups, in_numeric_order, suggest_grouping
+from cotgraph.traces.groups import (
+    Groups,
+    assign_question_ids,
+    in_numeric_order,
+    pair_by_id,
+    suggest_grouping,
+)
 from cotgraph.traces.layouts import COLUMNS
 from cotgraph.traces.options import ReadOptions, StepOptions
-from cotgraph.traces.pairing import assign_question_ids, pair_by_id
 from cotgraph.traces.records import Fields, a_few, as_text
 from cotgraph.traces.rows import Row, RowReader, SourceSummary, open_readers
 from cotgraph.traces.sources import Inputs, find_sources
+from cotgraph.traces.spreadsheets import typed_column
 
 logger = logging.getLogger(__name__)
 
@@ -119,8 +124,12 @@ class TraceStream:
             block.append(row)
         block = self._settled(block, is_everything)
         self._cut_offs.warn_of_likely_ones()
-        for summary in (reader.summary for reader in self.readers if reader.summary.skipped):
-            logger.warning(f"{summary.source}: {summary.skipped:,} rows were skipped.")
+        for reader in self.readers:
+            name, skipped = reader.source.name, reader.summary.skipped
+            if skipped:
+                logger.warning(f"{name}: {skipped:,} rows were skipped.")
+            if reader.passed_over:
+                logger.warning(f"{name}: no trace is in {a_few(reader.passed_over)}.")
         yield from block
 
     def _settled(self, rows: list[Row], is_everything: bool) -> list[Row]:
@@ -204,7 +213,7 @@ def trace_table(traces: Sequence[Fields]) -> pd.DataFrame:
 
 
 def _column(traces: Sequence[Fields], name: str, dtype: str) -> pd.Series:
-    """Built in pieces, since Arrow takes twice a column's size to build it, and holds on to that."""
+    """A column, built in pieces since Arrow takes twice its size to do so, and keeps that."""
     take, pieces = dict.pop if name == "text" else dict.get, []
     for start in range(0, len(traces) or 1, _ROWS_IN_A_PIECE):
         piece = traces[start : start + _ROWS_IN_A_PIECE]

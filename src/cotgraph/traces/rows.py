@@ -16,15 +16,15 @@ from cotgraph import limits
 from cotgraph.errors import CotgraphError
 from cotgraph.hashing import digest
 from cotgraph.text.steps import split_steps
-from cotgraph.traces.containers.files import is_spreadsheet
 from cotgraph.traces.fields.detection import (
     ROWS_TO_CHOOSE_FROM,
     NoTraceFieldError,
     choose_mapping,
     expected_names,
+    inner_rows,
 )
-from cotgraph.traces.fields.nesting import inner_rows
-from cotgraph.traces.fields.notices import notices
+from cotgraph.traces.fields.reasoning import notices
+from cotgraph.traces.files import is_spreadsheet
 from cotgraph.traces.options import ReadOptions
 from cotgraph.traces.records import BadRowError, FieldPaths, Fields, Record, as_text, find
 from cotgraph.traces.sources import Source, folder_source
@@ -77,6 +77,8 @@ class RowReader:
         self.source, self.options = source, options
         self.summary = SourceSummary(source.name)
         self.is_spreadsheet = bool(source.path and is_spreadsheet(source.path))
+        self.passed_over: list[str] = []
+        """The files of a folder that hold no trace."""
         self._places: FieldPaths = ()
         opening = self._opening()
         if not opening:
@@ -121,7 +123,7 @@ class RowReader:
     def _traces(self, record: Record) -> list[Fields]:
         fields = self._tidy(record.fields)
         if self.source.is_folder and not self.mapping.has_trace_field(fields):
-            logger.warning(f"Passing over {record.place} of {self.source.name}: it has no trace.")
+            self.passed_over.append(record.place.partition(",")[0])
             return []
         traces = [] if self._is_no_trace(fields) else self.mapping.traces(fields)
         split, most = getattr(self.options, "split", "lines"), limits.STEPS_PER_TRACE
@@ -209,17 +211,16 @@ def _with_folders_joined(sources: Sequence[Source], options: ReadOptions) -> lis
         # A few files that the user names one by one are meant as groups, however small.
         if len(files) > (1 if files[0].is_in_folder else _FILES_PROBED):
             probed = files[:: math.ceil(len(files) / _FILES_PROBED)]
-            counts = [count for source in probed if (count := _rows_in(source, options))]
-            if len(counts) > 1 and max(counts) == 1:
+            counts = filter(None, (_rows_in(source, options) for source in probed))
+            first = next(counts, 0)
+            if first == 1 and set(counts) == {1}:
                 joined |= dict.fromkeys(files, folder_source(folder, files))
     return list(dict.fromkeys(joined.get(source, source) for source in sources))
 
 
 def _rows_in(source: Source, options: ReadOptions) -> int:
     """0 for a file of settings, 1 for one row, and 2 for more."""
-    if len(list(islice(source.records(expected_names(options)), 2))) == 2:
-        return 2
     with suppress(CotgraphError):
-        rows = RowReader(source, options.model_copy(update={"limit": None})).rows()
-        return len(list(islice(rows, 2)))
+        reader = RowReader(source, options.model_copy(update={"limit": None}))
+        return len(list(islice(reader.rows(), 2)))
     return 0

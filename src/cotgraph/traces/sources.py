@@ -14,7 +14,7 @@ from cotgraph.errors import CotgraphError
 from cotgraph.hashing import digest
 from cotgraph.options import spread
 from cotgraph.saving import FilePath, locate, natural_order
-from cotgraph.traces.containers.files import (
+from cotgraph.traces.files import (
     ENDINGS_IN_WORDS,
     REPLY_ENDINGS,
     ending_of,

@@ -1,16 +1,25 @@
-"""A conversation to its question, the turns before that, and one text of all that follows."""
+"""A conversation or an agent's log to its question, the turns before, and a text of the rest."""
 
 import ast
 import json
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
+from itertools import chain, groupby, islice
 from typing import Any, Literal, NamedTuple
 
 from cotgraph.text.markers import find_markers
 from cotgraph.text.parts import join_reasoning
-from cotgraph.traces.agents import as_message
-from cotgraph.traces.records import BadRowError, Fields, as_text, canonical, find, key_for
+from cotgraph.traces.records import (
+    BadRowError,
+    Fields,
+    Record,
+    as_text,
+    canonical,
+    find,
+    first_value,
+    key_for,
+)
 from cotgraph.traces.replies import Block, blocks, keyword, names_reasoning, reasoning_text
 
 _SPEAKERS = {
@@ -37,6 +46,11 @@ _NAMES_SPEAKER = re.compile(r"""["'](?:role|from)["']\s*:""")
 _OBSERVATION = re.compile(r"\s*(?:observation:|<(?:observation|returncode|output)>)", re.IGNORECASE)
 _RESULT_TAGS = re.compile(r"</?tool_(?:call|response)>", re.IGNORECASE)
 
+_EVENTS_PROBED = 50
+_SESSION = ("session_id", "conversation_id")
+# What the Responses API lists beside its messages.
+_ITEM_TYPES = ("reasoning", "_call", "_call_output")
+
 
 class Turn(NamedTuple):
     speaker: str
@@ -61,7 +75,9 @@ def as_turns(value: Any) -> list[Turn] | None:
     if not isinstance(value, list):
         return None
     items = [_parsed(item) if isinstance(item, str) else item for item in value]
-    items = [message for item in items if (message := as_message(item)) is not None or item is None]
+    items = [
+        message for item in items if (message := _as_message(item)) is not None or item is None
+    ]
     if not any(map(speaker_of, items)):
         moves = [_move(item) for item in items if _is_move(item)]
         return moves if len(moves) == len(items) and any(map(_says_something, moves)) else None
@@ -210,3 +226,73 @@ def _exchange_at(turns: Sequence[Turn], asked: int | None) -> Exchange:
         return Exchange(list(turns[:asked]), turns[asked].text, list(turns[asked + 1 :]))
     first = next((at for at, turn in enumerate(turns) if turn.speaker != "system"), len(turns))
     return Exchange(list(turns[:first]), None, list(turns[first:]))
+
+
+def with_sessions_joined(records: Iterator[Record]) -> Iterator[Record]:
+    """The records or, if they are the events of a conversation, one record for it."""
+    opening = list(islice(records, _EVENTS_PROBED))
+    roles = {find(_logged_message(record.fields), "role") for record in opening}
+    records = chain(opening, records)
+    if not {"user", "assistant"} <= roles or any("question" in one.fields for one in opening):
+        yield from records
+        return
+    events = []
+    for record in records:
+        if record.fault:
+            yield record
+        elif message := _logged_message(record.fields):
+            events.append((record, message))
+    # A subagent's turns lie among those of the agent that called it.
+    main = [event for event in events if not event[0].fields.get("isSidechain")] or events
+    for _, session in groupby(main, lambda event: first_value(event[0].fields, _SESSION)):
+        lines, messages = zip(*session, strict=True)
+        yield Record(lines[0].place, {"trajectory": list(messages)})
+
+
+def _as_message(item: Any) -> Any:
+    """An event of OpenHands as a message, or None if it says nothing. Other items stay the same."""
+    if not isinstance(item, dict) or item.get("source") not in ("agent", "user", "environment"):
+        return item
+    if str(item.get("kind")).endswith("Event"):
+        return _from_sdk(item)
+    if isinstance(item.get("observation"), str) and "content" in item:
+        is_result = item["observation"] not in ("recall", "agent_state_changed", "think", "null")
+        return {"role": "tool", "content": item["content"]} if is_result else None
+    if not isinstance(arguments := item.get("args"), dict):
+        return item
+    role, action = "user" if item["source"] == "user" else "assistant", item.get("action")
+    if action in ("system", "message"):
+        return {
+            "role": role if action == "message" else action,
+            "content": arguments.get("content"),
+        }
+    if item["source"] != "agent":
+        return None
+    message = {"role": role, "thinking": arguments.get("thought")}
+    if action in ("finish", "think"):
+        return message | {"content": arguments.get("final_thought") or ""}
+    call = {name: value for name, value in arguments.items() if name != "thought"}
+    return message | {"content": "", "tool_calls": [{"name": action, "arguments": call}]}
+
+
+def _from_sdk(event: Fields) -> Fields | None:
+    if event["kind"] == "SystemPromptEvent":
+        return {"role": "system", "content": event.get("system_prompt")}
+    if event["kind"] == "ActionEvent":
+        said = {"role": "assistant", "reasoning_content": event.get("reasoning_content")}
+        if event.get("tool_name") == "finish":
+            return said | {"content": [event.get("thought"), find(event, "action.message")]}
+        return said | {"content": event.get("thought"), "tool_calls": event.get("tool_call")}
+    if result := first_value(event, ("observation.content", "observation.output", "error")):
+        return None if event.get("tool_name") == "finish" else {"role": "tool", "content": result}
+    return message if isinstance(message := event.get("llm_message"), dict) else None
+
+
+def _logged_message(event: Fields) -> Fields | None:
+    """The message in a line of a log, if any. Codex tells each again, in an event of its own."""
+    for item in (event.get("message"), event.get("payload"), _as_message(event)):
+        if isinstance(item, dict) and event.get("type") != "event_msg":
+            is_turn = isinstance(item.get("role"), str) and ("content" in item or "parts" in item)
+            if is_turn or str(item.get("type")).endswith(_ITEM_TYPES):
+                return item
+    return None

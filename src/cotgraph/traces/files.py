@@ -4,6 +4,7 @@ import copy
 import gzip
 import io
 import json
+import re
 import zipfile
 import zlib
 from collections.abc import Collection, Iterable, Iterator
@@ -19,10 +20,9 @@ from cotgraph.errors import CotgraphError
 from cotgraph.extras import require_extra
 from cotgraph.row_files import plain_rows
 from cotgraph.saving import natural_order
-from cotgraph.traces.agents import with_sessions_joined
-from cotgraph.traces.containers.json_files import parse_record, read_json
-from cotgraph.traces.containers.spreadsheets import read_csv, read_xlsx
-from cotgraph.traces.records import Fields, Record
+from cotgraph.traces.records import Fields, Record, nests_too_deep
+from cotgraph.traces.spreadsheets import read_csv, read_xlsx
+from cotgraph.traces.turns import with_sessions_joined
 
 _JSON, _CSV = (".jsonl", ".json", ".ndjson", ".jsonl.out", ".traj"), (".csv", ".tsv")
 REPLY_ENDINGS = (".txt", ".md")
@@ -45,6 +45,11 @@ _DAMAGE = (
 )
 _ZIP_ZSTD = 93
 _OPENING = 1 << 16
+
+_BETWEEN_RECORDS = re.compile(r"[\s,\[\]\ufeff]*")
+_CHUNK = 1 << 20
+_TOO_DEEP = f"it nests deeper than the limit of {limits.NESTING} levels"
+_TOO_LONG = f"the row is longer than the limit of {limits.ROW_CHARACTERS:,} characters"
 
 
 def ending_of(path: Path) -> str | None:
@@ -79,11 +84,13 @@ def read_file(path: Path, expected: Collection[str]) -> Iterator[Record]:
                 opening = file.read(_OPENING)
             with _open_text(path, "" if ending.startswith(_CSV) else None) as file:
                 if ending.startswith(_CSV):
-                    yield from read_csv(file, str(path), opening, expected)
+                    yield from read_csv(
+                        _bounded_lines(file, str(path)), str(path), opening, expected
+                    )
                 elif ending in REPLY_ENDINGS and not opening.startswith(('{"', "[{")):
                     yield Record("line 1", {"text": file.read(limits.TRACE_CHARACTERS + 1)})
                 else:
-                    yield from with_sessions_joined(read_json(file, str(path), opening))
+                    yield from with_sessions_joined(_read_json(file, str(path), opening))
     except UnicodeDecodeError:
         raise CotgraphError(f"{path} is not UTF-8 text. Save it with that encoding.") from None
     except _DAMAGE as error:
@@ -96,14 +103,14 @@ def _samples(log: zipfile.ZipFile) -> Iterator[Record]:
     for name in sorted(names, key=lambda name: natural_order(Path(name))):
         member = log.getinfo(name)
         if member.compress_type != _ZIP_ZSTD:
-            yield parse_record(name, log.read(member))
+            yield _parse_record(name, log.read(member))
             continue
         # Before Python 3.14, zipfile has no zstd. It hands over a stored member's bytes, though.
         stored = copy.copy(member)
         stored.compress_type, stored.file_size = zipfile.ZIP_STORED, member.compress_size
         del stored.CRC
         with pa.input_stream(pa.py_buffer(log.read(stored)), compression="zstd") as stream:
-            yield parse_record(name, stream.read(member.file_size))
+            yield _parse_record(name, stream.read(member.file_size))
 
 
 def _open_text(path: Path, newline: str | None = None) -> TextIO:
@@ -216,3 +223,90 @@ def _parsed(value: Any, arrow_type: pa.DataType) -> Any:
     if isinstance(value, dict):
         return {key: _parsed(inner, arrow_type.field(key).type) for key, inner in value.items()}
     return json.loads(value) if value and isinstance(arrow_type, pa.JsonType) else value
+
+
+def _read_json(file: TextIO, name: str, opening: str) -> Iterator[Record]:
+    """Either form, whatever the file's ending: people mix them up."""
+    spans_lines = re.match(r"\s*(?:\[|\{(?:[^\n]*[\[{,])?[ \t]*\n(?!\{))", opening)
+    return _read_values(file, name) if spans_lines else _read_lines(file, name)
+
+
+def _read_lines(file: TextIO, name: str) -> Iterator[Record]:
+    for number, line in enumerate(_bounded_lines(file, name), 1):
+        if line := line.strip().lstrip("\ufeff"):  # Joined files keep each one's byte order mark.
+            yield _parse_record(f"line {number}", line)
+
+
+def _parse_record(place: str, text: str | bytes) -> Record:
+    try:
+        return _record(place, json.loads(text))
+    except ValueError as error:
+        return Record(place, fault=f"it is not valid JSON ({_reason(error)})")
+    except RecursionError:
+        return Record(place, fault=_TOO_DEEP)
+
+
+def _read_values(file: TextIO, name: str) -> Iterator[Record]:
+    """The objects of an array, or of several that were written one after another.
+
+    ijson refuses the NaN and the long integers that Python writes, and names no line for a fault.
+    """
+    decode = json.JSONDecoder().raw_decode
+    text, at, line = "", 0, 1
+    open_arrays = 0
+    turns: list[Any] = []
+    while True:
+        gap = _BETWEEN_RECORDS.match(text, at)[0]  # type: ignore[index]
+        open_arrays += gap.count("[") - gap.count("]")
+        if turns and "]" in gap:
+            yield _record(f"line {line}", {"messages": turns})
+            turns = []
+        line += gap.count("\n")
+        at += len(gap)
+        try:
+            if open_arrays > limits.NESTING:
+                raise RecursionError
+            value, end = decode(text, at)
+        except RecursionError:
+            raise CotgraphError(f"{name}, line {line}: {_TOO_DEEP}.") from None
+        except ValueError as error:
+            held = len(text) - at
+            if held <= limits.ROW_CHARACTERS and (more := file.read(max(_CHUNK, held))):
+                text, at = text[at:] + more, 0
+                continue
+            if not held and not open_arrays:
+                return
+            line += text.count("\n", at, getattr(error, "pos", at))
+            reason = _reason(error) if held else "the array never closes"
+            past = f", or {_TOO_LONG}" if held > limits.ROW_CHARACTERS else ""
+            raise CotgraphError(
+                f"{name}, line {line}: it is not valid JSON ({reason}){past}. Mend the file there."
+            ) from None
+        if open_arrays and (turns or _opens_conversation(value)):
+            turns.append(value)  # The array is one conversation.
+        else:
+            yield _record(f"line {line}", {"text": value} if isinstance(value, str) else value)
+        line += text.count("\n", at, end)
+        at = end
+
+
+def _opens_conversation(value: Any) -> bool:
+    speaker = value.get("role", value.get("from")) if isinstance(value, dict) else None
+    return speaker in ("system", "developer", "user", "human") and "response" not in value
+
+
+def _record(place: str, value: Any) -> Record:
+    if not isinstance(value, dict):
+        return Record(place, fault="it is not a JSON object with named fields")
+    return Record(place, fault=_TOO_DEEP) if nests_too_deep(value) else Record(place, value)
+
+
+def _reason(error: ValueError) -> str:
+    return str(getattr(error, "msg", error)).removesuffix(" at").removesuffix(" starting")
+
+
+def _bounded_lines(file: TextIO, name: str) -> Iterator[str]:
+    for number, line in enumerate(iter(lambda: file.readline(limits.ROW_CHARACTERS + 1), ""), 1):
+        if len(line) > limits.ROW_CHARACTERS:
+            raise CotgraphError(f"{name}, line {number}: {_TOO_LONG}. Split it into rows.")
+        yield line

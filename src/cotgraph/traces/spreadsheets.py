@@ -8,12 +8,11 @@ from collections.abc import Collection, Iterator, Sequence
 from contextlib import closing
 from itertools import chain, islice
 from pathlib import Path
-from typing import Any, TextIO
+from typing import Any
 
 from cotgraph import limits
 from cotgraph.errors import CotgraphError
 from cotgraph.row_files import unescaped
-from cotgraph.traces.containers.json_files import bounded_lines
 from cotgraph.traces.records import MISSING, Record, as_text, canonical
 
 SEPARATORS = ",;\t|"
@@ -34,7 +33,9 @@ _WHOLE = re.compile(r"[+-]?\d+")
 Row = Sequence[Any]
 
 
-def read_csv(file: TextIO, name: str, opening: str, expected: Collection[str]) -> Iterator[Record]:
+def read_csv(
+    lines: Iterator[str], name: str, opening: str, expected: Collection[str]
+) -> Iterator[Record]:
     """`expected` holds the canonical field names by which the header is recognised."""
     csv.field_size_limit(max(csv.field_size_limit(), limits.ROW_CHARACTERS))
 
@@ -49,7 +50,6 @@ def read_csv(file: TextIO, name: str, opening: str, expected: Collection[str]) -
     separator = max(SEPARATORS, key=fit)
     # Elsewhere a cell's first space is its own: base models begin with one.
     is_spaced = {cell[:1] for cell in header(separator)[1:]} == {" "}
-    lines = bounded_lines(file, name)
     reader = csv.reader(lines, delimiter=separator, skipinitialspace=is_spaced, strict=True)
 
     def rows() -> Iterator[tuple[str, Row] | Record]:

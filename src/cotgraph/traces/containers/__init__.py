@@ -1,1 +1,0 @@
-"""Each kind of file as a stream of records."""
