@@ -172,7 +172,7 @@ def codebooks(data: Path, runs: Path = RUNS) -> None:
 
 
 @app.command
-def speed(data: Path, traces: list[int] = [1000, 10_000, 100_000]) -> None:  # noqa: B006
+def speed(data: Path, traces: tuple[int, ...] = (1000, 10_000, 100_000)) -> None:
     """`cotgraph compare` from a cold start, on the 32B GSM8K pair and on more questions like it."""
     for count in traces:
         with tempfile.TemporaryDirectory() as folder:
@@ -267,7 +267,7 @@ def _texts(traces: pd.DataFrame, rng: Rng) -> Iterator[tuple[str, pd.DataFrame]]
     }
     for name, sides in cases.items():
         tables = (
-            traces[["question"]].assign(text=side, group=f"side {at}")
+            traces[["question"]].assign(text=side, truncated=False, group=f"side {at}")
             for at, side in enumerate(sides)
         )
         yield name, pd.concat(tables)

@@ -46,8 +46,8 @@ def graphs(
     runs: Path = RUNS,
     model: str | None = None,
     refits: int = 10,
-    pair: list[str] = [*PAIRS],
-) -> None:  # noqa: B006
+    pair: tuple[str, ...] = tuple(PAIRS),
+) -> None:
     """The paper's three claims, raw and at equal length."""
     _print_row("Pair", "Part", *CLAIMS)
     for name in pair:
