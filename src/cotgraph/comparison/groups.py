@@ -51,10 +51,10 @@ def means_by(
     columns: dict[str, Any] = {}
     for name in values.columns:
         grouped = values[name].astype(float).groupby(keys)
-        mean, error, count = grouped.mean(), grouped.sem(), grouped.count()
+        mean, error, count = grouped.mean(), grouped.sem(), grouped.count().astype(float)
         if traces is not None and _is_yes_or_no(name):
             # Several attempts at a question count for more than one, and for less than them all.
-            count = (mean * (1 - mean) / error**2).clip(count, traces).fillna(count)
+            count = (mean * (1 - mean) / error**2).clip(count, traces).combine_first(count)
         low, high = interval(name, *(np.array(one, float) for one in (mean, error, count)))
         columns |= {name: mean, f"{name}_low": low, f"{name}_high": high}
     return pd.DataFrame(columns)

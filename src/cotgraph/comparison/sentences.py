@@ -148,7 +148,7 @@ def capped_lengths(contrast: Contrast, words: Floats, cut_off: NDArray[np.bool_]
     if np.isnan(limit) or not (words > LONGER_LIMIT * limit)[sides.in_group != cut.idxmin()].any():
         return None
     capped = Measured.of(np.minimum(words, limit)[:, None], sides)
-    figures = " against ".join(figure(np.nanmean(side)) for side in (capped.group, capped.baseline))
+    figures = " against ".join(map(figure, np.nanmean([capped.group, capped.baseline], (1, 2))))
     where = contrast.side_names[not cut.idxmin()]
     return f"Counted only up to {limit:,.0f} words, where {where} was cut, words are {figures}."
 

@@ -126,8 +126,11 @@ def trend_table(series: Series, values: pd.DataFrame, family: Family, seed: int)
     names = [metric.name for metric in family.metrics]
     by_trace = values[names].to_numpy(float)
     by_cell = averages(by_trace, cells[1])
-    units = (by_trace, ranks, questions) if paired else (by_cell, cell_ranks, 0 * cell_ranks)
-    signs, p_values = _test(*units, np.random.default_rng(seed), family.share)
+    rng = np.random.default_rng(seed)
+    if paired:
+        signs, p_values = _test(by_trace, ranks, questions, rng, family.share)
+    else:
+        signs, p_values = _test(by_cell, cell_ranks, 0 * cell_ranks, rng, family.share)
     verdicts = np.where(p_values < LEVEL, np.where(signs > 0, "rises", "falls"), UNCLEAR)
     curves = averages(by_cell, cell_ranks, len(series.points)).T
     n = repeated.sum() if paired else len(repeated)

@@ -117,7 +117,7 @@ class TraceSet(SplitTraces):
         """The traces, with `correct` filled in by grading if that is one of the names."""
         if "correct" not in names:
             return self.traces
-        return self.traces.assign(correct=pd.array(self.correct, dtype="boolean"))
+        return self.traces.assign(correct=self.correct).astype({"correct": "boolean"})
 
     @cached_property
     def refits(self) -> int:
