@@ -14,6 +14,9 @@ import cotgraph
 from tests.ddgae.examples import rings_and_cliques
 from tests.released.project import FINETUNING, hashes
 
+# Their definitions have changed since a release. Its values stay in the run's format-N folder.
+REDEFINED = ["answer_start", "after_answer_share"]
+
 
 def expected_array(name):
     return np.load("expected/arrays.npz")[name]
@@ -31,9 +34,9 @@ def assert_holds(table, released, keys=None):
 
 
 def assert_is_the_released_run(run):
-    for name in ("traces", "steps", "metrics"):
-        assert_holds(getattr(run, name), expected(name))
-    assert_holds(run.summary(), expected("summary"))
+    for name in ("traces", "steps", "metrics", "summary"):
+        table = run.summary() if name == "summary" else getattr(run, name)
+        assert_holds(table, expected(name).drop(columns=REDEFINED, errors="ignore"))
     for name in ("vectors", "centroids", "nodes"):
         for depth in (0.5, 1):
             np.testing.assert_array_equal(
@@ -47,7 +50,9 @@ def test_the_run_opens_whole_and_its_upgrade_loses_no_file(project, tokens_read)
     run = cotgraph.open_run("run")
     assert_is_the_released_run(run)
     keys = ["depth", "k", "group", "baseline", "metric", "control"]
-    assert_holds(run.comparison, expected("comparison"), keys)
+    assert_holds(run.stored_comparison.query("part == 'all'"), expected("comparison"), keys)
+    today = cotgraph.score("run")[REDEFINED]
+    pd.testing.assert_frame_equal(run.metrics[REDEFINED][: len(today)], today)
     trace_id = run.traces["trace_id"][25]
     assert_holds(run.path(trace_id, depth=1), expected("path"))
     edges = run.graph(trace_id, depth=1).edges(data=True)
@@ -99,7 +104,7 @@ def test_only_added_traces_are_read(project, tokens_read, old):
     np.testing.assert_array_equal(run.vectors(depth=1)[:-2], expected_array("vectors-1"))
 
 
-def test_a_lent_codebook_puts_the_same_traces_on_the_same_nodes(project):
+def test_a_reused_codebook_puts_the_same_traces_on_the_same_nodes(project):
     """So today's observer gives the vectors that the stored centroids were fitted on."""
     run = cotgraph.analyze("base.jsonl", "reasoning.jsonl", out="second", codebook="run")
     assert_holds(run.steps, expected("steps"))

@@ -18,7 +18,7 @@ from tests.tiny import make_traces, save_causal, save_sentence_encoder, write_js
 
 
 @pytest.fixture
-def again(tmp_path, tiny_run, tiny_model, trace_files):
+def again(tmp_path, tiny_run, tiny_model, trace_files, quick_report):
     """Analyze into a moved copy of the shared run."""
     out = shutil.copytree(tiny_run.folder, tmp_path / "moved")
     settings = {"out": out, "model": tiny_model, "depth": 1, "k": 8}
@@ -120,6 +120,7 @@ def test_a_run_that_was_analyzed_again_is_not_read_by_halves(again):
         before.centroids()
 
 
+@pytest.mark.usefixtures("quick_report")
 def test_identical_traces_are_read_once(tmp_path, tiny_model, traces_read):
     rows = make_traces(4, group="a") + make_traces(4, group="b")
     run = cotgraph.analyze(pd.DataFrame(rows), out=tmp_path, model=tiny_model)
@@ -141,6 +142,7 @@ def test_per_group_codebooks_have_one_k(again, tiny_run, caplog):
 
 
 @pytest.mark.parametrize("discard", [False, True])
+@pytest.mark.usefixtures("quick_report")
 def test_a_reused_codebook_brings_its_observer(
     tmp_path, tiny_run, trace_files, traces_read, discard
 ):
@@ -168,6 +170,7 @@ def test_depths_that_meet_are_merged(again, caplog):
     assert "meet at layer 4" in caplog.text
 
 
+@pytest.mark.usefixtures("quick_report")
 def test_a_sentence_observer_is_stored_as_depth_one(tmp_path, trace_files):
     run = cotgraph.analyze(
         trace_files, out=tmp_path / "run", model=save_sentence_encoder(tmp_path / "m"), k=6
@@ -175,6 +178,7 @@ def test_a_sentence_observer_is_stored_as_depth_one(tmp_path, trace_files):
     assert set(run.metrics["depth"]) == {1}
 
 
+@pytest.mark.usefixtures("quick_report")
 def test_a_rendered_prompt_is_used_only_by_its_author(tmp_path, tiny_model):
     row = make_traces(1)[0]
     prompted = [
@@ -229,6 +233,7 @@ def test_bad_options_are_refused_before_anything_is_written(tmp_path, trace_file
     assert not (tmp_path / "run").exists()
 
 
+@pytest.mark.usefixtures("quick_report")
 def test_a_run_keeps_its_options_and_can_stand_for_its_traces(
     run_copy, tiny_run, traces_read, tmp_path
 ):
@@ -239,6 +244,7 @@ def test_a_run_keeps_its_options_and_can_stand_for_its_traces(
     assert run.traces["grade"].notna().all()
 
 
+@pytest.mark.usefixtures("quick_report")
 def test_a_codebook_can_be_borrowed_from_another_working_folder(tmp_path, trace_files, monkeypatch):
     monkeypatch.chdir(tmp_path)
     save_causal("model")
@@ -248,6 +254,7 @@ def test_a_codebook_can_be_borrowed_from_another_working_folder(tmp_path, trace_
     np.testing.assert_array_equal(run.centroids(), lender.centroids())
 
 
+@pytest.mark.usefixtures("quick_report")
 def test_a_path_shows_each_steps_node_visit_and_text(tmp_path, tiny_model):
     lines = ["Add it.", "Add it.", "Wait, no.", "Add it."]
     rows = pd.DataFrame({"question": list("abcdefgh"), "text": "\n".join(lines)})
@@ -277,6 +284,7 @@ def test_a_notebook_shows_the_means_with_their_control_and_names_as_text(tmp_pat
     assert "<b>short" not in shown
 
 
+@pytest.mark.usefixtures("quick_report")
 def test_a_run_that_is_its_own_source_neither_doubles_nor_loses_traces(run_copy, tmp_path):
     more = write_jsonl(tmp_path / "more.jsonl", make_traces(3, seed=9))
     for _ in range(2):
@@ -286,7 +294,8 @@ def test_a_run_that_is_its_own_source_neither_doubles_nor_loses_traces(run_copy,
         cotgraph.analyze(run_copy, out=run_copy, limit=5)
 
 
-def test_a_borrowed_codebook_is_kept_though_its_lender_is_gone(run_copy, trace_files, tmp_path):
+@pytest.mark.usefixtures("quick_report")
+def test_a_borrowed_codebook_is_kept_though_its_run_is_gone(run_copy, trace_files, tmp_path):
     centroids, out = run_copy.centroids(2, 8), tmp_path / "run"
     cotgraph.analyze(trace_files[0], out=out, codebook=run_copy, discard_vectors=True)
     shutil.rmtree(run_copy.folder)

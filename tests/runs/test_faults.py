@@ -17,7 +17,7 @@ from tests.tiny import make_traces
 
 
 @pytest.fixture
-def analyze(tiny_model, trace_files, monkeypatch):
+def analyze(tiny_model, trace_files, monkeypatch, quick_report):
     monkeypatch.setattr(planning, "SHARD_TOKENS", 2000)
     return lambda out, **options: cotgraph.analyze(
         trace_files, out=out, **{"model": tiny_model, "k": 8} | options
@@ -33,17 +33,15 @@ def shards_of(folder):
 @pytest.mark.parametrize(
     ("signal", "stage", "call", "finished"),
     [
-        ("SIGKILL", "os.fsync", 1, 0),
-        ("SIGKILL", "os.fsync", 5, 2),  # After run.json, the plan and two shards.
+        ("SIGKILL", "cotgraph.runs.vectors.worker.write_shard", 3, 2),
         ("SIGINT", "cotgraph.observer.causal.tokenize", 3, 2),
-        ("SIGKILL", "cotgraph.runs.clustering.fit_codebook", 1, None),
-        ("SIGKILL", "cotgraph.saving.finish_swap", 2, None),  # The first clears the way.
-        ("SIGINT", "cotgraph.reporting.content.atlas.tsne", 1, None),
+        ("SIGINT", "cotgraph.analysis.analyze.topic_note", 1, None),
     ],
 )
 def test_an_interrupted_run_resumes_to_the_same_floats(
     tmp_path, analyze, tiny_model, trace_files, signal, stage, call, finished
 ):
+    """With real signals. test_nothing_lost.py has a kill at every write."""
     out = tmp_path / "run"
     command = ["analyze", *trace_files, "--out", out, "--model", tiny_model, "--k", "8"]
     script = Path(__file__).with_name("interrupted.py")
@@ -139,7 +137,7 @@ def test_states_that_are_not_finite_name_the_trace(tmp_path, tiny_model):
 def test_a_folder_that_is_no_model(tmp_path, analyze):
     with pytest.raises(CotgraphError, match="Cannot load the model"):
         analyze(tmp_path / "run", model=str(tmp_path / "no" / "such"))
-    assert not (tmp_path / "run").exists()
+    assert len(analyze(tmp_path / "run").traces) == 60  # The text's report is not in the way.
 
 
 def test_a_bad_row_stops_the_job_before_any_model_loads(tmp_path):

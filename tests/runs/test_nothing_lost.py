@@ -10,9 +10,7 @@ import pytest
 
 import cotgraph
 from cotgraph import CotgraphError
-from cotgraph.analysis import analyze as analyzing
 from cotgraph.analysis import demo as demonstrating
-from cotgraph.analysis import embed as embedding
 from tests.killing import contents, interrupted_at_every_write, killed_at_every_write
 from tests.tiny import make_traces
 
@@ -22,7 +20,7 @@ def frame(seed, **fields):
 
 
 @pytest.fixture
-def small_run(tmp_path, tiny_model):
+def small_run(tmp_path, tiny_model, quick_report):
     traces = pd.concat([frame(1, group="a"), frame(2, group="b")])
     return cotgraph.analyze(traces, out=tmp_path / "run", model=tiny_model, depth=0.5, k=4, seed=3)
 
@@ -60,6 +58,15 @@ def test_traces_that_an_analysis_leaves_out_are_kept_and_can_come_back(small_run
     assert both.traces["trace_id"].tolist() == [*second.traces["trace_id"], *first["trace_id"]]
 
 
+def test_empty_attempts_are_stored_and_kept_too(small_run):
+    empty = pd.DataFrame({"question": ["Why?"], "text": [" "], "group": "a"})
+    run = cotgraph.analyze(small_run, empty, out=small_run)
+    assert pd.read_parquet(run.folder / "empty.parquet")["question"].tolist() == ["Why?"]
+    cotgraph.analyze(run.traces, out=run)
+    assert not (run.folder / "empty.parquet").exists()
+    assert pd.read_parquet(run.folder / "dropped")["question"].tolist() == ["Why?"]
+
+
 def test_a_damaged_table_of_traces_is_kept_too(small_run):
     (small_run.folder / "traces.parquet").write_bytes(b"half a table")
     cotgraph.analyze(frame(3), out=small_run)
@@ -79,24 +86,10 @@ def test_a_users_files_in_a_run_are_left_alone(small_run):
 def seen_in(folder):
     """All that a user can get from the run."""
     run = cotgraph.open_run(folder)
-    tables = (run.traces, run.steps, run.sentences, run.metrics, run.comparison)
+    tables = (run.traces, run.steps, run.sentences, run.metrics, run.stored_comparison)
     arrays = (run.vectors(), run.centroids(), run.nodes())
     found = [table if table is None else table.to_json() for table in tables]
     return [*found, *(array.tobytes() for array in arrays), run.report.read_bytes()]
-
-
-@pytest.fixture
-def quick_report(monkeypatch):
-    """Drawing the page takes most of a small analysis's time."""
-
-    def write(run):
-        groups = pd.DataFrame({"group": run.analysis.groups})
-        if len(groups) > 1:
-            groups.to_parquet(run.destination("comparison.parquet"))
-        run.destination("report.html").write_text(run.analysis.id)
-
-    for module in (analyzing, embedding):
-        monkeypatch.setattr(module, "refresh_report", write)
 
 
 def interrupted_in_the_swap(folder, command):
@@ -104,7 +97,7 @@ def interrupted_in_the_swap(folder, command):
 
 
 @pytest.mark.parametrize("stopped", [killed_at_every_write, interrupted_in_the_swap])
-def test_a_stopped_analysis_leaves_the_old_run_or_the_new_one(small_run, quick_report, stopped):
+def test_a_stopped_analysis_leaves_the_old_run_or_the_new_one(small_run, stopped):
     folder, old_traces = small_run.folder, small_run.traces
     command = partial(cotgraph.analyze, frame(3), out=folder, k=3)
     finished = shutil.copytree(folder, folder.with_name("finished"))
@@ -127,7 +120,7 @@ def test_a_first_analysis_that_is_killed_finishes_later(tmp_path, tiny_model, qu
 
 
 @pytest.mark.parametrize("earlier", [False, True])
-def test_a_killed_embedding_never_mixes_two_and_finishes_later(small_run, quick_report, earlier):
+def test_a_killed_embedding_never_mixes_two_and_finishes_later(small_run, earlier):
     folder = small_run.folder
     command = partial(cotgraph.embed, folder, epochs=1)
 

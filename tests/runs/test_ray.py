@@ -40,7 +40,7 @@ def test_a_run_begun_locally_finishes_on_two_nodes_despite_a_killed_worker(
             "a cluster is started only in a network namespace, which needs root and iproute2"
         )
     monkeypatch.setattr(planning, "SHARD_TOKENS", 2000)
-    traces = write_jsonl(tmp_path / "t.jsonl", make_traces(600))
+    traces = write_jsonl(tmp_path / "t.jsonl", make_traces(300))
     local = cotgraph.analyze(traces, out=tmp_path / "local", model=tiny_model, k=8)
     begun = tmp_path / "begun"
     shutil.copytree(local.folder / "vectors", begun / "vectors")

@@ -21,10 +21,7 @@ from tests.tiny import make_traces, save_sentence_encoder
 TRACES = pd.DataFrame(make_traces(6, lines=3) + make_traces(2, lines=30, seed=1))
 MORE = pd.DataFrame(make_traces(1, seed=9, group="more"))
 
-
-@pytest.fixture(autouse=True)
-def no_report(monkeypatch):
-    monkeypatch.setattr("cotgraph.analysis.analyze.refresh_report", lambda run: None)
+pytestmark = pytest.mark.usefixtures("quick_report")
 
 
 @pytest.fixture
