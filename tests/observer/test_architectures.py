@@ -52,23 +52,21 @@ def test_neither_scores_nor_masks_hold_the_square_of_the_length(
     np.testing.assert_allclose(seen.vectors[2], plain_vectors(name, [long])[2], atol=2e-3)
 
 
-@pytest.mark.parametrize("masked", [False, True])
-def test_attention_with_no_fused_kernel_goes_in_strips_to_the_same_numbers(monkeypatch, masked):
+def test_attention_with_no_fused_kernel_goes_in_strips_to_the_same_numbers(tmp_path, monkeypatch):
     """As float32 does on a GPU."""
-    query, key, value = (torch.randn(2, heads, 50, 8) for heads in (4, 2, 2))
-    mask = (torch.rand(50, 50) < 0.5) | torch.eye(50).bool() if masked else None
-    arguments = {"attn_mask": mask, "is_causal": not masked, "enable_gqa": True, "scale": 0.3}
-    attend, queries = torch.nn.functional.scaled_dot_product_attention, []
-    expected = attend(query, key, value, **arguments)
-    monkeypatch.setattr(strips, "MOST_SCORES", 2 * 4 * 50 * 20)
-    monkeypatch.setattr(strips, "_is_fused", lambda query: False)
-    monkeypatch.setattr(
-        torch.nn.functional,
-        "scaled_dot_product_attention",
-        lambda some, *others, **how: queries.append(some.shape[2]) or attend(some, *others, **how),
-    )
-    torch.testing.assert_close(strips.sdpa_in_strips(query, key, value, **arguments), expected)
-    assert queries == [20, 20, 10]
+    name, some = save_causal(tmp_path, "gemma"), traces()[4:6]
+    expected = plain_vectors(name, some)[2]
+    attend, scores = torch.nn.functional.scaled_dot_product_attention, []
+
+    def count_scores(query, key, *others, **how):
+        scores.append(query.shape[:-1].numel() * key.shape[-2])
+        return attend(query, key, *others, **how)
+
+    monkeypatch.setattr(strips, "MOST_SCORES", 2**14)
+    monkeypatch.setattr(strips, "_has_fused_kernel", lambda device, dtype: False)
+    monkeypatch.setattr(torch.nn.functional, "scaled_dot_product_attention", count_scores)
+    np.testing.assert_allclose(load(name).read(some, [2]).vectors[2], expected, atol=2e-3)
+    assert max(scores) <= 2**14 < sum(scores) / 4
 
 
 def test_offloaded_weights_are_read_like_any_others(tiny_model):

@@ -32,8 +32,7 @@ from cotgraph.observer.networks.stock import (
     find_blocks,
     several_states_error,
 )
-from cotgraph.observer.recipe import Framing, read_recipe
-from cotgraph.observer.sentence import SentenceObserver, StepTokenizer
+from cotgraph.observer.sentence import Framing, SentenceObserver, StepTokenizer, read_recipe
 from cotgraph.observer.spec import ObserverSetup, ObserverSpec
 from cotgraph.observer.tokens import Render, tokenize
 

@@ -26,7 +26,6 @@ from cotgraph.runs.manifest import Codebook, read_manifest, write_manifest
 from cotgraph.runs.vectors.shards import Arrays, VectorStore
 from cotgraph.saving import FilePath, as_path, locate, swapping, write_file
 from cotgraph.text.kinds import KINDS, KindClassifier
-from cotgraph.topology.graphs import Graphs
 from cotgraph.topology.paths import Paths
 from cotgraph.traces.kinds_file import fit_kinds_file
 
@@ -155,10 +154,6 @@ class RunFolder:
 
     def paths(self, codebook: Codebook) -> Paths:
         return Paths(self.arrays(codebook)["nodes"], self.offsets)
-
-    def graphs(self, codebook: Codebook) -> Graphs:
-        centroids = list(self.arrays(codebook)["centroids"])
-        return Graphs(self.paths(codebook), centroids, self.centroid_sets)
 
     def metrics_of(self, codebook: Codebook) -> pd.DataFrame:
         """A row for each trace, in the order of `traces`."""

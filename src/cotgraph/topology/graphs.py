@@ -5,7 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import pairwise
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 
@@ -69,9 +69,3 @@ def measure_all(paths: Paths, distances: Floats) -> Floats:
     with ThreadPoolExecutor(os.cpu_count()) as pool:
         list(pool.map(fill, jobs) if len(jobs) > 1 else map(fill, jobs))
     return values
-
-
-def graph_of(path: list[int], centroids: Vectors) -> Any:
-    from cotgraph.topology import trace_graph
-
-    return trace_graph.graph_of(path, centroids)

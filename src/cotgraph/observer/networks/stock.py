@@ -17,7 +17,7 @@ from cotgraph.models.loading import Model, input_device, is_dispatched
 from cotgraph.observer.batches import pad_right, plan_batches, stop_if_abandoned
 from cotgraph.observer.networks import Keep
 from cotgraph.observer.networks.products import is_plain, product
-from cotgraph.observer.networks.strips import attend_in_strips, sdpa_in_strips
+from cotgraph.observer.networks.strips import attend_in_strips
 from cotgraph.observer.tokens import Window
 
 
@@ -78,7 +78,7 @@ def _mix_precisions(model: Model, dtype: torch.dtype) -> None:
 
 
 class _Routines(TorchFunctionMode):
-    """Puts our routines in the place of two of torch's, in this thread alone."""
+    """Reroutes two of torch's functions on a CPU, in this thread alone."""
 
     def __torch_function__(
         self, function: Callable[..., Any], types: Any, args: Any = (), kwargs: Any = None
@@ -88,14 +88,13 @@ class _Routines(TorchFunctionMode):
             stop_if_abandoned()
             with torch.autocast("cpu", enabled=False):
                 return product(*args, **kwargs)
-        if function is not nn.functional.scaled_dot_product_attention:
-            return function(*args, **kwargs)
-        if not torch.is_autocast_enabled("cpu"):
-            return sdpa_in_strips(*args, **kwargs)
-        # A CPU's fused attention is no quicker in bfloat16.
-        with torch.autocast("cpu", enabled=False):
-            widened = {name: _widened(value) for name, value in kwargs.items()}
-            return sdpa_in_strips(*map(_widened, args), **widened)
+        if function is nn.functional.scaled_dot_product_attention and torch.is_autocast_enabled(
+            "cpu"
+        ):
+            with torch.autocast("cpu", enabled=False):  # It is no quicker in bfloat16.
+                widened = {name: _widened(value) for name, value in kwargs.items()}
+                return function(*map(_widened, args), **widened)
+        return function(*args, **kwargs)
 
 
 def _widened(value: Any) -> Any:
@@ -118,7 +117,7 @@ class StockDecoder(_Stock):
     def __init__(self, model: Model, dtype: torch.dtype) -> None:
         super().__init__(model, dtype)
         self.blocks = find_blocks(model)
-        attend_in_strips(model)
+        attend_in_strips(model, self.device, dtype)
 
     def plan(self, windows: Sequence[Window], budget: int) -> Iterator[list[int]]:
         return plan_batches([len(window.ids) for window in windows], budget)

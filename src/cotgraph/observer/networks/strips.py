@@ -4,8 +4,9 @@ Scores take memory by the square of the length: 16 GB for 64 heads, 8,000 tokens
 float32. No query's result depends on another's, so strips of them give the same numbers.
 """
 
+import math
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from functools import partial
 from typing import Any
 
@@ -19,66 +20,31 @@ from cotgraph.models.loading import Model
 
 MOST_SCORES = 2**25
 # Settings under which transformers makes a mask even for torch's fused attention.
-_LOCAL_ATTENTION = ("sliding_window", "attention_chunk_size")
+_LOCAL = ("sliding_window", "attention_chunk_size")
 
 # From a strip of queries to the keys that it may see, and the mask between them.
 MaskOfStrip = Callable[[slice], tuple[slice, Tensor]]
 
 
-def _strips(query: Tensor, key: Tensor) -> Iterator[slice]:
-    """Both are (..., heads, tokens, width)."""
-    queries = query.shape[-2]
-    size = max(1, MOST_SCORES // (query.shape[:-2].numel() * key.shape[-2]))
-    return (slice(start, min(start + size, queries)) for start in range(0, queries, size))
-
-
-def sdpa_in_strips(
-    query: Tensor,
-    key: Tensor,
-    value: Tensor,
-    attn_mask: Tensor | None = None,
-    dropout_p: float = 0.0,
-    is_causal: bool = False,
-    **options: Any,
-) -> Tensor:
-    """torch's `scaled_dot_product_attention`, with the same arguments."""
-    attend: Callable[..., Tensor] = partial(
-        torch.nn.functional.scaled_dot_product_attention, **options
-    )
-    strips = list(_strips(query, key))
-    if len(strips) == 1 or (attn_mask is None and _is_fused(query)):
-        return attend(query, key, value, attn_mask, dropout_p, is_causal)
-    results = []
-    for strip in strips:
-        seen, mask = slice(strip.stop if is_causal else None), attn_mask
-        if is_causal:
-            positions = torch.arange(strip.stop, device=query.device)
-            mask = positions[strip, None] >= positions
-        elif mask is not None and mask.shape[-2] > 1:
-            mask = mask[..., strip, :]
-        results.append(attend(query[..., strip, :], key[..., seen, :], value[..., seen, :], mask))
-    return torch.cat(results, dim=-2)
-
-
-def _is_fused(query: Tensor) -> bool:
-    """Whether torch has a kernel that never holds the scores, even with grouped heads."""
-    if query.is_cuda:
-        narrow = query.dtype != torch.float32 or torch.is_autocast_enabled("cuda")
-        return narrow and torch.cuda.get_device_capability(query.device) >= (8, 0)
-    return query.is_cpu
-
-
-def attend_in_strips(model: Model) -> None:
-    """Have a causal model make its masks by strips, and its scores too if it is eager."""
+def attend_in_strips(model: Model, device: torch.device, dtype: torch.dtype) -> None:
+    """Have a causal model go by strips, if it would hold a whole mask or all its scores."""
     config = model.config.get_text_config()
     if not model._supports_attention_backend:
         return
     has_eager = hasattr(sys.modules[type(model).__module__], "eager_attention_forward")
-    is_local = any(getattr(config, name, None) for name in _LOCAL_ATTENTION)
     if config._attn_implementation == "eager" and has_eager:
         config._attn_implementation = "cotgraph_eager"
-    elif config._attn_implementation == "sdpa" and is_local:
+    elif config._attn_implementation == "sdpa" and not _has_fused_kernel(device, dtype):
+        config._attn_implementation = "cotgraph_unfused"
+    elif config._attn_implementation == "sdpa" and any(getattr(config, n, 0) for n in _LOCAL):
         config._attn_implementation = "cotgraph_fused"
+
+
+def _has_fused_kernel(device: torch.device, dtype: torch.dtype) -> bool:
+    """Whether torch has one that never holds the scores, even with grouped heads."""
+    if device.type == "cuda":
+        return dtype != torch.float32 and torch.cuda.get_device_capability(device) >= (8, 0)
+    return device.type == "cpu"
 
 
 def _eager_attention(module: torch.nn.Module, *arguments: Any, **options: Any) -> Any:
@@ -98,23 +64,21 @@ def _attention_by_strips(
 ) -> Any:
     if mask is None:
         return attend(module, query, key, value, None, **options)
-    results = []
-    for strip in _strips(query, key):
+    texts, heads, length, _ = query.shape
+    size, results = max(1, MOST_SCORES // (texts * heads * length)), []
+    for start in range(0, length, size):
+        strip = slice(start, min(start + size, length))
         seen, allowed = mask(strip)
         keys, values = key[:, :, seen], value[:, :, seen]
         results.append(attend(module, query[:, :, strip], keys, values, allowed, **options)[0])
     return torch.cat(results, dim=1), None
 
 
-def _mask_by_strips(make: Callable[..., Any], **whole: Any) -> MaskOfStrip | None:
+def _mask_by_strips(make: Callable[..., Any], **whole: Any) -> MaskOfStrip:
     """A mask is as large as one head's scores, so it too is made only for a strip."""
-    reach, length = whole.get("local_size"), whole["kv_length"]
-    slides = reach is not None and length >= reach
-    if make is sdpa_mask and not slides and make(**whole) is None:
-        return None  # The kernel is causal by itself.
 
     def mask(strip: slice) -> tuple[slice, Tensor]:
-        seen = slice(max(strip.start - (reach or length), 0), strip.stop)
+        seen = slice(max(strip.start - (whole.get("local_size") or strip.start), 0), strip.stop)
         queries = {"q_offset": strip.start, "q_length": strip.stop - strip.start}
         keys = {"kv_offset": seen.start, "kv_length": seen.stop - seen.start}
         return seen, make(**whole | queries | keys | {"allow_is_causal_skip": False})
@@ -122,9 +86,17 @@ def _mask_by_strips(make: Callable[..., Any], **whole: Any) -> MaskOfStrip | Non
     return mask
 
 
-for _name, _attend, _make in (
-    ("cotgraph_eager", _eager_attention, eager_mask),
-    ("cotgraph_fused", sdpa_attention_forward, sdpa_mask),
-):
+def _mask_for_fused(**whole: Any) -> MaskOfStrip | None:
+    """None where nothing slides, since the fused kernel is causal by itself."""
+    slides = whole["kv_length"] >= (whole.get("local_size") or math.inf)
+    return _mask_by_strips(sdpa_mask, **whole) if slides or sdpa_mask(**whole) is not None else None
+
+
+_IMPLEMENTATIONS: dict[str, tuple[Callable[..., Any], Callable[..., Any]]] = {
+    "cotgraph_eager": (_eager_attention, partial(_mask_by_strips, eager_mask)),
+    "cotgraph_unfused": (sdpa_attention_forward, partial(_mask_by_strips, sdpa_mask)),
+    "cotgraph_fused": (sdpa_attention_forward, _mask_for_fused),
+}
+for _name, (_attend, _mask) in _IMPLEMENTATIONS.items():
     AttentionInterface.register(_name, partial(_attention_by_strips, _attend))
-    AttentionMaskInterface.register(_name, partial(_mask_by_strips, _make))
+    AttentionMaskInterface.register(_name, _mask)
