@@ -70,7 +70,7 @@ class RunFolder:
 
     @cached_property
     def traces(self) -> pd.DataFrame:
-        return self.table(names.TRACES)
+        return self.load(names.TRACES, pd.read_parquet)
 
     @cached_property
     def empty(self) -> pd.DataFrame:

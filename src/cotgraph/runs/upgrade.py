@@ -6,6 +6,7 @@ memory each time that it is read, and a run's tables once, by `run_files`.
 
 import json
 import logging
+import math
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
@@ -60,26 +61,22 @@ def _run_2_to_3(manifest: Record) -> None:
     analysis = manifest.get("analysis") or {}
     manifest["setups"] = setups = {}
     specs = [*manifest.pop("observers").values(), *([analysis["observer"]] if analysis else [])]
-    for spec in specs:
-        windows = {
-            spec["context"],
-            *(min(one, spec["context"]) for one in manifest.get("windows", [])),
-        }
-        for window, split, precision in product(
-            windows, get_args(Split), (*get_args(Precision), "")
-        ):
-            # Format 1 hashed neither a precision nor a recipe, and its prompts were bare.
-            hashed = [precision + spec.get("recipe", "")] if precision else []
-            name = digest(spec["revision"], split, window, *hashed)
-            if name == analysis.get("vectors") or (vectors / name).is_dir():
-                setups[name] = {
-                    "spec": spec if precision else spec | {"recipe": ""},
-                    "window": window,
-                    "precision": precision or analysis.get("precision") or "float32",
-                    "split": split,
-                    "layout": "keep",
-                    "bare_prompts": not precision,
-                }
+    windows = [*manifest.get("windows", []), math.inf]
+    # Format 1 hashed neither a precision nor a recipe, and its prompts were bare.
+    precisions = [*get_args(Precision), None]
+    for spec, wanted, split, precision in product(specs, windows, get_args(Split), precisions):
+        window = min(wanted, spec["context"])
+        hashed = [precision + spec.get("recipe", "")] if precision else []
+        name = digest(spec["revision"], split, window, *hashed)
+        if name == analysis.get("vectors") or (vectors / name).is_dir():
+            setups[name] = {
+                "spec": spec if precision else spec | {"recipe": ""},
+                "window": window,
+                "precision": precision or analysis.get("precision") or "float32",
+                "split": split,
+                "layout": "keep",
+                "bare_prompts": not precision,
+            }
     if analysis:
         analysis["precision"] = setups[analysis["vectors"]]["precision"]
         analysis.setdefault("tables_format", 2)
@@ -94,12 +91,8 @@ def run_files(folder: Path, analysis: Record, setup: ObserverSetup, load: Load) 
     traces, steps = (load(f"{name}.parquet", pd.read_parquet) for name in ("traces", "steps"))
     offsets = np.append(np.flatnonzero(steps["step"] == 0), len(steps))
     fitted = load("kinds.json", KindClassifier.load) if analysis["own_kinds"] else None
-    split = SplitTraces.of(
-        traces,
-        spans_of(steps, offsets),
-        fitted or shipped_classifier(),
-        never_left_thinking(traces),
-    )
+    classifier, spans = fitted or shipped_classifier(), spans_of(steps, offsets)
+    split = SplitTraces.of(traces, spans, classifier, never_left_thinking(traces))
     steps = steps.assign(**split.steps)
     if setup.spec.kind == "sentence" and setup.bare_prompts:
         keys = load("keys.parquet", pd.read_parquet)["key"].tolist()
@@ -141,9 +134,8 @@ def _whole_token_counts(split: SplitTraces, setup: ObserverSetup, store: VectorS
     for shard in store.finished():
         with suppress(CotgraphError):
             arrays = read_shard(store.folder / shard.name, [*STEP_FACTS, *shard.arrays])
-            for key, counts in zip(
-                shard.traces, np.split(arrays["tokens"], arrays["steps"].cumsum()), strict=False
-            ):
+            by_trace = np.split(arrays["tokens"], arrays["steps"].cumsum()[:-1])
+            for key, counts in zip(shard.traces, by_trace, strict=True):
                 for trace in store.traces_by_key.get(key, [])[:1]:
                     counts[:] = tokens[store.offsets[trace] : store.offsets[trace + 1]]
             write_shard(store.folder / shard.name, arrays)

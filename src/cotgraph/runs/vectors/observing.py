@@ -165,20 +165,17 @@ def observe(
         return
     first = {key: store.traces_by_key[key][0] for key in unread}
     by_key = {key: traces[index] for key, index in first.items()}
-    trace_ids = table["trace_id"].tolist()
+    ids = table["trace_id"].tolist()
     wanted = {layer: config.arrays_for(layer) for layer in set().union(*unread.values())}
 
     def plan(device_type: str) -> list[ShardJob]:
         shards = plan_shards(unread, by_key, wanted, store.plan, config.setup, device_type)
         store.write_plan(shards)
-        return [
-            ShardJob(
-                shard,
-                [by_key[key] for key in shard.traces],
-                [trace_ids[first[key]] for key in shard.traces],
-            )
-            for shard in shards
-        ]
+        jobs = []
+        for shard in shards:
+            rows = [first[key] for key in shard.traces]
+            jobs.append(ShardJob(shard, [traces[at] for at in rows], [ids[at] for at in rows]))
+        return jobs
 
     if ray_address:
         require_extra("--ray-address", "ray")
@@ -192,9 +189,8 @@ def observe(
         files = table["origin_file"] if "origin_file" in table else table["group"]
         places = table.groupby(files, dropna=False).cumcount().to_numpy()
         jobs = plan(choose_device(config.device).type)
-        _read_locally(
-            jobs, config, places[[first[key] for job in jobs for key in job.shard.traces]]
-        )
+        rows = [first[key] for job in jobs for key in job.shard.traces]
+        _read_locally(jobs, config, places[rows])
 
 
 def _read_locally(jobs: Sequence[ShardJob], config: WorkerConfig, places: Integers) -> None:
