@@ -231,9 +231,6 @@ def open_with_shared_codebook(folder: FilePath) -> RunFolder:
     return run
 
 
-open_lender = open_with_shared_codebook
-
-
 def own_classifier(choice: str | None, run: RunFolder | None) -> KindClassifier | None:
     """One fitted on the file that --kinds names, else the run's. None means the shipped one."""
     if choice is None:

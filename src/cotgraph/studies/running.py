@@ -20,7 +20,7 @@ from cotgraph.runs.clustering import affordable_ks
 from cotgraph.runs.folder import COMPARISON, LOCK, REPORT
 from cotgraph.runs.manifest import MANIFEST
 from cotgraph.runs.options import INHERITED_OPTIONS, AnalyzeOptions
-from cotgraph.runs.stored import open_lender
+from cotgraph.runs.stored import open_with_shared_codebook
 from cotgraph.runs.trace_set import open_trace_set
 from cotgraph.saving import FilePath, exclusive, require_empty, write_file
 from cotgraph.studies.cells import content_of, traces_of
@@ -137,7 +137,7 @@ def _files_behind(keywords: dict[str, Any]) -> list[object]:
     kinds = Path(options.kinds or "")
     return [
         Path(options.model).is_dir() and revision_of(options.model),
-        options.borrows_codebook and open_lender(options.codebook).analysis.codebooks,
+        options.borrows_codebook and open_with_shared_codebook(options.codebook).analysis.codebooks,
         kinds.is_file() and digest(kinds.read_bytes()),
     ]
 
