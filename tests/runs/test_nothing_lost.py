@@ -59,7 +59,7 @@ def test_traces_that_an_analysis_leaves_out_are_kept_and_can_come_back(small_run
 
 
 def test_empty_attempts_are_stored_and_kept_too(small_run):
-    empty = pd.DataFrame({"question": ["Why?"], "text": [" "], "group": "a"})
+    empty = pd.DataFrame({"question": ["Why?", "How?"], "text": [" ", "So."], "group": "a"})
     run = cotgraph.analyze(small_run, empty, out=small_run)
     assert pd.read_parquet(run.folder / "empty.parquet")["question"].tolist() == ["Why?"]
     cotgraph.analyze(run.traces, out=run)
