@@ -16,7 +16,7 @@ from cotgraph.terminal import preview
 # From wrong to right, in two of Okabe and Ito's colours, which colour-blind readers can tell apart.
 SCALE = [[0, "rgb(213,94,0)"], [0.5, "rgb(170,170,170)"], [1, "rgb(0,114,178)"]]
 MOST_GROUPS = 12
-LONGEST_LABEL = 115
+LONGEST_LABEL = 105
 # In pixels. The x axis is in pixels too.
 WIDTH, ROW, LANES, GROUP_COLUMN = 1250, 23, 340, 18
 

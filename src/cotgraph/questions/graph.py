@@ -112,6 +112,8 @@ def _step_vectors(trace_set: TraceSet, rows: Integers) -> Vectors | None:
 def _endings(attempts: pd.DataFrame) -> tuple[Integers, list[str]]:
     """The number of each attempt's answer, and the answers: right ones, then the commonest."""
     answers, right = attempts["answer"], attempts["correct"] == 1
+    if answers[right].notna().any():  # Right answers are one, however they are spelled.
+        answers = answers.mask(right, answers[right].mode()[0])
     common = answers[~right].value_counts().index
     if len(common) > MOST_WRONG_ANSWERS + 1:
         answers = answers.mask(answers.isin(common[MOST_WRONG_ANSWERS:]) & ~right, "other answers")

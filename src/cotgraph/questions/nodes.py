@@ -23,16 +23,17 @@ NUMBER_WEIGHT = 2.0
 # Steps at opposite ends of their attempts keep this share of their likeness.
 FAR_APART = 0.4
 # A label is from this many of a node's steps, and is better if it has so many words.
-TYPICAL_STEPS, SHORTEST_LABEL = 10, 6
+TYPICAL_STEPS, SHORTEST_LABEL = 10, 10
 
 _TERM = re.compile(r"\d+(?:\.\d+)?|[\u3040-\u9fff]|(?<![\\a-z])[^\W\d_]{2,}|\([a-j]\)")
 _MARKUP = re.compile(r"</?\w+>|<<[^<>]*>>")
-_HEADING = r"^[^=]{0,80}:[*\s]*$"
+_BULLET = re.compile(r"^(?:[-*#]+\s+)+")
+_HEADING = r"^[^=]{0,80}:\W*$"
 _ANSWER = r"^[^=]{0,60}(?:[Aa]nswer|boxed)[^=]{0,40}$"
 _PLAINER = [
-    (r"<<[^<>]*>>|</?think>|\*\*|\\[][()]|\\(?:left|right)|^[-*#\s]+(?=\s)|\\(?=[$%])|\\!", ""),
+    (r"<<[^<>]*>>|</?think>|\*\*|\\[][()]|\\(?:left|right)\b|^[-*#\s]+(?=\s)|\\(?=[$%])|\\!", ""),
     (r"\\(?:text\w*|boxed|mathrm)\{([^{}]*)\}", r"\1"),
-    (r"\\[dt]?frac\{([\w.]*)\}\{([\w.]*)\}", r"\1/\2"),
+    (r"\\[dt]?frac\{([\w. ]*)\}\{([\w. ]*)\}", r"\1/\2"),
     (r"\\times|\\cdot\b", "×"),
     (r"(?:\\[,; ]|\s)+", " "),
 ]
@@ -148,7 +149,7 @@ def _fits(texts: Sparse, steps: Sparse, nodes: Integers) -> Floats:
 
 def _sentences(step: str) -> list[str]:
     spans = split_sentences(step, np.array([[0, len(step)]], np.int32))
-    return [step[start:end].lstrip("-*# ") for _, start, end in spans] or [step]
+    return [_BULLET.sub("", step[start:end]) for _, start, end in spans] or [step]
 
 
 def plainly(text: str) -> str:

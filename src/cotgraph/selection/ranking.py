@@ -16,10 +16,11 @@ from cotgraph.selection.options import SelectOptions
 
 logger = logging.getLogger(__name__)
 
-# Two seeds are to share 85 of the top 100. The estimate aims higher, since one pair varies.
-TOP, SHARED = 100, 0.89
-REFITS = (4, 6, 10, 15, 20, 30, 40)
-IMAGINED_SEEDS = 6
+# Two seeds are to share 85 of the top 100. One pair varies, so the estimate must reach a little
+# more, and more again to stop early. By the number of codebooks:
+TOP = 100
+SHARED = dict.fromkeys([4, 6, 10, 15, 20, 30], 0.89) | {40: 0.87}
+IMAGINED_SEEDS = 8
 # What to try in place of a metric that cannot rank.
 STEADIEST = ("diameter", "hop_diameter", "cycle_count", "nodes")
 
@@ -60,10 +61,10 @@ class Ranking:
     def refits_needed(self, metric: str, n: int | None) -> int | None:
         """How many codebooks make the top of the ranking repeatable. None if no number would."""
         top = max(n or 0, min(TOP, len(self.rows) // 2), 1)
-        fitted, needed = 0, REFITS[0]
+        fitted, needed = 0, min(SHARED)
         while needed > fitted:
             fitted, draws = needed, self._draws(metric, needed)
-            enough = (count for count in REFITS if self._shared(draws, count, top) >= SHARED)
+            enough = (one for one in SHARED if self._shared(draws, one, top) >= SHARED[one])
             if not (needed := next(enough, 0)):
                 return None
         return fitted
@@ -99,7 +100,7 @@ def repeatable(ranking: Ranking, by: str, n: int | None) -> tuple[str, int]:
         return by, 1
     needs = ((other, ranking.refits_needed(other, n)) for other in STEADIEST if other != by)
     other, refits = next(((one, count) for one, count in needs if count), (None, 1))
-    fault = f"{by} cannot rank these traces: even over {REFITS[-1]} codebooks, the seed decides."
+    fault = f"{by} cannot rank these traces: even over {max(SHARED)} codebooks, the seed decides."
     if ranking.options.by:
         raise CotgraphError(f"{fault} --by {other or 'words'} can.")
     logger.info(f"{fault} Choosing by {other or 'random'} instead.")
