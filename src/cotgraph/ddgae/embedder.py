@@ -105,9 +105,9 @@ class GraphEmbedder(TransformerMixin, BaseEstimator):  # type: ignore[misc]
             rows, distances = nearest(vectors, vectors, n, excluding=np.arange(len(vectors)))
         else:
             rows, distances = nearest(vectors, np.asarray(self.transform(among)), n)
-        queries, ranks = np.indices(rows.shape)
-        columns = {"graph": queries, "rank": ranks + 1, "neighbour": rows, "distance": distances}
-        return pd.DataFrame({name: column.ravel() for name, column in columns.items()})
+        queries, ranks = np.indices(rows.shape).reshape(2, -1)
+        table = pd.DataFrame({"graph": queries, "rank": ranks + 1})
+        return table.assign(neighbour=rows.ravel(), distance=distances.ravel())
 
     def reconstruct(
         self, source: Any, sizes: ArrayLike | None = None, *, seed: int = 0
