@@ -150,7 +150,7 @@ class _Search:
         last, last_in_thinking = len(self.sentences) - 1, None
         for mention in self._mentions():
             last = mention.sentence
-            if mention.is_picked if self.is_option else self._states(mention):
+            if self._states(mention):
                 break
             if last <= self.last_thought and mention.is_a_result and not mention.is_in_passing:
                 last_in_thinking = last
@@ -185,17 +185,22 @@ class _Search:
         return self.text[start : min(end, start + NEAR)].lower()
 
     def _states(self, mention: Mention) -> bool:
-        _, before, after = mention
+        if self.is_option:
+            return mention.is_picked
         if mention.is_called_the_answer:
             return not (mention.is_supposed_or_quoted or (mention.is_unsure and self._is_given))
+        return self._gives_what_is_asked(mention) and not (
+            mention.is_supposed_or_quoted or self._restates_a_given(mention)
+        )
+
+    def _gives_what_is_asked(self, mention: Mention) -> bool:
+        _, before, after = mention
         if after.endswith(("?", "？", ":")) or mention.is_in_passing:
             return False
         asked = _asked_for(self.question)
         counts_it = not asked.isdisjoint(_terms(" ".join(after.split()[:3])))
         is_last_word = not re.search(r"\w", after)
         if not (mention.is_a_result or counts_it or is_last_word):
-            return False
-        if mention.is_supposed_or_quoted or self._restates_a_given(mention):
             return False
         share = len(asked.intersection(_terms(f"{before} {after}"))) / max(len(asked), 1)
         if not self._may_be_chance:

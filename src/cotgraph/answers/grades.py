@@ -46,11 +46,11 @@ def answer_and_gold(
 def answers_of(traces: pd.DataFrame, all_thinking: NDArray[np.bool_]) -> Iterator[AnswerAndGold]:
     """Where a trace's exact prompt is not known, `all_thinking` says if it began thinking."""
     prompts = traces.get("rendered_prompt", [None] * len(traces))
-    columns = traces[["text", "question", "gold", "truncated"]].fillna({"gold": ""})
-    for row, prompt, thinks in zip(columns.values, prompts, all_thinking, strict=True):
-        text, question, gold, truncated = row
-        thinks = ends_in_opener(prompt) if isinstance(prompt, str) else thinks
-        yield answer_and_gold(text, question, gold, truncated, thinks)
+    columns = (traces["text"], traces["question"], traces["gold"].fillna(""), traces["truncated"])
+    rows = zip(*columns, prompts, all_thinking, strict=True)  # One text at a time is decoded.
+    for text, question, gold, truncated, prompt, thinks in rows:
+        opened = ends_in_opener(prompt) if isinstance(prompt, str) else thinks
+        yield answer_and_gold(text, question, gold, truncated, opened)
 
 
 def grade_traces(traces: pd.DataFrame, all_thinking: NDArray[np.bool_]) -> pd.DataFrame:
@@ -70,7 +70,8 @@ def correctness(traces: pd.DataFrame, all_thinking: NDArray[np.bool_]) -> Floats
     correct = traces["correct"].to_numpy(float, na_value=np.nan, copy=True)
     ungraded = np.isnan(correct) & traces["gold"].notna().to_numpy()
     if ungraded.any():
-        grades = _grades(traces[ungraded], all_thinking[ungraded], needs_algebra=False)
+        chosen = traces if ungraded.all() else traces[ungraded]
+        grades = _grades(chosen, all_thinking[ungraded], needs_algebra=False)
         correct[ungraded] = grades["correct"].to_numpy(float, na_value=np.nan)
     return correct
 
