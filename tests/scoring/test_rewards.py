@@ -216,7 +216,10 @@ def test_every_reward_is_finite_and_no_answer_is_no_way_out(tiny_run):
     for metric in ("after_answer_share", "answer_start"):
         sound, evasive = scorer.reward(metric, -1)([SOUND, unanswered])
         assert evasive < sound
-    assert scorer.reward("after_answer_share", -1, missing=0.5)([unanswered]) == [-0.5]
+    assert scorer.reward("after_answer_share", -1, missing=0.5)([unanswered, "<think>"]) == [
+        -0.5,
+        -1,
+    ]
 
 
 def test_several_rewards_measure_a_batch_once_and_log_it(monkeypatch):

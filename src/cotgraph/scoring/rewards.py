@@ -95,7 +95,7 @@ class Reward:
         worst = self._worst(values[finished].dropna().tolist() if whole_groups else [])
         bounded = values.clip(upper=worst) if self.weight < 0 else values.clip(lower=worst)
         undefined = worst if self.missing is None else self.missing
-        counted = bounded.where(finished, worst).mask(values.isna(), undefined)
+        counted = bounded.fillna(undefined).where(finished, worst)
         return (self.weight * counted + 0.0).tolist()  # Never -0.0.
 
     def _worst(self, rivals: list[float]) -> float:
