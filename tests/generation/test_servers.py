@@ -16,6 +16,7 @@ from cotgraph.cli import main
 from cotgraph.generation import server
 from tests.generation.samples import QUESTIONS, rows_in
 from tests.mock_server import completion, stream
+from tests.tiny import CHAT_TEMPLATE, save_causal
 
 
 def test_a_base_model_on_a_server_gets_plain_text_and_stops(mock_server, ask):
@@ -71,7 +72,7 @@ def test_content_in_parts_is_read_alike_from_a_server_a_completion_and_a_chat(mo
 
 
 def test_against_a_real_server(tmp_path):
-    model = "HuggingFaceTB/SmolLM2-135M-Instruct"
+    model = save_causal(tmp_path / "model", chat_template=CHAT_TEMPLATE)
     with socket.create_server(("127.0.0.1", 0)) as free:
         port = free.getsockname()[1]
     command = [Path(sys.executable).with_name("transformers"), "serve", model, "--dtype", "float32"]
@@ -80,15 +81,15 @@ def test_against_a_real_server(tmp_path):
             [*command, "--host", "127.0.0.1", "--port", str(port)], stdout=log, stderr=log
         )
     try:
-        for _ in range(600):
+        for _ in range(1500):
             assert process.poll() is None, (tmp_path / "log").read_text()
             with socket.socket() as probe:
                 if probe.connect_ex(("127.0.0.1", port)) == 0:
                     break
-            time.sleep(0.5)
+            time.sleep(0.2)
         url = f"http://127.0.0.1:{port}/v1"
         traces = cotgraph.generate(
-            QUESTIONS, out=tmp_path / "t.jsonl", model=model, base_url=url, max_tokens=8, limit=2
+            QUESTIONS, out=tmp_path / "t.jsonl", model=model, base_url=url, max_tokens=24, limit=2
         )
     finally:
         process.kill()

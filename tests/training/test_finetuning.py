@@ -22,6 +22,7 @@ from transformers import (
 import cotgraph
 from cotgraph import CotgraphError
 from cotgraph.training import finetuning, trainer
+from cotgraph.cli import main
 from cotgraph.training.examples import NO_LOSS, Encoding, encode_examples
 from tests.tiny import CHAT_TEMPLATE, make_tokenizer, make_traces, save_causal, write_jsonl
 
@@ -182,6 +183,16 @@ def test_a_watched_run_cannot_turn_on_remote_code(tmp_path, train, run_copy):
     train(tmp_path / "out", watch=run_copy, max_steps=1, **WATCHING)
     watched = json.loads((tmp_path / "out/reasoning/run.json").read_text())
     assert watched["analysis"]["settings"]["trust_remote_code"] is False
+
+
+def test_the_command_watches_a_phrase(tmp_path, model, capsys):
+    data = write_jsonl(tmp_path / "t.jsonl", make_traces(2))
+    flags = f"--out {tmp_path / 'out'} --model {model} --max-steps 1 --batch-size 1 --phrase the"
+    assert main(["finetune", str(data), *flags.split()])
+    assert "needs questions" in capsys.readouterr().err
+    probing = ["--probe-questions", str(data), "--probe-tokens", "4"]
+    assert not main(["finetune", str(data), *flags.split(), *probing])
+    assert "says the" in capsys.readouterr().out
 
 
 def test_lora_is_saved_as_a_whole_model(tmp_path, train, model):

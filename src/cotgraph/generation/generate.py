@@ -13,12 +13,13 @@ from cotgraph.answers.grades import answer_and_gold, answers_of, judge
 from cotgraph.answers.verifier import Verifier
 from cotgraph.errors import CotgraphError
 from cotgraph.generation.forcing import LOOPED, ForcedReply
-from cotgraph.generation.journal import Journal, Row, open_journal, recorded_settings
+from cotgraph.generation.journal import Journal, open_journal, recorded_settings
 from cotgraph.generation.options import GenerateOptions
 from cotgraph.generation.questions import Attempt, Question, attempts_at, prompt_for, read_questions
 from cotgraph.generation.served import ServedModel
 from cotgraph.options import LoadOptions, takes
 from cotgraph.progress import Advance, progress_bar
+from cotgraph.row_files import Row
 from cotgraph.saving import FilePath, as_path
 from cotgraph.text.parts import ends_in_opener, join_reasoning
 from cotgraph.traces.cutoffs import never_left_thinking

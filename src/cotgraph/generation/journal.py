@@ -5,13 +5,11 @@ import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
 
 from cotgraph.errors import CotgraphError
 from cotgraph.generation.options import GenerateOptions
-from cotgraph.saving import exclusive, write_json_lines, writing
-
-Row = dict[str, Any]
+from cotgraph.row_files import Row, write_rows
+from cotgraph.saving import exclusive, writing
 
 # Traces that differ in any of these do not belong in one file.
 _ALWAYS_RECORDED = ("model", "prompt_style", "max_tokens", "temperature", "top_p", "seed")
@@ -109,7 +107,7 @@ class Journal:
     def rewrite(self, rows: list[Row]) -> None:
         """Make these the file's rows. A file that has just them is not touched."""
         if rows != self.rows or self._has_half_a_row:
-            write_json_lines(self.path, rows)
+            write_rows(rows, self.path, replace=True)
             self.rows, self._length = rows, self.path.stat().st_size
             self._in_mid_line = self._has_half_a_row = False
 

@@ -143,21 +143,28 @@ class _Sampler:
             advance,
             StopLoops(self.tokenizer) if self.options.watches_loops else None,
         )
+        # The repetition penalty counts padding too, so each row is padded with a token that it has.
+        ids = [prompt[:1] * (width - len(prompt)) + prompt for prompt in batch.values()]
+        mask = [[0] * (width - len(prompt)) + [1] * len(prompt) for prompt in batch.values()]
         with torch.random.fork_rng(), torch.no_grad(), _without_checkpoint_defaults(self.model):
             torch.manual_seed(int(digest(self.options.seed, *keys), 16))
-            _generate(self.model, list(batch.values()), finishes, self.options)
+            try:
+                self.model.generate(
+                    input_ids=torch.tensor(ids, device=self.model.device),
+                    attention_mask=torch.tensor(mask, device=self.model.device),
+                    generation_config=_generation_config(finishes, self.options),
+                    stopping_criteria=[finishes],
+                )
+            except torch.OutOfMemoryError:
+                raise CotgraphError(
+                    "Out of memory while generating. Lower --concurrency; finished traces are kept."
+                ) from None
 
 
-def _generate(
-    model: Model, prompts: list[list[int]], finishes: _Finishes, options: SamplingOptions
-) -> None:
-    width = finishes.prompt_width
-    # The repetition penalty counts padding too, so each row is padded with a token that it has.
-    ids = [prompt[:1] * (width - len(prompt)) + prompt for prompt in prompts]
-    mask = [[0] * (width - len(prompt)) + [1] * len(prompt) for prompt in prompts]
+def _generation_config(finishes: _Finishes, options: SamplingOptions) -> GenerationConfig:
     temperature = 1.0 if options.temperature is None else options.temperature
     sampling = {"temperature": temperature, "top_p": options.top_p, "top_k": 0}
-    config = GenerationConfig(
+    return GenerationConfig(
         max_new_tokens=finishes.max_tokens,
         pad_token_id=min(finishes.ends, default=0),
         eos_token_id=finishes.ends or None,
@@ -166,17 +173,6 @@ def _generate(
         do_sample=temperature > 0,
         **sampling if temperature else {},
     )
-    try:
-        model.generate(
-            input_ids=torch.tensor(ids, device=model.device),
-            attention_mask=torch.tensor(mask, device=model.device),
-            generation_config=config,
-            stopping_criteria=[finishes],
-        )
-    except torch.OutOfMemoryError:
-        raise CotgraphError(
-            "Out of memory while generating. Lower --concurrency; finished traces are kept."
-        ) from None
 
 
 @contextmanager

@@ -23,11 +23,12 @@ from cotgraph.models.loading import Model
 from cotgraph.models.templates import Tokenizer
 from cotgraph.options import takes
 from cotgraph.progress import progress_bar
+from cotgraph.row_files import write_rows
 from cotgraph.runs.codebooks import chosen_codebook
 from cotgraph.runs.folder import inspect_destination, locked
 from cotgraph.runs.manifest import write_manifest
 from cotgraph.runs.stored import open_with_shared_codebook
-from cotgraph.saving import FilePath, as_path, write_json_lines
+from cotgraph.saving import FilePath, as_path
 from cotgraph.scoring.completions import opens_thinking, read_completion, score_completions
 from cotgraph.scoring.scorer import Scorer
 from cotgraph.traces.records import Fields
@@ -138,7 +139,7 @@ class ReasoningCallback(TrainerCallback):
         if means["reasoning/empty"] == 1:
             logger.warning(f"At step {step}, the model answers every probe with nothing.")
         else:
-            write_json_lines(self.folder / PROBES / f"step-{step}.jsonl", rows)
+            write_rows(rows, self.folder / PROBES / f"step-{step}.jsonl", replace=True)
             self._report_is_due = True
         due = control.should_log  # Logging clears this, and the step's loss would go unlogged.
         Trainer.log(self._trainer, means)  # TRL's own `log` would use up the step's averages.

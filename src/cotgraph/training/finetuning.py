@@ -42,14 +42,14 @@ def finetune(*sources: Inputs, out: FilePath, **keywords: Any) -> pd.DataFrame:
     require_extra("Fine-tuning", "trl", "peft")
     traces = read_sources(sources, ReadOptions(**options.share_of(ReadOptions))).traces
     callbacks: list[TrainerCallback] = []
-    if options.watch or options.probe_questions:
+    if options.watch or options.probe_questions or options.phrase:
         watching = options.share_of(WatchOptions)
         callbacks.append(ReasoningCallback(options.watch, avoid=traces["question"], **watching))
 
-    origin = {"trust_remote_code": options.trust_remote_code}
-    tokenizer = load_tokenizer(options.model, trust_remote_code=options.trust_remote_code)
+    trust = options.trust_remote_code
+    tokenizer = load_tokenizer(options.model, trust_remote_code=trust)
     with loading(options.model):
-        config = AutoConfig.from_pretrained(options.model, **origin)
+        config = AutoConfig.from_pretrained(options.model, trust_remote_code=trust)
     longest = min(options.max_tokens, context_of(config))
     begun = _record_of_begun_training(folder)
     encoding = Encoding(**begun["encoding"]) if begun else Encoding()
