@@ -205,6 +205,9 @@ class _Answer:
         key = ["> and < are clear differences, and ~ is not."] * bool(contrasts)
         if contrasts > MOST_IN_FULL and comparison.setting:
             key += ['A word is the verdict at equal length; "length" is no more than length.']
+        attempts = comparison.trace_set.attempts.groupby(["group", "question_id"]).size()
+        if self.of_text and (attempts.groupby("group").nunique() > 1).any():
+            key += ["Each question counts the same, however many attempts it has."]
         if comparison.setting:
             codebooks = counted(comparison.refits, "codebook")
             key += [f"Graphs are at {comparison.setting}, over {codebooks}."]
