@@ -1,73 +1,60 @@
-"""How long a report takes to open in Chromium, and how large it is."""
+"""How long a report takes to write and to open in Chromium, and how large it is."""
 
-import json
 import statistics
-from functools import partial
+import tempfile
+import time
 from pathlib import Path
 
 import cyclopts
-from playwright.sync_api import Browser, Page, sync_playwright
+import pandas as pd
+from playwright.sync_api import Browser, sync_playwright
 
 import cotgraph
-from benchmarks.timing import interleaved
 from tests.reporting.browser import launch
 
 app = cyclopts.App(help=__doc__)
 
+PAIR = ["traces/gsm8k/qwen2.5-32b.jsonl", "traces/gsm8k/r1-distill-qwen-32b.jsonl"]
+LONG_TRACE = 5000
 # The second frame begins once the first has been painted.
 PAINTED = "new Promise((done) => requestAnimationFrame(() => requestAnimationFrame(done)))"
-OPEN_A_TRACE = f"""async () => {{
-  const started = performance.now();
-  document.getElementById("tab-traces").click();
-  while (!document.querySelector(".step")) await new Promise(requestAnimationFrame);
-  await {PAINTED};
-  return (performance.now() - started) / 1000;
-}}"""
 
 
-@app.command
-def opening(*reports: Path, address: str = "", repeats: int = 5) -> None:
-    """The time until each report has painted the view at `address`, in a fresh page."""
-    with sync_playwright() as playwright:
+@app.default
+def main(data: Path, *, run: Path | None = None, repeats: int = 5) -> None:
+    """Time the report of 1,000 GSM8K traces, and of one long trace made from their lines.
+
+    Args:
+        data: The folder of data for measuring.
+        run: A run whose report is timed too, with its graphs.
+        repeats: How often each is opened, in a fresh page. The median is given.
+    """
+    files = [data / name for name in PAIR]
+    lines = cotgraph.read_traces(*files)["text"].str.split("\n").explode()
+    long = pd.DataFrame({"text": ["\n".join(lines[lines.str.count(" ") > 2][:LONG_TRACE])]})
+    cases = {
+        "1,000 traces, from files": (files, "answer"),
+        f"a trace of {LONG_TRACE:,} steps": ([long], "traces"),
+        **({str(run): ([run], "answer")} if run else {}),
+    }
+    with tempfile.TemporaryDirectory() as folder, sync_playwright() as playwright:
         browser = launch(playwright)
-        rivals = {str(report): partial(_open, browser, report, address) for report in reports}
-        for report, seconds in zip(reports, interleaved(rivals, repeats).values(), strict=True):
-            size = report.stat().st_size / 1e6
-            print(f"{report}: {size:.1f} MB, open in {statistics.median(seconds):.2f} s")
+        for name, (sources, view) in cases.items():
+            started = time.perf_counter()
+            report = cotgraph.report(*sources, out=Path(folder, "report.html"))
+            writing, size = time.perf_counter() - started, report.stat().st_size / 1e6
+            opening = statistics.median(_opening(browser, report, view) for _ in range(repeats))
+            print(f"{name}: {size:.1f} MB, written in {writing:.1f} s, open in {opening:.2f} s")
 
 
-@app.command
-def trace(report: Path, repeats: int = 5) -> None:
-    """The time from a click on Traces until its first trace is painted, in a fresh page."""
-    with sync_playwright() as playwright:
-        browser, seconds = launch(playwright), []
-        for _ in range(repeats):
-            page = _loaded(browser, report, "")
-            seconds.append(page.evaluate(OPEN_A_TRACE))
-            steps = page.locator(".timeline").get_attribute("aria-label")
-            page.close()
-        print(f"{steps}: open in {statistics.median(seconds):.2f} s")
-
-
-@app.command
-def long_trace(*files: Path, out: Path, steps: int = 5000) -> None:
-    """Write one trace of that many lines, joined from those in the files, to analyze and open."""
-    texts = cotgraph.read_traces(*files)["text"]
-    lines = [line for text in texts for line in text.split("\n") if len(line.split()) > 2]
-    with out.open("x") as file:
-        file.write(json.dumps({"text": "\n".join(lines[:steps])}) + "\n")
-
-
-def _open(browser: Browser, report: Path, address: str) -> None:
-    _loaded(browser, report, address).close()
-
-
-def _loaded(browser: Browser, report: Path, address: str) -> Page:
-    page = browser.new_page()
-    page.goto(f"{report.resolve().as_uri()}#{address}")
-    page.wait_for_selector("#view .card")
-    page.evaluate(PAINTED)
-    return page
+def _opening(browser: Browser, report: Path, view: str) -> float:
+    """The seconds until that view is painted."""
+    with browser.new_page() as page:
+        started = time.perf_counter()
+        page.goto(f"{report.as_uri()}#view={view}")
+        page.wait_for_selector("#view .card")
+        page.evaluate(PAINTED)
+        return time.perf_counter() - started
 
 
 if __name__ == "__main__":

@@ -1,10 +1,6 @@
-import json
-
 import pytest
 
 import cotgraph
-from cotgraph.nodes.themes import read_themes
-from cotgraph.runs.stored import RunFolder
 from tests.mock_server import completion
 
 
@@ -26,9 +22,3 @@ def test_a_reply_that_was_cut_off_is_no_theme_and_is_asked_for_again(mock_server
     assert set(label(thinking="off")) == {"Sums"}
     assert "max_tokens" not in mock_server.requests[-1]
     assert mock_server.requests[-1]["chat_template_kwargs"]["enable_thinking"] is False
-
-
-def test_half_an_emoji_in_a_stored_theme_is_dropped(run_copy):
-    themes = {"key": {"theme": "Odd sums\ud83d", "model": "judge"}}
-    (run_copy.folder / "themes.json").write_text(json.dumps(themes))
-    assert read_themes(RunFolder(run_copy))["key"]["theme"] == "Odd sums"

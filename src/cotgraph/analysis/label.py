@@ -9,9 +9,8 @@ from typing import Any
 import pandas as pd
 
 from cotgraph.generation.server import Server
-from cotgraph.nodes.describing import NodeDescriber, shorten
+from cotgraph.nodes.describing import NodeDescriber, read_themes, shorten, theme_key
 from cotgraph.nodes.options import LabelOptions
-from cotgraph.nodes.themes import read_themes, theme_key
 from cotgraph.options import takes
 from cotgraph.progress import progress_bar
 from cotgraph.reporting.report import refresh_report
@@ -48,11 +47,10 @@ def label(run: FilePath, **keywords: Any) -> pd.DataFrame:
     with locked(stored.folder):
         themes = read_themes(stored)
         rows, prompts = _describe_nodes(stored, options)
-        done = {key for key, own in themes.items() if own["model"] == options.model}
+        done = {key for key, theme in themes.items() if theme["model"] == options.model}
+        wanted = {key: prompt for key, prompt in prompts.items() if key not in done}
         try:
-            for key, theme in _ask(
-                server, {key: prompts[key] for key in prompts if key not in done}
-            ):
+            for key, theme in _ask(server, wanted):
                 themes[key] = {"theme": theme, "model": options.model}
         finally:
             write_json(stored.folder / THEMES, themes)

@@ -1,4 +1,4 @@
-"""What each node is about, with no model call: its words, its central steps, or one question."""
+"""What each node is about: its words, its central steps, and any theme that a model gave it."""
 
 import re
 from dataclasses import dataclass
@@ -13,6 +13,8 @@ from sklearn.feature_extraction.text import CountVectorizer
 
 from cotgraph.arrays import Integers
 from cotgraph.runs.codebooks import DepthAndK
+from cotgraph.runs.folder import THEMES
+from cotgraph.runs.stored import RunFolder
 from cotgraph.runs.trace_set import TraceSet
 from cotgraph.text.markers import TAG
 
@@ -33,7 +35,7 @@ SHARE_OF_NODES_WORTH_A_NOTE = 1 / 3
 # Far fewer than the usual stop words: "wait", "so" and "but" are what reasoning is made of.
 _GLUE = (
     "an and are as at be by for from has have he her his in is it its of on she that the their "
-    "they this to was we will with"
+    "they this to was we will with ll re ve"
 )
 _TEX_COMMAND = re.compile(r"\\(?:(?:begin|end)\{\w+|(?!boxed)[a-zA-Z]+)")
 _SIGNS = {"times": "×", "cdot": "·", "div": "÷", "leq": "≤", "geq": "≥", "neq": "≠", "approx": "≈"}
@@ -113,6 +115,16 @@ class NodeDescriber:
         for node, text in zip(nodes[rows], self.trace_set.step_texts(rows), strict=True):
             found[node][shorten(text, LONGEST_EXAMPLE)] = None
         return [list(texts)[:examples] for texts in found]
+
+
+def theme_key(codebook_hash: str, centroid_set: int, node: int) -> str:
+    """With the hash in it, a theme can never be shown for another codebook's node."""
+    return f"{codebook_hash}/{centroid_set}/{node}"
+
+
+def read_themes(run: RunFolder) -> dict[str, dict[str, str]]:
+    """By `theme_key`, each `theme` and the `model` that gave it."""
+    return dict(run.record(THEMES, "Delete it, and run label again.")) if run.has(THEMES) else {}
 
 
 def topic_note(trace_set: TraceSet, setting: DepthAndK | None = None) -> str | None:

@@ -9,9 +9,8 @@ import pandas as pd
 from cotgraph.comparison.result import Comparison
 from cotgraph.comparison.verdicts import CONTROLS, CUTS, THIRDS
 from cotgraph.embedding.stored import find_embedding
-from cotgraph.metrics.table import Metric
 from cotgraph.nodes.describing import topic_note
-from cotgraph.reporting.atlas import Atlases, embedding_content, most_unusual
+from cotgraph.reporting.atlas import atlases, embedding_content, most_unusual
 from cotgraph.reporting.charts import Chart
 from cotgraph.reporting.encoding import Content, records, to_json
 from cotgraph.reporting.figures import Figures, page_charts
@@ -30,8 +29,6 @@ DATA_BYTES = 19_000_000
 FEWEST_TRACE_BYTES = 2_000_000
 # Of the questions that changed, this many come first where not all traces fit.
 CHANGES_HELD = 100
-# A yes or a no puts traces in no order, so these are listed by a metric that says how much.
-SORTED_BY = {"has_cycle": "cycle_count", "has_loop": "repeated_share"}
 
 
 def content_of(comparison: Comparison, more_charts: Sequence[Chart]) -> Content:
@@ -49,16 +46,14 @@ def content_of(comparison: Comparison, more_charts: Sequence[Chart]) -> Content:
     examples += most_unusual(embedding) if embedding else []
     budget = max(DATA_BYTES - len(to_json(content).encode()), FEWEST_TRACE_BYTES)
     contents = TraceContents(comparison, sides.of_trace)
-    sample = sample_traces(comparison, contents, budget, examples, questions.changed[:CHANGES_HELD])
+    changed = questions.changed[:CHANGES_HELD]
+    traces, content["extremes"] = sample_traces(comparison, contents, budget, examples, changed)
 
-    mark_phrases(comparison, phrases, sample.traces)
-    trends.mark(sample.traces)
-    content["questions"] = questions.content(sample.traces)
-    if embedding and sample.traces:
-        content["embedding"] = embedding_content(
-            embedding, sample.traces, contents.ids, trace_set.seed
-        )
-    return content | {"extremes": sample.extremes, "traces": list(sample.traces.values())}
+    mark_phrases(comparison, phrases, traces)
+    trends.mark(traces)
+    if embedding and traces:
+        content["embedding"] = embedding_content(embedding, traces, contents.ids, trace_set.seed)
+    return content | {"questions": questions.content(traces), "traces": list(traces.values())}
 
 
 def _statistics(comparison: Comparison, sides: AllSides) -> Content:
@@ -77,7 +72,15 @@ def _statistics(comparison: Comparison, sides: AllSides) -> Content:
         "parts": parts,
         "settings": [one._asdict() | {"note": topic_note(trace_set, one)} for one in settings],
         "mainSetting": settings.index(trace_set.main_setting) if settings else 0,
-        "metrics": [_metric(metric) for metric in trace_set.metrics.values()],
+        "metrics": [
+            {
+                "name": name,
+                "label": one.label,
+                "meaning": one.meaning,
+                "isShare": one.unit == "share",
+            }
+            for name, one in trace_set.metrics.items()
+        ],
         "kinds": [{"name": name, "meaning": KIND_MEANINGS.get(name)} for name in trace_set.kinds],
         "kindUsage": {part: kind_usage(trace_set, sides, part) for part in parts},
         "notes": [*comparison.notes, *_provenance(trace_set)],
@@ -92,17 +95,7 @@ def _statistics(comparison: Comparison, sides: AllSides) -> Content:
             part: [Figures(comparison, sides, part).means(one) for one in settings or [None]]
             for part in parts * (not comparison.contrasts)
         },
-        "atlases": list(Atlases(comparison, sides)) if settings else [],
-    }
-
-
-def _metric(metric: Metric) -> Content:
-    return {
-        "name": metric.name,
-        "label": metric.label,
-        "meaning": metric.meaning,
-        "isShare": metric.unit == "share",
-        "sortedBy": SORTED_BY.get(metric.name, metric.name),
+        "atlases": list(atlases(comparison, sides)) if settings else [],
     }
 
 

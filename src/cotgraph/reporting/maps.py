@@ -5,13 +5,12 @@ from pathlib import Path
 
 import networkx as nx
 import numpy as np
-import plotly.graph_objects as go
 from scipy.spatial import KDTree
 from sklearn.manifold import TSNE
 from threadpoolctl import threadpool_limits
 
 from cotgraph.arrays import Floats, Vectors
-from cotgraph.reporting.encoding import inert
+from cotgraph.reporting.charts import Chart, Series
 from cotgraph.saving import write_file
 
 
@@ -57,29 +56,15 @@ def write_collection_map(
     path: Path,
 ) -> None:
     """Write the embeddings as a scatter plot, coloured by class, in a file that works offline."""
-    points = tsne(embeddings, 2, seed)
-    figure = go.Figure()
-    for name in np.unique(classes):
+    points, series = tsne(embeddings, 2, seed).round(3), []
+    for number, name in enumerate(np.unique(classes)):
         members = np.flatnonzero(classes == name).tolist()
-        figure.add_scatter(
-            x=points[members, 0],
-            y=points[members, 1],
-            name=inert(f"{name} ({len(members):,})"),
-            hovertext=[inert(_caption(graphs[index], index)) for index in members],
-            hoverinfo="text+name",
-            mode="markers",
-            marker={"size": 7, "opacity": 0.7},
-        )
-    figure.update_layout(
-        title={
-            "text": inert(f"Embeddings of {title}"),
-            "subtitle": {"text": "t-SNE: near points are alike; long distances mean little"},
-        },
-        legend_title_text="class (graphs)",
-        template="plotly_white",
-        xaxis={"visible": False},
-        yaxis={"visible": False, "scaleanchor": "x"},
-    )
+        xs, ys = points[members].T.tolist()
+        labels = [_caption(graphs[index], index) for index in members]
+        series.append(Series(f"{name} ({len(members):,})", number, xs, ys, labels=labels))
+    chart = Chart("", f"Embeddings of {title}", "scatter", series)
+    figure = chart.figure("t-SNE: near points are alike; long distances mean little.")
+    figure.update_xaxes(visible=False).update_yaxes(visible=False, scaleanchor="x")
     write_file(path, figure.to_html(config={"showSendToCloud": False, "displaylogo": False}))
 
 

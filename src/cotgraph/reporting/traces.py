@@ -1,7 +1,6 @@
 """The traces whose text is in the page: which of them fit, and each as the script reads it."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
 from itertools import chain, product, takewhile, zip_longest
 from typing import Any
 
@@ -88,22 +87,15 @@ class TraceContents:
         }
 
 
-@dataclass(frozen=True)
-class Sample:
-    traces: dict[int, Content]
-    """By row of the trace set, in order."""
-    extremes: int
-    """How many of the highest and of the lowest it holds, whatever the metric, part or codebook."""
-
-
 def sample_traces(
     comparison: Comparison,
     contents: TraceContents,
     budget: int,
     examples: Sequence[int],
     questions: Sequence[str],
-) -> Sample:
-    """All the traces that fit in `budget` bytes.
+) -> tuple[dict[int, Content], int]:
+    """By row, the traces that fit in `budget` bytes; and how many of the highest and the lowest by
+    every metric are among them.
 
     First come the most extreme by each metric and the `examples`, then the other extremes, and
     then whole questions, beginning with those that are named.
@@ -124,7 +116,7 @@ def sample_traces(
         if len(traces) == MOST_TRACES or misfits == MOST_MISFITS:
             break
     held = takewhile(lambda rows: all(row is None or row in traces for row in rows), rounds)
-    return Sample(dict(sorted(traces.items())), len(list(held)))
+    return dict(sorted(traces.items())), len(list(held))
 
 
 def _rankings(comparison: Comparison) -> Iterator[list[int]]:

@@ -22,6 +22,13 @@ data.kinds.forEach((kind, at) => {
   kind.colour = areUsual ? KIND_COLOURS.get(kind.name) : PALETTE[at % PALETTE.length];
 });
 
+// A yes or a no puts traces in no order, so these are listed by a metric that says how much.
+const SORTED_BY = new Map([
+  ["has_cycle", "cycle_count"],
+  ["has_loop", "repeated_share"],
+]);
+for (const metric of data.metrics) metric.sortedBy = SORTED_BY.get(metric.name) ?? metric.name;
+
 /** Files alone have no graphs. */
 export const hasGraphs = data.settings.length > 0;
 

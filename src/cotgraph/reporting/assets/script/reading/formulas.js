@@ -19,7 +19,7 @@ function render(element, tex, displayMode) {
 export function mathml({ tex, displayed }) {
   const element = html(displayed ? "span.formula.displayed" : "span.formula");
   if (!render(element, tex, displayed) || element.querySelector("[href], [id], [src]")) return null;
-  sources.set(element, { tex, displayed, whole: element.firstChild });
+  sources.set(element, { tex, whole: element.firstChild });
   return element;
 }
 
@@ -31,9 +31,15 @@ function excess(element) {
   return (right - room.left) / (room.width + 1);
 }
 
+/** With a place to break after each word of its prose. */
+const breakable = (tex) =>
+  tex.replaceAll(/\\text\{[^{}$\\]*\}/g, (prose) =>
+    prose.replaceAll(/(?<=\w) (?=\w)/g, " }\\allowbreak\\text{"),
+  );
+
 // What to try, in turn, on a formula that is too wide. Only an inline one can break into lines.
 const REMEDIES = [
-  (element, { tex, displayed }) => displayed && render(element, tex, false),
+  (element, { tex }) => render(element, breakable(tex), false),
   (element, _, times) => {
     element.style.fontSize = `${Math.max(SMALLEST_SCALE, 0.97 / times)}em`;
   },
