@@ -9,7 +9,7 @@ import pandas as pd
 from scipy.sparse import csr_array
 
 from cotgraph.arrays import Integers
-from cotgraph.comparison.resampling import LEVEL
+from cotgraph.comparison.estimates import LEVEL
 from cotgraph.comparison.result import Comparison
 from cotgraph.ddgae.neighbours import nearest
 from cotgraph.embedding.stored import NEIGHBOURS, Embedding

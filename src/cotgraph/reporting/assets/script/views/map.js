@@ -116,6 +116,8 @@ function onDrag(element, moved) {
   element.classList.add("turnable");
   element.addEventListener("pointerdown", (event) => {
     last = event;
+    // plotly covers the page while a button is down, which would take the mouse's moves.
+    if (event.pointerType !== "touch") element.setPointerCapture(event.pointerId);
   });
   element.addEventListener("pointermove", (event) => {
     if (!last || !event.buttons) return;
@@ -123,7 +125,7 @@ function onDrag(element, moved) {
     moved(event.clientX - last.clientX, down);
     last = event;
   });
-  for (const ending of ["pointerup", "pointercancel", "pointerleave"])
+  for (const ending of ["pointerup", "pointercancel"])
     element.addEventListener(ending, () => {
       last = null;
     });
