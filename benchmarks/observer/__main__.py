@@ -16,7 +16,7 @@ import torch
 from transformers import AutoModelForCausalLM, Qwen2Config
 
 import cotgraph
-from benchmarks.observer.findings import findings, long_traces, node_agreement
+from benchmarks.observer.findings import codebooks, findings, long_traces, node_agreement, observed
 from benchmarks.observer.rivals import Reader, Rivals
 from benchmarks.timing import peak_gigabytes, seconds_of
 from cotgraph.models.devices import choose_device
@@ -25,11 +25,9 @@ from cotgraph.observer.interface import ObservedTrace
 from cotgraph.observer.loading import describe_observer, load_observer
 from cotgraph.observer.networks.products import Product
 from cotgraph.observer.spec import ObserverSetup, Precision
-from cotgraph.options import PAPER_DEPTH, PAPER_K
+from cotgraph.options import PAPER_DEPTH
 from cotgraph.runs.options import DEFAULT_OBSERVER, DEFAULT_OBSERVERS_WINDOW
 from cotgraph.runs.vectors.worker import fastest_precision
-from cotgraph.text.steps import split_steps
-from cotgraph.topology.codebook import assign_nodes
 
 app = cyclopts.App(help=__doc__)
 app.command(findings)
@@ -75,7 +73,7 @@ def speed(
     setup = ObserverSetup(spec, window, precision or fastest_precision("cpu"))
     rivals = Rivals(setup, spec.layer_at(PAPER_DEPTH if spec.kind == "causal" else 1))
     gsm8k = cotgraph.read_traces(*sorted(data.glob("traces/gsm8k/*32b.jsonl")), limit=short)
-    sets = {"short": _observed(gsm8k), "long": _observed(long_traces(data, "aime", long))}
+    sets = {"short": observed(gsm8k), "long": observed(long_traces(data, "aime", long))}
     full = replace(setup, window=spec.context, layout="keep")
     readers = {
         "full context, layout kept": partial(_ours, full, rivals.layer),
@@ -104,7 +102,7 @@ def gpu(traces: int = 256, device: str = "auto", blocks: int = 28) -> None:
     """A random model of Qwen2.5-7B's shape on made-up traces. Nothing is downloaded."""
     from tests.tiny import make_tokenizer, make_traces
 
-    some, device = _observed(pd.DataFrame(make_traces(traces, 32))), str(choose_device(device))
+    some, device = observed(pd.DataFrame(make_traces(traces, 32))), str(choose_device(device))
     with tempfile.TemporaryDirectory() as folder:
         with torch.device(device):
             config = Qwen2Config(**QWEN_7B, num_hidden_layers=blocks)
@@ -116,10 +114,6 @@ def gpu(traces: int = 256, device: str = "auto", blocks: int = 28) -> None:
         for name, load in loaders.items():
             _, seconds, *_ = _timed(partial(load, device), {"all": some})["all"]
             print(f"{name}: {rivals.tokens(some) / seconds:,.0f} tokens/s")
-
-
-def _observed(table: pd.DataFrame) -> list[ObservedTrace]:
-    return [ObservedTrace(r.question, r.text, split_steps(r.text)) for r in table.itertuples()]
 
 
 def _ours(setup: ObserverSetup, layer: int, device: str = "cpu") -> Reader:
@@ -151,21 +145,14 @@ def _timed(load: Callable[[], Reader], sets: dict[str, Traces]) -> dict[str, tup
 
 def _table(results: dict[str, tuple], tokens: int, limit: float) -> str:
     """Agreement is that of the nodes with the first reader's, under other seeds."""
-
-    def nodes(vectors: np.ndarray) -> list[np.ndarray]:
-        k = min(PAPER_K, len(vectors) // 10)
-        return [
-            assign_nodes(vectors, cotgraph.fit_codebook(vectors, k, seed))[0] for seed in range(3)
-        ]
-
-    reference = nodes(next(iter(results.values()))[0])
+    reference = codebooks(next(iter(results.values()))[0], seeds=3)
     rows = {
         name: {
             "tokens/s": round(tokens / seconds),
             "of the limit": f"{tokens / seconds / limit:.0%}",
             "tokens a processor second": round(tokens / processor_seconds),
             "peak GB": round(gigabytes, 2),
-            "agreement": round(node_agreement(reference, nodes(vectors)), 3),
+            "agreement": round(node_agreement(reference, codebooks(vectors, seeds=3)), 3),
         }
         for name, (vectors, seconds, processor_seconds, gigabytes) in results.items()
     }

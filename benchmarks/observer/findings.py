@@ -1,21 +1,31 @@
 """Whether the default window changes the findings more than another k-means seed does."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from itertools import permutations
 from pathlib import Path
 from statistics import fmean
 
 import numpy as np
 import pandas as pd
+from scipy.stats import ttest_rel
 from sklearn.metrics import adjusted_mutual_info_score
 
 import cotgraph
-from cotgraph.metrics.length import by_length
+from cotgraph.hashing import digest
+from cotgraph.observer.interface import ObservedTrace
+from cotgraph.observer.loading import describe_observer, load_observer
+from cotgraph.observer.spec import ObserverSetup
+from cotgraph.options import PAPER_DEPTH, PAPER_K
+from cotgraph.runs.options import DEFAULT_OBSERVER, DEFAULT_OBSERVERS_WINDOW
+from cotgraph.runs.vectors.worker import fastest_precision
+from cotgraph.text.steps import split_steps
+from cotgraph.topology.codebook import assign_nodes
 
-FULL_CONTEXT = 8192
 # About the tokens that the full context holds.
 CHARACTERS = 20_000
 METRICS = ["cycle_count", "hop_diameter", "hop_small_world"]
+STEPS_PER_STRETCH = 40
 
 
 def long_traces(data: Path, name: str, questions: int) -> pd.DataFrame:
@@ -31,58 +41,90 @@ def long_traces(data: Path, name: str, questions: int) -> pd.DataFrame:
         text if len(text) < CHARACTERS else text[: text.rfind("\n", 0, CHARACTERS)]
         for text in traces["text"]
     ]
-    return traces[["group", "question"]].assign(text=openings)
+    return traces[["group", "question"]].assign(text=openings).reset_index(drop=True)
 
 
-def node_agreement(reference: Sequence[np.ndarray], other: Sequence[np.ndarray]) -> float:
+def observed(table: pd.DataFrame) -> list[ObservedTrace]:
+    return [ObservedTrace(r.question, r.text, split_steps(r.text)) for r in table.itertuples()]
+
+
+def codebooks(vectors: np.ndarray, seeds: int) -> list[tuple[np.ndarray, np.ndarray]]:
+    """Under each seed, the steps' nodes and the centroids."""
+    k = min(PAPER_K, len(vectors) // 10)
+    fitted = [cotgraph.fit_codebook(vectors, k, seed) for seed in range(seeds)]
+    return [(assign_nodes(vectors, centroids)[0], centroids) for centroids in fitted]
+
+
+def node_agreement(reference: Sequence[tuple], other: Sequence[tuple]) -> float:
     """Adjusted mutual information, between each seed's nodes and the other's under other seeds."""
-    return fmean(adjusted_mutual_info_score(*pair) for pair in _other_seeds(reference, other))
+    pairs = _other_seeds(reference, other)
+    return fmean(adjusted_mutual_info_score(one[0], two[0]) for one, two in pairs)
 
 
-def findings(data: Path, *, out: Path, aime: int = 15, sky: int = 10, seeds: int = 5) -> None:
-    """Nodes, metrics and verdicts in the default window, against those of the full context.
+def findings(data: Path, *, cache: Path, aime: int = 15, sky: int = 10, seeds: int = 6) -> None:
+    """Nodes, metrics and differences in the default window, against those of the full context.
 
     Parameters
     ----------
-    out
-        A folder for the runs, whose vectors a second call uses again.
+    cache
+        A folder for the vectors, which a second call uses again.
     aime
         How many questions of AIME 2025.
     sky
         How many questions of the Sky-T1 checkpoints.
     """
+    spec = describe_observer(DEFAULT_OBSERVER)
+    observer = load_observer(ObserverSetup(spec, spec.context, fastest_precision("auto")))
+    layer = spec.layer_at(PAPER_DEPTH)
+    cache.mkdir(parents=True, exist_ok=True)
+
+    def vectors(trace: ObservedTrace, window: int) -> np.ndarray:
+        path = cache / f"{digest(trace.question, trace.text)}-{window}.npy"
+        if not path.exists():
+            np.save(path, replace(observer, window=window).read([trace], [layer]).vectors[layer])
+        return np.load(path)
+
     for name, questions in {"aime": aime, "sky": sky}.items():
-        traces = long_traces(data, name, questions)
+        table = long_traces(data, name, questions)
+        traces = [trace.without_layout() for trace in observed(table)]
+        table["steps"] = [len(trace.spans) for trace in traces]
         full, short = (
-            [_outcome(traces, out / f"{name}-{window}", window, seed) for seed in range(seeds)]
-            for window in (FULL_CONTEXT, None)
+            codebooks(np.concatenate([vectors(trace, window) for trace in traces]), seeds)
+            for window in (spec.context, DEFAULT_OBSERVERS_WINDOW)
         )
-        table = {"another seed": _agreement(full, full), "default window": _agreement(full, short)}
-        print(f"{name}: {len(traces)} traces, {len(full[0]['nodes']):,} steps, {seeds} seeds")
-        print(pd.DataFrame(table).round(3).to_string())
+        found = {"another seed": full, "default window": short}
+        print(f"{name}: {len(table)} traces, {table['steps'].sum():,} steps, {seeds} seeds")
+        columns = {label: _agreement(table, full, other) for label, other in found.items()}
+        print(pd.DataFrame(columns).round(3).to_string())
 
 
-def _outcome(traces: pd.DataFrame, out: Path, window: int | None, seed: int) -> dict:
-    run = cotgraph.analyze(traces, out=out, window=window, seed=seed)
-    metrics, rows = run.metrics[METRICS].fillna(0).astype(float), run.comparison
-    rows = rows[rows["metric"].isin(METRICS)]
-    beyond_length = metrics - by_length(metrics.to_numpy(), run.metrics["steps"].to_numpy())
-    verdicts = rows.set_index(["metric", "control"])["verdict"]
-    return {"nodes": run.nodes(), "metrics": metrics, "beyond": beyond_length, "verdicts": verdicts}
-
-
-def _agreement(reference: list[dict], other: list[dict]) -> pd.Series:
-    pairs = list(_other_seeds(reference, other))
-    nodes = ([outcome["nodes"] for outcome in side] for side in (reference, other))
-    found = {"nodes: adjusted mutual information": node_agreement(*nodes)}
+def _agreement(table: pd.DataFrame, reference: list[tuple], other: list[tuple]) -> pd.Series:
+    sides = ([_measured(table, *codebook) for codebook in side] for side in (reference, other))
+    pairs = list(_other_seeds(*sides))
+    found = {"nodes: adjusted mutual information": node_agreement(reference, other)}
     for metric in METRICS:
-        for kind, label in {"metrics": "", "beyond": " beyond length"}.items():
-            found[f"{metric}: rank correlation{label}"] = fmean(
-                one[kind][metric].corr(two[kind][metric], "spearman") for one, two in pairs
+        for unit in ("traces", "stretches"):
+            found[f"{metric}: rank correlation of {unit}"] = fmean(
+                one[unit][metric].corr(two[unit][metric], "spearman") for one, two in pairs
             )
-        found[f"{metric}: mean"] = fmean(one["metrics"][metric].mean() for one in other)
-    same = (one["verdicts"].eq(two["verdicts"]).mean() for one, two in pairs)
-    return pd.Series(found | {"the same verdict": fmean(same)})
+        found[f"{metric}: mean"] = fmean(two["traces"][metric].mean() for _, two in pairs)
+        found[f"{metric}: t of the groups"] = fmean(two["t"][metric] for _, two in pairs)
+    same = ((one["verdicts"] == two["verdicts"]).mean() for one, two in pairs)
+    return pd.Series(found | {"the same verdict, by a paired t-test": fmean(same)})
+
+
+def _measured(table: pd.DataFrame, nodes: np.ndarray, centroids: np.ndarray) -> dict:
+    """The metrics of traces and of equal stretches, and the test of one group against the other."""
+    paths, size = np.split(nodes, table["steps"].cumsum()[:-1]), STEPS_PER_STRETCH
+    stretches = [path[at - size : at] for path in paths for at in range(size, len(path) + 1, size)]
+    found = {
+        unit: cotgraph.measure(some, centroids)[METRICS].fillna(0).astype(float)
+        for unit, some in {"traces": paths, "stretches": stretches}.items()
+    }
+    by_group = found["traces"].set_index(table["question"]).groupby(table["group"].to_numpy())
+    test = ttest_rel(*(rows.sort_index() for _, rows in by_group))
+    verdicts = np.sign(test.statistic) * (test.pvalue < 0.05)
+    return found | {"t": pd.Series(test.statistic, METRICS), "verdicts": verdicts}
 
 
 def _other_seeds(reference: Sequence, other: Sequence) -> Iterator[tuple]:

@@ -16,6 +16,8 @@ from tests.released.project import FINETUNING, hashes
 
 # Their definitions have changed since a release. Its values stay in the run's format-N folder.
 REDEFINED = ["answer_start", "after_answer_share"]
+# And a reply no longer bears on the kinds of the thinking before it.
+REDEFINED += ["work_share", "check_share", "doubt_share", "conclude_share"]
 
 
 def expected_array(name):
@@ -51,7 +53,7 @@ def test_the_run_opens_whole_and_its_upgrade_loses_no_file(project, tokens_read)
     assert_is_the_released_run(run)
     keys = ["depth", "k", "group", "baseline", "metric", "control"]
     assert_holds(run.stored_comparison.query("part == 'all'"), expected("comparison"), keys)
-    today = cotgraph.score("run")[REDEFINED]
+    today = cotgraph.score("base.jsonl")[REDEFINED]
     pd.testing.assert_frame_equal(run.metrics[REDEFINED][: len(today)], today)
     trace_id = run.traces["trace_id"][25]
     assert_holds(run.path(trace_id, depth=1), expected("path"))
@@ -163,7 +165,10 @@ def test_a_graph_model_gives_the_same_embeddings(project, variant):
 
 @since_format_2
 def test_the_sentences_and_a_users_kinds_are_kept(project):
-    assert_holds(cotgraph.open_run("run").sentences, expected("sentences"))
+    sentences, released = cotgraph.open_run("run").sentences, expected("sentences")
+    assert_holds(sentences, released.drop(columns="kind"))
+    unmarked = released["trace_id"].isin(expected("traces").query("group == 'base'")["trace_id"])
+    assert_holds(sentences[unmarked], released[unmarked])
     assert_holds(cotgraph.open_run("own-kinds").sentences, expected("own-kinds"))
     scores = cotgraph.Scorer("own-kinds").score("Wait, let me check that.", metrics="pause_share")
     assert scores["pause_share"].tolist() == [1]
