@@ -88,12 +88,15 @@ def findings(data: Path, *, cache: Path, aime: int = 15, sky: int = 10, seeds: i
         table = long_traces(data, name, questions)
         traces = [trace.without_layout() for trace in observed(table)]
         table["steps"] = [len(trace.spans) for trace in traces]
-        full, short = (
-            codebooks(np.concatenate([vectors(trace, window) for trace in traces]), seeds)
+        whole, windowed = (
+            np.concatenate([vectors(trace, window) for trace in traces])
             for window in (spec.context, DEFAULT_OBSERVERS_WINDOW)
         )
+        full, short = codebooks(whole, seeds), codebooks(windowed, seeds)
         found = {"another seed": full, "default window": short}
         print(f"{name}: {len(table)} traces, {table['steps'].sum():,} steps, {seeds} seeds")
+        staying = fmean((assign_nodes(windowed, book)[0] == nodes).mean() for nodes, book in full)
+        print(f"on the full context's codebook, {staying:.0%} of the steps stay on their node")
         columns = {label: _agreement(table, full, other) for label, other in found.items()}
         print(pd.DataFrame(columns).round(3).to_string())
 

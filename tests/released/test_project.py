@@ -62,13 +62,13 @@ def test_the_run_opens_whole_and_its_upgrade_loses_no_file(project, tokens_read)
     np.testing.assert_allclose(found, expected_array("edges"))
 
     cotgraph.compare(run)
-    cotgraph.select(run, 3, by="diversity", out="chosen.jsonl")
     page = cotgraph.report(run, out="elsewhere.html").read_text("utf-8")
     assert "Theme number 1" in page
+    assert not tokens_read
+    cotgraph.select(run, 3, by="diversity", out="chosen.jsonl")  # It runs the stored graph model.
     after = hashes(project / "run")
     (aside,) = project.glob("run/format-*")
     assert before.items() <= (after | hashes(aside)).items()
-    assert not tokens_read
 
 
 def test_a_released_report_is_recognised_and_replaced(project):

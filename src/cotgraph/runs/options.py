@@ -22,7 +22,7 @@ from cotgraph.traces.options import StepOptions
 
 DEFAULT_OBSERVER = "HuggingFaceTB/SmolLM2-135M"
 QUICK_OBSERVER = "sentence-transformers/all-MiniLM-L6-v2"
-# On long traces the default observer finds the same with this window as with its whole context.
+# Twice as quick on long traces as its whole context, and it moves fewer steps than another seed.
 DEFAULT_OBSERVERS_WINDOW = 1024
 # A change to any of these changes what the nodes are, so a run keeps them unless told.
 INHERITED_OPTIONS = ("model", "depth", "split", "window", "k", "codebook", "seed")
