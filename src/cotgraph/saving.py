@@ -88,11 +88,6 @@ def write_json(path: Path, value: object) -> None:
     write_file(path, json.dumps(value, indent=1) + "\n")
 
 
-def write_json_lines(path: Path, rows: Iterable[object]) -> None:
-    with replacing(path) as draft, draft.open("wb") as file:
-        file.writelines(json.dumps(row).encode() + b"\n" for row in rows)
-
-
 @contextmanager
 def exclusive(lock_file: Path, guarded: Path, *, reentrant: bool = True) -> Iterator[None]:
     """One command at a time. The system frees the lock when its holder dies, if it has flock."""

@@ -107,6 +107,16 @@ def test_graded_rows_read_back_with_their_new_labels_and_their_groups(tmp_path):
     assert traces[["trace_id", "correct"]].equals(graded[["trace_id", "correct"]])
 
 
+def test_a_harness_log_that_is_graded_again_reads_back_with_the_last_grades(tmp_path):
+    row = {"doc": {"question": "Two and two?"}, "resps": [["The answer is 4."]], "target": "4"}
+    files = [write_jsonl(tmp_path / "0.jsonl", [row]), tmp_path / "1.jsonl", tmp_path / "2.jsonl"]
+    cotgraph.grade(files[0], out=files[1])
+    assert cotgraph.read_traces(files[1])["correct"].tolist() == [True]
+    write_jsonl(files[1], [read_back(files[1])[0] | {"correct": False}])
+    cotgraph.grade(files[1], out=files[2])
+    assert cotgraph.read_traces(files[2])["correct"].tolist() == [True]
+
+
 def test_empty_replies_count_as_wrong_and_a_row_of_totals_does_not_count(tmp_path):
     replies = ["The answer is 4.", "I cannot say.", "", None]
     rows = [TRACE | {"response": reply, "cost": 1} for reply in replies]

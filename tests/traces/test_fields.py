@@ -49,9 +49,10 @@ def test_answer_stays_the_gold(beside):
     assert read_traces(table(answer=GOLDS, **BESIDE_THE_GOLD[beside]))["gold"].tolist() == GOLDS
 
 
-def test_a_model_that_is_always_right_keeps_its_gold():
+def test_a_model_that_is_always_right_keeps_its_gold(caplog):
     rows = table(answer=ANSWERS, level=[n % 5 for n in range(20)], label=["easy", "hard"] * 10)
-    assert read_traces(rows)["gold"].tolist() == ANSWERS
+    assert cotgraph.grade(rows)["gold"].tolist() == ANSWERS
+    assert "If that is the model's own answer" in caplog.text
 
 
 def test_a_gold_several_levels_down():

@@ -1,5 +1,6 @@
 """Grading the traces in users' files."""
 
+import logging
 from contextlib import nullcontext
 from typing import Any
 
@@ -14,6 +15,8 @@ from cotgraph.scoring.returned import per_row, set_types, warn_of_unlike_rows, w
 from cotgraph.traces.options import ReadOptions
 from cotgraph.traces.reading import TraceStream, trace_table, traces_in
 from cotgraph.traces.sources import Inputs
+
+logger = logging.getLogger(__name__)
 
 GRADES = ["correct", "grade", "final_answer"]
 
@@ -32,6 +35,12 @@ def grade(*sources: Inputs, out: FilePath | None = None, **keywords: Any) -> pd.
         all_thinking = np.array([trace["never_left_thinking"] for trace in traces], bool)
         given = trace_table(traces).rename(columns={name: f"given_{name}" for name in GRADES[1:]})
         graded = grade_traces(given, all_thinking)
+        is_taken_on_trust = {one.summary.fields.get("gold") for one in stream.readers} == {"answer"}
+        if is_taken_on_trust and not options.gold_field and _all_but_perfect(graded):
+            logger.warning(
+                "Nearly every trace agrees with `answer`. If that is the model's own answer, this "
+                "accuracy means nothing: name the gold with --gold-field."
+            )
         if file:
             warn_of_unlike_rows(stream.readers)
             as_lists = any(len(row.traces) > 1 for row in rows)
@@ -42,3 +51,8 @@ def grade(*sources: Inputs, out: FilePath | None = None, **keywords: Any) -> pd.
             set_types(file, stream.readers, graded[GRADES], as_lists)
             file.add([row.fields for row in rows], added)
     return with_index_of(graded, sources, [row.number for row in rows for _ in row.traces])
+
+
+def _all_but_perfect(graded: pd.DataFrame) -> bool:
+    grades = graded["grade"][graded["grade"].isin(["right", "wrong"])]
+    return len(grades) >= 20 and (grades == "right").mean() >= 0.95

@@ -19,7 +19,8 @@ logger = logging.getLogger(__name__)
 
 def per_row(rows: Sequence[Row], table: pd.DataFrame, *, as_lists: bool) -> list[Fields]:
     """A table with a row for each trace, as the columns to add to each of the users' rows."""
-    traces, added = plain_rows(table), []
+    traces = plain_rows(table)
+    added: list[Fields] = []
     for row in rows:
         some = list(islice(traces, len(row.traces)))
         if as_lists or len(some) > 1:

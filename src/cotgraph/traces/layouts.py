@@ -36,7 +36,7 @@ COMMON: dict[str, FieldPaths] = {
         *("gold", "correct_answer", "ground_truth", "gold_answer", "gt_answer", "true_answer"),
         *("expected_answer", "reference_answer", "ground_truth_answer", "answer"),
     ),
-    "correct": ("cotgraph_correct", "correct", "is_correct"),
+    "correct": ("correct", "is_correct"),
     "group": ("cotgraph_group", "group"),
     "id": ("question_id", "id", "custom_id", "doc_id", "idx"),
     "truncated": ("truncated", "is_truncated"),

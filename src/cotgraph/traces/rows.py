@@ -25,7 +25,7 @@ from cotgraph.traces.fields.detection import (
 )
 from cotgraph.traces.fields.reasoning import notices
 from cotgraph.traces.files import is_spreadsheet
-from cotgraph.traces.options import ReadOptions
+from cotgraph.traces.options import ReadOptions, StepOptions
 from cotgraph.traces.records import BadRowError, FieldPaths, Fields, Record, as_text, find
 from cotgraph.traces.sources import Source, folder_source
 
@@ -126,7 +126,8 @@ class RowReader:
             self.passed_over.append(record.place.partition(",")[0])
             return []
         traces = [] if self._is_no_trace(fields) else self.mapping.traces(fields)
-        split, most = getattr(self.options, "split", "lines"), limits.STEPS_PER_TRACE
+        split = self.options.split if isinstance(self.options, StepOptions) else "lines"
+        most = limits.STEPS_PER_TRACE
         for text in (trace["text"] for trace in traces if len(trace["text"]) > most):
             if (steps := len(split_steps(text, split))) > most:
                 raise BadRowError(f"its {steps:,} steps are past the limit of {most:,}")

@@ -167,8 +167,8 @@ def _other_layout(rows: list[Fields], keys: list[str], chosen: Chosen, name: str
     if "reasoning" in chosen or reasoning_fields(rows, (), anywhere=False):
         return PLAIN.with_text(*_reply_field(rows, keys, gold_is_chosen="gold" in chosen))
     # Beside a gold of another name, an `answer` or a `solution` in prose is the model's.
-    replies = _reply_field(rows, keys, gold_is_chosen=False) if any(map(names_gold, keys)) else ()
-    if prose := _holding(_is_prose, rows, replies):
+    prose = _holding(_is_prose, rows, _reply_field(rows, keys, gold_is_chosen=False))
+    if prose and any(map(names_gold, keys)):
         return PLAIN.with_text(*prose)
     raise NoTraceFieldError(
         f"{name}: no field looks like a trace. {_listing(rows)} Name it with --text-field."

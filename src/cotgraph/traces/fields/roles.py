@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from typing import Any
 
+from cotgraph.row_files import PREFIX
 from cotgraph.traces.fields.gold import first_option, gold_field
 from cotgraph.traces.fields.mapping import FieldMapping, scopes_of
 from cotgraph.traces.fields.reasoning import choose_reasoning, owner_of
@@ -55,6 +56,9 @@ _MOST_FIELDS = 200
 def assign_roles(rows: list[Fields], layout: Layout, chosen: dict[str, str]) -> FieldMapping:
     """The mapping for a layout whose text is known. `chosen` has the fields that the user named."""
     mapping = _by_usual_names(rows, layout, chosen)
+    added = {key.replace(PREFIX, ""): key for key in sorted(rows[0], key=len)}
+    if added.keys() >= {"correct", "grade", "final_answer"} and "correct" not in chosen:
+        mapping.use("correct", added["correct"])  # The latest that `grade` added, in any layout.
     if layout is COTGRAPH:
         return mapping
     if mapping.is_open("reasoning"):
