@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
 WIDEST_UNFOLDED = 24
+NARROWEST_PROSE = 16
 # Escape codes, the marks that turn the direction of writing, and halves of a character.
 _CONTROL_CHARACTER = re.compile(
     r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]"
@@ -48,8 +49,11 @@ def print_table(
 
     A last column of prose takes the width that is left.
     """
+    console = Console()
+    if not console.is_terminal:  # A pipe has no width, and folded cells would get in grep's way.
+        console = Console(width=10_000)
     table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
-    cells = [list(map(plain, row)) for row in rows]
+    cells, left = [list(map(plain, row)) for row in rows], console.width
     for index, name in enumerate(header):
         # Headings wrap first. A name or a number is folded only if it is very long.
         widest = max((row[index].cell_len for row in cells), default=0)
@@ -59,12 +63,14 @@ def print_table(
             justify="left" if index < labels or is_prose else "right",
             overflow="fold",
             min_width=None if is_prose else min(widest, WIDEST_UNFOLDED),
+            max_width=max(left, NARROWEST_PROSE) if is_prose else None,
         )
+        left -= max(widest, len(name)) + 3
     for row in cells:
         table.add_row(*row)
-    console = Console()
-    # A pipe has no width, and folded cells would only get in the way of grep.
-    (console if console.is_terminal else Console(width=10_000)).print(table, crop=False)
+    with console.capture() as drawn:
+        console.print(table, crop=False)
+    print("\n".join(line.rstrip() for line in drawn.get().splitlines()))
 
 
 def print_frame(table: "pd.DataFrame") -> None:

@@ -10,7 +10,7 @@ from scipy.sparse import csc_array
 from cotgraph.arrays import Floats, Integers
 from cotgraph.comparison.contrasts import Contrast
 from cotgraph.comparison.phrases.quoting import Quote, Shown, gaps, grown, is_quotable
-from cotgraph.comparison.phrases.significance import Sample, Scores
+from cotgraph.comparison.phrases.significance import Sample, Scores, exposures_of
 from cotgraph.comparison.phrases.words import (
     OPENING,
     Words,
@@ -26,8 +26,6 @@ LEVEL = 0.03
 FEWEST_QUESTIONS = 5
 # With enough traces, a tenth more of "the" is clear. It must be said this many times as often.
 LEAST_RATIO = 1.5
-# A word is common if each side has it this often, and this many make a median.
-COMMON = 10
 MOST_PHRASES = 50
 # Of a word and a longer run that differ nearly as much, the run tells a reader more.
 LONE_WORD = 0.75
@@ -136,13 +134,13 @@ def clear_phrases(
     questions = pd.factorize(source.traces["question_id"].iloc[sample.rows])[0]
     runs = words.runs(questions, _fewest(questions))
     counts = summing(words.traces, len(sample.rows)) @ runs.sentences
-    lengths = _lengths(counts[:, runs.lengths == 1], words.lengths, sample)
-    scores = Scores(counts, lengths, sample)
+    exposures = exposures_of(counts[:, runs.lengths == 1], words.lengths, sample)
+    scores = Scores(counts, exposures, sample)
     p_values = families * scores.p_values(rng)
     clear = np.flatnonzero(p_values <= LEVEL)
 
     rises = scores.rises[clear]
-    merits = _merits(counts[:, clear], lengths, sample, questions, rises)
+    merits = _merits(counts[:, clear], exposures, sample, questions, rises)
     found = []
     shown, prompts = {True: Shown(words), False: Shown(words)}, _prompts(source.traces)
     for at in np.lexsort([-runs.lengths[clear], -merits])[: np.count_nonzero(merits)]:
@@ -154,7 +152,7 @@ def clear_phrases(
             continue
         quote = Quote(grown(phrase, words, says_more), words, sample, says_more, prompts)
         alone = csc_array(quote.counts[:, None])
-        (merit,) = _merits(alone, lengths, sample, questions, side)
+        (merit,) = _merits(alone, exposures, sample, questions, side)
         if merit and is_quotable(quote.phrase) and (sample.paired or not quote.is_topic()):
             shown[side].add(quote.phrase, sentences)
             facts = quote.columns()
@@ -164,18 +162,6 @@ def clear_phrases(
         if len(found) == MOST_PHRASES:
             break
     return [(quote, facts) for _, quote, facts in sorted(found, key=lambda one: one[0])]
-
-
-def _lengths(counts: Any, words: Integers, sample: Sample) -> Floats:
-    """The traces' words, scaled so that the median common word has one rate on both sides.
-
-    Much of a short trace is its opening and its end, which lowers the rate of every other word.
-    """
-    sides = np.stack([sample.later, ~sample.later]).astype(float)
-    totals = sides @ counts
-    rates = totals[:, totals.min(axis=0) >= COMMON] / (sides @ words)[:, None]
-    factor = np.median(rates[0] / rates[1]) if rates.shape[1] >= COMMON else 1
-    return np.asarray(words * np.where(sample.later, factor, 1))
 
 
 def _fewest(questions: Integers) -> int:
@@ -211,7 +197,7 @@ def _testable(
 
 
 def _merits(
-    counts: Any, lengths: Floats, sample: Sample, questions: Integers, rises: Any
+    counts: Any, exposures: Floats, sample: Sample, questions: Integers, rises: Any
 ) -> Floats:
     """How far apart each clear run's shares are. 0 for one that is no habit, or differs little."""
     sides = np.stack([sample.later, ~sample.later]) * _weights(sample)
@@ -220,13 +206,11 @@ def _merits(
     def more_and_less(figures: Floats) -> Floats:
         return np.where(rises, figures, figures[::-1])
 
-    often = sides @ counts
-    by_trace = more_and_less(often / sides.sum(axis=1, keepdims=True))
-    by_word = more_and_less(often / (sides @ lengths)[:, None])
     shares = more_and_less(sides @ says / sides.sum(axis=1, keepdims=True))
     leads = summing(questions, questions.max() + 1) @ (counts * (sides[0] - sides[1])[:, None])
     is_habit = ((leads * np.where(rises, 1, -1)) > 1e-6).sum(axis=0) >= _fewest(questions)
-    for more, less in (by_trace, by_word):
+    for exposure in exposures:
+        more, less = more_and_less(sides @ counts / (sides @ exposure)[:, None])
         is_habit &= more >= LEAST_RATIO * less
     return np.where(is_habit, 1e-6 + gaps(*shares), 0)
 

@@ -1,7 +1,7 @@
 """Which counts go with a trace's side, or with its place in a series, beyond chance.
 
 A count is held against what the other attempts at its question lead one to expect, so topic makes
-no difference. That is done twice: for each word and for each trace. A longer trace has more of a
+no difference. That is done for each word and for each trace. A longer trace has more of a
 common word and a lower rate of its opening, so only what differs both ways is more than length.
 """
 
@@ -21,7 +21,9 @@ PERMUTATIONS = 999
 # Large samples get fewer, since each costs as much as the counts have entries.
 FEWEST_PERMUTATIONS = 199
 ENTRIES_TO_SPEND = 1_000_000_000
-_AT_ONCE = 50
+_AT_ONCE = 40
+# A word is common if each side has it this often, and this many make a median.
+COMMON = 10
 
 
 @dataclass(frozen=True)
@@ -50,12 +52,27 @@ class Sample:
         return self.of(self.rows[chosen], self.questions[chosen], self.places[chosen], self.paired)
 
 
-class Scores:
-    """Each phrase's two scores, which are about standard normal by chance."""
+def exposures_of(word_counts: Any, words: Integers, sample: Sample) -> Floats:
+    """(3, traces): the measures of a trace by which a count may grow with no change of habit.
 
-    def __init__(self, counts: Any, lengths: Floats, sample: Sample) -> None:
-        """`counts` is sparse (traces, phrases), and `lengths` are the traces' words."""
-        exposures = np.stack([lengths, np.ones(len(lengths))]).astype(np.float32)
+    They are the trace itself, its words, and its words scaled so that the median common word has
+    one rate on both sides: much of a short trace is its opening and its end, which lowers the rate
+    of every other word.
+    """
+    sides = np.stack([sample.later, ~sample.later]).astype(float)
+    totals = sides @ word_counts
+    rates = totals[:, totals.min(axis=0) >= COMMON] / (sides @ words)[:, None]
+    factor = np.median(rates[0] / rates[1]) if rates.shape[1] >= COMMON else 1
+    return np.array(
+        [np.ones(len(words)), words, words * np.where(sample.later, factor, 1)], np.float32
+    )
+
+
+class Scores:
+    """Each phrase's scores, which are about standard normal by chance."""
+
+    def __init__(self, counts: Any, exposures: Floats, sample: Sample) -> None:
+        """`counts` is sparse (traces, phrases), and `exposures` are as `exposures_of` gives them."""
         blocks, places = sample.questions, sample.places
         if not sample.paired:  # Then whole questions change places, in one block.
             by_question = summing(blocks, blocks[-1] + 1)
@@ -81,7 +98,7 @@ class Scores:
     def p_values(self, rng: np.random.Generator) -> Floats:
         """How often any phrase's score is as large when the places are permuted (max-T).
 
-        Each way of counting has its own test, and a phrase gets the greater p-value of the two.
+        Each way of counting has its own test, and a phrase gets the greatest of their p-values.
         """
         affordable = ENTRIES_TO_SPEND // max(self._counts.nnz, 1)
         draws = int(np.clip(affordable, FEWEST_PERMUTATIONS, PERMUTATIONS))
@@ -92,11 +109,11 @@ class Scores:
             scores = np.abs(self._leads(permuted)) / self._spreads[..., None]
             largest.append(scores.max(axis=1, initial=0))
         nulls, sizes = np.sort(np.hstack(largest)), np.abs(self._observed) - 1e-4
-        smaller = np.minimum(*map(np.searchsorted, nulls, sizes))
-        return np.where(self._observed.prod(axis=0) > 0, 1 - smaller / (1 + draws), 1)
+        smaller = np.min(list(map(np.searchsorted, nulls, sizes)), axis=0)
+        return np.where(np.ptp(np.sign(self._observed), axis=0) == 0, 1 - smaller / (1 + draws), 1)
 
     def _leads(self, places: Any) -> Floats:
-        """(2, phrases, draws) from (traces, draws): how far the counts exceed what is expected."""
+        """(exposures, phrases, draws) from (traces, draws): how far the counts exceed what is expected."""
         expected = [
             self._totals.T @ (self._by_block @ (places * shares[:, None]))
             for shares in self._shares
