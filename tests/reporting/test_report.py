@@ -52,6 +52,7 @@ def test_a_report_shows_what_its_options_say_and_not_what_was_last_asked(tmp_pat
 
 def test_a_read_only_run_is_reported_in_the_working_folder(tmp_path, monkeypatch):
     folder = shutil.copytree(RELEASED_RUN, tmp_path / "old")
+    assert len(cotgraph.open_run(folder).metrics)  # Reading it brings it up to date.
     before = {path: path.stat().st_mtime_ns for path in [folder, *folder.rglob("*")]}
     # Permissions would not stop a test that runs as root.
     access = os.access
@@ -83,7 +84,7 @@ def test_over_4000_traces_are_sampled_and_the_statistics_cover_them_all(visit, t
     rows[2500]["text"] = "Add them, and then add them once more."
     report = cotgraph.report(pd.DataFrame(rows), out=tmp_path / "many.html")
     page = visit(report)
-    expect(page.locator(".lead")).to_contain_text(f"{2090 / 2100:.1%} against 100.0%")
+    expect(page.locator(".lead")).to_contain_text(f"{2090 / 2100:.1%} against 100%")
     expect(page.locator(".groups tbody td:nth-child(2)")).to_have_text(["2,100", "2,100"])
     open_view(page, "traces")
     expect(page.locator(".note")).to_contain_text("4,000 of the 4,200 traces: at least the 10")

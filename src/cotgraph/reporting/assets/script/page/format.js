@@ -21,7 +21,7 @@ export function number(value) {
 }
 
 export const percent = (share, digits = 1) =>
-  share == null ? "–" : `${visible(100 * share, digits)}%`;
+  share == null ? "–" : `${visible(100 * share, share === 1 ? 0 : digits)}%`;
 
 export function counted(count, noun, plural = `${noun}s`) {
   return `${number(count)} ${count === 1 ? noun : plural}`;
@@ -32,8 +32,8 @@ export const metricValue = (metric, value) => (metric.isShare ? percent(value) :
 export const shorten = (text, most) => (text.length > most ? `${text.slice(0, most - 1)}…` : text);
 export const sum = (values) => values.reduce((total, value) => total + value, 0);
 
-/** Lines of at most `width` characters, broken after a space or a hyphen where there is one. */
+/** Lines of at most `width` characters, broken after a space where there is one. */
 export function wrap(text, width) {
-  const line = new RegExp(`.{1,${width}}$|.{1,${width - 1}}[ /_-]|.{${width}}`, "gsu");
+  const line = new RegExp(`.{1,${width}}$|.{1,${width - 1}} |.{${width}}`, "gsu");
   return (String(text).match(line) ?? []).map((one) => one.trim());
 }

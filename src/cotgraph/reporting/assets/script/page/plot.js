@@ -12,9 +12,10 @@ const CONFIG = {
   showSendToCloud: false,
   showTips: false,
   responsive: true,
-  doubleClick: "autosize",
+  doubleClick: false,
 };
 const SAVED = { width: 720, height: 400, line: 17, charactersInALine: 104 };
+const DOUBLE_CLICK_MILLISECONDS = 400;
 const AXES = ["xaxis", "yaxis"];
 const DASHES = {
   dash: "7 4",
@@ -83,11 +84,31 @@ export class Plot {
       this.state = { ...this.state, zoom: Object.fromEntries(zoom) };
     });
     // plotly's own labels are cut off at the figure's edge, and cannot show a formula.
-    element.on("plotly_hover", ({ points: [point], event }) =>
-      showNear(tooltip, event.clientX + 12, event.clientY + 16, tip(point)),
-    );
-    element.on("plotly_unhover", () => tooltip.hidePopover());
-    if (onPick) element.on("plotly_click", ({ points: [point] }) => onPick(point));
+    let pointer;
+    const showTip = ({ points: [point] }) =>
+      pointer && showNear(tooltip, pointer.clientX + 12, pointer.clientY + 16, tip(point));
+    for (const name of ["pointermove", "pointerdown"])
+      element.addEventListener(name, (event) => {
+        pointer = event;
+      });
+    // A tap is a click with no hover.
+    for (const name of ["plotly_hover", "plotly_click"]) element.on(name, showTip);
+    element.on("plotly_unhover", () => pointer?.pointerType === "touch" || tooltip.hidePopover());
+    // In a zoomed figure, a click may be the first of the two that zoom out.
+    let [clicks, waiting] = [0];
+    element.on("plotly_click", ({ points: [point] }) => {
+      const delay = Object.keys(this.state.zoom).length ? DOUBLE_CLICK_MILLISECONDS : 0;
+      if (onPick && clicks < 2) waiting = setTimeout(onPick, delay, point);
+    });
+    // The browser counts the clicks, since plotly loses its own count when it redraws.
+    const count = ({ detail }) => {
+      clicks = detail;
+      if (clicks < 2) return;
+      clearTimeout(waiting);
+      this.state = { ...this.state, zoom: {} };
+      this.draw();
+    };
+    element.addEventListener("mousedown", count, { capture: true });
     element.classList.toggle("pickable", Boolean(onPick));
   }
 

@@ -138,7 +138,6 @@ export function neighboursView() {
     label: "Map of the traces",
     isTall: true,
     tip: ({ customdata }) => summary(traceWith(customdata), metric),
-    // It stays on this view, so that the first click of a double-click does no harm.
     onPick({ customdata: id }) {
       remember({ trace: id, step: null, at: null });
       show(traceWith(id));
