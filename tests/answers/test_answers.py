@@ -198,6 +198,7 @@ def test_with_no_gold_the_question_and_the_reply_show_the_form():
     assert final_answer("So it is mercury.", METALS) == "B"
     assert final_answer("So the answer is yes.", "Is it?") == "yes"
     assert answer_key(final_answer("\\boxed{\\$1,200.00}", TINS)) == "1200"
+    assert answer_key(r"13 \text{ inches}") == "13" != answer_key(r"13 \text{ thirds}")
 
 
 @pytest.mark.parametrize(

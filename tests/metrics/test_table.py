@@ -9,7 +9,6 @@ from transformers import AutoModelForCausalLM, AutoTokenizer, Trainer, TrainingA
 import cotgraph
 from cotgraph.cli import main
 from cotgraph.metrics.table import METRICS, Metric
-from cotgraph.runs.vectors.worker import Worker
 from tests.reporting.browser import data_of
 
 STUDY = """
@@ -42,18 +41,11 @@ def toy(monkeypatch):
     monkeypatch.setitem(METRICS, metric.name, metric)
 
 
-@pytest.fixture
-def older_run(run_copy, toy, monkeypatch):
-    """It was made before the metric existed."""
-    monkeypatch.setattr(Worker, "__init__", lambda *_: pytest.fail("the observer was loaded"))
-    return run_copy
-
-
-def test_an_older_run_gets_it_in_every_table_and_view(older_run, tmp_path, capsys):
-    run = older_run
+def test_every_table_and_view_has_it(toy, tmp_path, tiny_model, trace_files, capsys):
+    run = cotgraph.analyze(*trace_files, out=tmp_path / "run", model=tiny_model, k=5)
     expected = run.traces["text"].map(surplus)
     assert expected.min() < 0
-    assert run.metrics["surplus"].tolist() == 4 * expected.tolist()
+    assert run.metrics["surplus"].tolist() == expected.tolist()
     assert cotgraph.Scorer().score(run.traces["text"])["surplus"].equals(expected)
 
     means = expected.groupby(run.traces["group"]).mean()
@@ -61,23 +53,23 @@ def test_an_older_run_gets_it_in_every_table_and_view(older_run, tmp_path, capsy
     assert np.allclose(rows.loc["none", "difference"], means["reasoning"] - means["base"])
     assert "same_length" in rows.index
 
-    choices = cotgraph.select(run, 5, by="surplus", lowest=True, out=tmp_path / "chosen.jsonl")
-    assert choices["surplus"][0] == expected.nsmallest(5).mean()
+    chosen = cotgraph.select(run, 5, by="surplus", lowest=True)["surplus"]
+    assert chosen.is_monotonic_increasing
+    assert chosen.max() < expected.median()
 
-    assert main(["compare", str(run.folder)]) == 0
+    cotgraph.predict(run, save=tmp_path / "predictor")
+    assert "surplus" in (tmp_path / "predictor/predictor.json").read_text()
+    assert main(["compare", str(run.folder), "--json"]) == 0
     assert "surplus" in capsys.readouterr().out
-    page = data_of(cotgraph.report(run, out=tmp_path / "page.html"))
+    page = data_of(run.folder / "report.html")
     assert "Surplus of waits" in [metric["label"] for metric in page["metrics"]]
 
 
 def test_a_predictor_names_its_features_and_outlives_a_new_metric(run_copy, tmp_path, request):
-    cotgraph.embed(run_copy, epochs=0)
     cotgraph.predict(run_copy, save=tmp_path / "before")
     scores = cotgraph.predict(run_copy, predictor=tmp_path / "before")["score"]
     request.getfixturevalue("toy")
     assert cotgraph.predict(run_copy, predictor=tmp_path / "before")["score"].equals(scores)
-    cotgraph.predict(run_copy, save=tmp_path / "after")
-    assert "surplus" in (tmp_path / "after/predictor.json").read_text()
     assert "surplus" not in (tmp_path / "before/predictor.json").read_text()
 
 

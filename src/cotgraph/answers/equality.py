@@ -77,6 +77,12 @@ def items_of(answer: str) -> list[str]:
     return list(dict.fromkeys(signed)) or [answer]
 
 
+def without_unit(answer: str) -> str:
+    """A number less the unit that follows it as LaTeX text."""
+    unit = _UNIT.search(answer)
+    return answer[: unit.start()] if unit and not _ARITHMETIC.search(unit[0]) else answer
+
+
 def _same_item(gold: str, answer: str, verifier: Verifier) -> bool | None:
     if gold.replace(" ", "") == answer.replace(" ", ""):
         return True
@@ -100,9 +106,7 @@ def _same_item(gold: str, answer: str, verifier: Verifier) -> bool | None:
 
 def _fraction(answer: str) -> Fraction | None:
     """The value of a number or a simple fraction, whatever its unit, currency or percent sign."""
-    if (unit := _UNIT.search(answer)) and not _ARITHMETIC.search(unit[0]):
-        answer = answer[: unit.start()]
-    number = plain_number(_SIMPLE_FRACTION.sub(r"\1/\2", answer).rstrip("\\% "))
+    number = plain_number(_SIMPLE_FRACTION.sub(r"\1/\2", without_unit(answer)).rstrip("\\% "))
     is_sound = number and len(number) <= _MOST_DIGITS and not re.search(r"/0+$|\..*/", number)
     return Fraction(number) if number and is_sound else None
 

@@ -8,7 +8,7 @@ from itertools import chain
 from typing import Literal
 
 from cotgraph.answers.choices import Options, chosen_option, option_with_text, options_in
-from cotgraph.answers.equality import items_of
+from cotgraph.answers.equality import items_of, without_unit
 from cotgraph.answers.numbers import (
     CLOCK,
     closing_number,
@@ -119,7 +119,7 @@ def form_of(gold: str, question: str = "") -> Form:
 
 def answer_key(answer: str) -> str:
     """A spelling that most equal answers share, for counting votes without any algebra."""
-    key = _SPELLING.sub("", re.sub(r"\\[dt]frac", r"\\frac", answer))
+    key = _SPELLING.sub("", re.sub(r"\\[dt]frac", r"\\frac", without_unit(answer)))
     key = re.sub(r"^[a-z]=|\.$", "", key)
     return plain_number(key) or _YES_NO.get(key.lower(), key.casefold())
 

@@ -32,6 +32,7 @@ def _first_words(words: str) -> str:
     return rf"{words}(?<!\S{words})(?<!\S\s{words})(?<!\S\s\s{words})"
 
 
+_RESPONSE = "Here is my response:"
 THINKING = (
     *map(_element, ("think", "thinking", "thought", "reasoning", "scratchpad")),
     *map(_element, ("seed:think", "mm:think", "longcat_think")),
@@ -52,7 +53,7 @@ THINKING = (
     Pair(_first_words("analysis") + r"(?=[^\W_a-z]|[*\\$])", "assistantfinal", "assistantfinal"),
     Pair("assistantanalysis(?! to=)", "assistantfinal", "assistantfinal"),
     # Granite 3.2
-    Pair(_first_words("Here is my thought process:"), *["Here is my response:"] * 2, prose=True),
+    Pair(_first_words("Here is my thought process:"), _RESPONSE, _RESPONSE, prose=True),
 )
 # What the model says to a tool.
 CALLS = (

@@ -116,9 +116,9 @@ def _plain_letters() -> Codes:
         *range(0xFF10, 0xFF5B),
         *range(0x1D400, 0x1D800),
     ):
-        base, *marks = unicodedata.normalize("NFKD", chr(code))
-        if base.isalnum() and all(map(unicodedata.combining, marks)):
-            plain[code] = ord(base.casefold()[0].translate(_LOOK_ALIKES))
+        pieces = unicodedata.normalize("NFKD", chr(code))
+        if pieces[0].isalnum() and all(map(unicodedata.combining, pieces[1:])):
+            plain[code] = ord(pieces.casefold()[0].translate(_LOOK_ALIKES))
     plain[_CLASSES == _HIDDEN] = ord(INVISIBLE)
     return plain
 
