@@ -13,6 +13,7 @@ import re
 
 os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"  # TRL's usage ping. It is read on import.
 
+import pandas as pd
 from datasets import Dataset
 from peft import LoraConfig
 from trl import GRPOConfig, GRPOTrainer
@@ -36,7 +37,7 @@ def sums(count):
 
 
 def right_answer(completions, completion_ids, gold, log_extra, **_):
-    """1 for a completion that ends in time, and whose last number is the sum."""
+    """1 for a completion that ends before the limit, and whose last number is the sum."""
     truncated = [len(ids) == TOKENS for ids in completion_ids]
     numbers = [re.findall(r"\d+", turns[0]["content"]) for turns in completions]
     correct = [
@@ -79,6 +80,13 @@ def train(out, penalty, model, steps):
         ),
     )
     trainer.train()
+    save_second_half(out, steps)
+
+
+def save_second_half(out, steps):
+    """TRL logs a file for each step. In one file, a run is one group to compare."""
+    logs = pd.read_parquet(f"{out}/completions")
+    logs[logs["step"] > steps // 2].drop(columns="step").to_parquet(f"{out}.parquet")
 
 
 if __name__ == "__main__":

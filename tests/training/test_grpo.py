@@ -79,8 +79,8 @@ def test_the_example_trains_and_its_logs_can_be_read(tmp_path, monkeypatch):
     template = CHAT_TEMPLATE.replace("<think>\n", "")
     model = save_causal(tmp_path / "model", chat_template=template, config=sizes)
     write_from([f"So it is {n}.</s>" for n in range(4, 12)] * 2, make_tokenizer(), monkeypatch)
-    example["train"](str(tmp_path), 0.5, model, steps=1)
-    traces = cotgraph.read_traces(tmp_path / "completions")
+    example["train"](str(tmp_path / "run"), 0.5, model, steps=1)
+    traces = cotgraph.read_traces(tmp_path / "run.parquet")
     assert (len(traces), traces["truncated"].sum()) == (16, 0)
     assert traces["correct"].notna().all()
-    assert set(pd.read_parquet(tmp_path / "completions")["says_so_reward"]) == {-0.5}
+    assert set(pd.read_parquet(tmp_path / "run.parquet")["says_so_reward"]) == {-0.5}
