@@ -19,7 +19,7 @@ app = cyclopts.App()
 
 @app.command
 def forks(data: Path, half: Literal["choosing", "held-out"] = "held-out") -> None:
-    """The settings were chosen on the first, third, fifth... question, and the rest are held out."""
+    """Settings were chosen on the first, third, fifth... question, and the rest are held out."""
     rows = pd.read_json(data / "labelled/first-errors.jsonl.gz", lines=True)
     rows = rows[pd.factorize(rows["question"])[0] % 2 == (half == "held-out")]
     wrong = rows[~rows["correct"]]

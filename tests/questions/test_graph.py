@@ -83,7 +83,7 @@ def test_unlabelled_and_wordless_attempts_still_have_a_graph():
     assert len(graph.figure().layout.shapes) == 3
 
 
-def test_a_run_lends_its_vectors_while_it_has_them(run_copy, trace_files):
+def test_a_runs_vectors_count_while_it_has_them(run_copy, trace_files):
     def nodes(*sources):
         return cotgraph.question_graph(*sources, question="What is 7 plus").visits["node"].tolist()
 

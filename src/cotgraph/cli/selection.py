@@ -26,7 +26,7 @@ def select(
     """
     from cotgraph.selection.terminal import print_choices
 
-    show(cotgraph.select(files, n, out=out, **options.given()), as_json, print_choices)
+    show(cotgraph.select(list(files), n, out=out, **options.given()), as_json, print_choices)
     notice(f"Wrote {out}")
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from functools import cached_property
+from operator import itemgetter
 from typing import Any
 
 import numpy as np
@@ -66,7 +67,8 @@ class _Question:
     """The steps of the attempts at one question, of which some are right and some wrong."""
 
     def __init__(self, trace_set: TraceSet, attempts: pd.DataFrame) -> None:
-        self.attempts, steps = attempts, steps_of(trace_set, attempts)
+        self.attempts: dict[Any, dict[Any, Any]] = attempts.to_dict("index")
+        self.question, steps = attempts["question"].iloc[0], steps_of(trace_set, attempts)
         self.texts, self.traces = steps["text"].tolist(), steps["trace"].to_numpy()
         self.spans = steps[["start", "end"]].to_numpy()
         self.right = np.flatnonzero(attempts["correct"].loc[self.traces] == 1)
@@ -76,12 +78,11 @@ class _Question:
 
     @cached_property
     def solutions(self) -> RightSolutions:
-        question = self.attempts["question"].iloc[0]
-        return RightSolutions(question, (self.texts[step] for step in self.right))
+        return RightSolutions(self.question, (self.texts[step] for step in self.right))
 
     def forks(self) -> Iterator[tuple[int, list[Any]]]:
         """For each wrong attempt that has a fork, its trace and its values of `_TYPES`."""
-        for trace in self.attempts.index[self.attempts["correct"] == 0]:
+        for trace in (trace for trace, attempt in self.attempts.items() if attempt["correct"] == 0):
             steps = np.flatnonzero(self.traces == trace)
             if fork := self._in_its_work(trace, steps):
                 step, match = steps[fork[0]], self._match(steps, fork[0])
@@ -94,12 +95,12 @@ class _Question:
 
     def _row(self, fork: Line, reason: str, match: Line) -> list[Any]:
         right = self.traces[match[0]]
-        beside = [self.attempts["trace_id"][right], *self.spans[match[0]], match[1], right]
+        beside = [self.attempts[right]["trace_id"], *self.spans[match[0]], match[1], right]
         return [*self.spans[fork[0]], fork[1], reason, *beside]
 
     def _in_its_work(self, trace: int, steps: Integers) -> Fork | None:
         """The fork that its loop or its numbers show, if any."""
-        text, answer, cut_off = self.attempts.loc[trace, ["text", "answer", "truncated"]]
+        text, answer, cut_off = itemgetter("text", "answer", "truncated")(self.attempts[trace])
         if pd.isna(answer) and (loops := find_repetition(text).loops):
             return self._step_at(trace, loops[0].start) - steps[0], "it starts to loop"
         # One that was cut off may have been on its way to the right answer.
@@ -113,7 +114,7 @@ class _Question:
 
     def _naming(self, trace: int) -> Line | None:
         """Where an attempt first states its final answer."""
-        text, question, answer = self.attempts.loc[trace, ["text", "question", "answer"]]
+        text, question, answer = itemgetter("text", "question", "answer")(self.attempts[trace])
         span = None if pd.isna(answer) else first_statement(text, question)
         return span and (self._step_at(trace, span[0]), text[slice(*span)])
 

@@ -41,7 +41,8 @@ class QuestionGraph(nx.DiGraph):  # type: ignore[misc]
     def by_group(self) -> pd.DataFrame:
         """A row for each node and a column for each group: how many of its attempts pass."""
         passing = self.visits.drop_duplicates(["trace", "node"])
-        return pd.crosstab(passing["node"], passing["group"])[passing["group"].unique()]
+        counts = pd.crosstab(passing["node"], passing["group"])
+        return counts.reindex(columns=passing["group"].unique())
 
     def figure(self) -> "go.Figure":
         """The graph as a plotly figure, with a column of dots for each group."""

@@ -98,7 +98,7 @@ class Questions:
         table.insert(5, "answers", list(answers.values()))
         table.insert(6, "agreement", most / table["attempts"])
         table = table.astype({"loops": int}).reset_index()
-        table = table.sort_values("question_id", key=self.texts.index.get_indexer, kind="stable")
+        table = table.iloc[pd.factorize(table["question_id"])[0].argsort(kind="stable")]
         table = table.merge(self.changes[[*keys, "change", "p_value"]], on=keys, how="left")
         doubtful = table["question_id"].isin(self.doubtful_golds["question_id"])
         return table.assign(doubtful_gold=doubtful)
@@ -145,7 +145,7 @@ class Questions:
     @cached_property
     def _counts(self) -> pd.DataFrame:
         correct = self.trace_set.attempts.groupby(["question_id", "group"], sort=False)["accuracy"]
-        return correct.agg(right="sum", labelled="count").astype(int)
+        return pd.DataFrame({"right": correct.sum(), "labelled": correct.count()}, dtype=int)
 
     def _sequences(self) -> Iterator[list[str]]:
         """Groups in the order in which a change is looked for: a pair, or the steps of training."""

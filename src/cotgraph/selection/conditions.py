@@ -60,8 +60,8 @@ class Where:
             return cls({}, {})
         if broken := re.search("[\ud800-\udfff]", expression):
             raise CotgraphError(
-                f"--where cannot be read: character {broken.start() + 1} is not valid text. Type it "
-                "again, in a terminal that is set to UTF-8."
+                f"--where cannot be read: character {broken.start() + 1} is not valid text. "
+                "Type it again, in a terminal that is set to UTF-8."
             )
         quoted: dict[str, str] = {}
 

@@ -2,7 +2,6 @@
 
 import json
 import logging
-from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -29,7 +28,7 @@ _KEPT_COLUMNS = ["trace_id", "correct", "gold", "group", *ORIGIN_COLUMNS]
 
 @takes(SelectOptions)
 def select(
-    run: Inputs | Sequence[Inputs],
+    run: Inputs,
     n: int | None = None,
     *,
     out: FilePath | None = None,
