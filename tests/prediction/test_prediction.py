@@ -139,8 +139,10 @@ def test_a_new_metric_is_a_feature_and_leaves_older_predictors_working(
         toy = Metric("toy", "Toy", "Below zero.", "toys", lambda chosen: -5.0 - chosen.traces)
         patch.setitem(METRICS, "toy", toy)
         after = cotgraph.predict(voting_run, predictor=tmp_path / "older")
-        cotgraph.predict(voting_run, save=tmp_path / "newer")
-        assert cotgraph.predict(voting_run, predictor=tmp_path / "newer")["score"].notna().all()
+        cotgraph.predict(voting_run, save=tmp_path / "without")
+        newer = cotgraph.analyze(voted(5, seed=1), out=tmp_path / "run", codebook=voting_run)
+        cotgraph.predict(newer, save=tmp_path / "newer")
+        assert cotgraph.predict(newer, predictor=tmp_path / "newer")["score"].notna().all()
     pd.testing.assert_frame_equal(after, before)
     description = json.loads((tmp_path / "newer/predictor.json").read_text())
     assert description["metrics"]["text_metrics"][-1] == "toy"

@@ -109,7 +109,7 @@ class FeatureSet:
         shares = [f"{kind}_share" for kind in run.kinds]
         metrics: dict[str, list[str]] = {"graph_metrics": [], "text_metrics": [], "kinds": shares}
         for name, metric in run.metric_table.items():
-            if name not in shares:
+            if name in run.metrics and name not in shares:
                 sort = "graph_metrics" if metric.needs == "codebook" else "text_metrics"
                 metrics[sort].append(name)
         usual = pd.DataFrame(evidence.agreement).mean().dropna()

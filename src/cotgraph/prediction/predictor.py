@@ -70,7 +70,7 @@ class Predictor:
                 "Analyze its traces with --codebook and the predictor's run."
             )
         needed = (name for names in self.features.metrics.values() for name in names)
-        if lacking := [name for name in needed if name not in run.metric_table]:
+        if lacking := [name for name in needed if name not in run.metrics]:
             raise CotgraphError(
                 f"This predictor needs {', '.join(lacking)}, which {run.folder} lacks. Analyze "
                 "its traces with the same kinds and version of cotgraph as the predictor's run."
@@ -119,9 +119,7 @@ def save_predictor(evidence: Evidence, rows: Integers, seed: int, folder: Path) 
 def _source(run: RunFolder, seed: int) -> str:
     """The same only if the predictor would come out the same."""
     embedding = find_embedding(run)
-    return digest(
-        run.analysis.id, embedding and embedding.vectors.tobytes(), seed, *run.metric_table
-    )
+    return digest(run.analysis.id, embedding and embedding.vectors.tobytes(), seed, *run.metrics)
 
 
 def score_run(run: RunFolder, folder: Path) -> pd.DataFrame:
