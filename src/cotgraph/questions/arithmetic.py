@@ -31,7 +31,7 @@ _SPELLINGS = [
         (r"\}", ")"),
     ]
 ]
-# "3 hours * 35/hour", and "105 (lost) - 90".
+# "4 days * 8/day", and "32 (earned) - 5".
 _UNITS = re.compile(r"(?<=[\d)])(?: ?[ /-] ?[A-Za-z']{2,}){1,4} *(?=[-+*/=)])|\([A-Za-z ']{3,}\)")
 # One that touches a letter, a command or another operator is only a part of something else.
 _TERM = r"[\d(.][\d. ()+*/^-]{0,200}"

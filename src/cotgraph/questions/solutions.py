@@ -89,7 +89,7 @@ class RightSolutions:
         return any(firsts[result] >= firsts[value] for result in results)
 
     def _regroups(self, made: Calculation) -> bool:
-        """Whether it is a part of a right calculation, as 90 + 180 is of 900 + 90 + 180."""
+        """Whether it is a part of a right calculation, as 20 + 30 is of 10 + 20 + 30."""
         part = made.value
         return any(
             result
