@@ -10,16 +10,11 @@ expect.set_options(timeout=20_000)
 
 
 @pytest.fixture(scope="package")
-def playwright():
-    with sync_playwright() as started:
-        yield started
-
-
-@pytest.fixture(scope="package")
-def pages(playwright):
+def pages():
     """Opens a report once for all tests, since loading plotly costs more than most of them."""
     if not CHROMIUM:
         pytest.skip("no Chromium on PATH")
+    playwright = sync_playwright().start()
     browser, opened, faults = launch(playwright), {}, []
 
     def page_of(path, phone):
@@ -38,6 +33,7 @@ def pages(playwright):
 
     yield page_of, faults
     browser.close()
+    playwright.stop()
 
 
 @pytest.fixture

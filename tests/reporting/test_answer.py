@@ -26,7 +26,7 @@ def test_it_opens_on_the_thinking_with_the_whole_trace_beside_it(visit, run, tab
     follow(finding.get_by_role("link", name="Steps: traces"))
     assert listed(page)[0] == LONG
     open_view(page, "metrics")
-    expect(page.locator(".comparison tbody tr")).to_have_count((table["n"] > 0).sum())
+    expect(page.locator(".comparison tbody tr")).to_have_count(len(table.query("n > 0")))
     revisits = page.locator(".comparison tr", has=page.get_by_text("Revisits", exact=True))
     expect(revisits.locator(".interval g")).to_have_count(5)
     assert not re.search(r"\b(nan|NaN|null|undefined%|Infinity|Cycle)\b", page.inner_text("main"))

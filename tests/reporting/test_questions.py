@@ -1,5 +1,7 @@
 """On which questions: regressions, prompts with no signal, one question's graph, and forks."""
 
+import re
+
 import pandas as pd
 import pytest
 from playwright.sync_api import expect
@@ -9,7 +11,7 @@ from cotgraph.reporting import questions
 from tests.reporting.browser import address_of, boxes_of, card, follow, selected_step
 from tests.reporting.examples import EASY, HARD, WORDS, WORSE, checkpoints
 
-RIGHT, WRONG = "0.121569 0.513726 0.768627", "0.835294 0.368627 0"
+RIGHT, WRONG = r"0 0\.6196\d* 0\.4509", r"0\.8196\d* 0\.2235\d* 0\.3607"
 
 
 @pytest.fixture
@@ -40,7 +42,7 @@ def test_routes_are_coloured_by_their_end_and_a_node_opens_its_attempts(question
     right = question.locator(".routes button", has_text=f"Ends with: {unlearnt['gold'].iloc[0]}")
     wrong = question.locator(".routes .answer-node").last
     for node, colour in ((right, RIGHT), (wrong, WRONG)):
-        expect(node.locator("i")).to_have_css("background-color", f"color(srgb {colour})")
+        expect(node.locator("i")).to_have_css("background-color", re.compile(colour))
     expect(question.locator(".attempts > li")).to_have_count(len(unlearnt))
     right.click()
     expect(question.locator(".attempts .tag")).to_have_text(["right"] * unlearnt["correct"].sum())

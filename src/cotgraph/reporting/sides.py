@@ -16,7 +16,7 @@ from cotgraph.reporting.charts import DISTINCT, nth
 
 FEWEST_FOR_COLOURS_IN_ORDER = 4
 _IN_ORDER = make_colorscale(["#2f7fe0", "#9460dc", "#dd4f8b", "#f0762f", "#ddb000"])
-_OF_OUTCOMES = {"right": "#1f83c4", "wrong": "#d55e00"}
+_OF_OUTCOMES = {"right": "#009e73", "wrong": "#d1395c"}
 
 
 @dataclass(frozen=True, eq=False)

@@ -11,7 +11,8 @@ export const IN_PART = {
   reply: "in the reply",
   all: "in whole traces",
 };
-export const OUTCOME_COLOURS = { right: "#1f83c4", wrong: "#d55e00", "not graded": "#8b8f99" };
+// Unlike the first two groups' colours, beside which they stand.
+export const OUTCOME_COLOURS = { right: "#009e73", wrong: "#d1395c", "not graded": "#8b8f99" };
 const NO_KIND = "#c9ced6";
 
 export const groupColour = (group) => data.groups[group].colour;

@@ -44,6 +44,9 @@ export function axis(given) {
 
 let queue = Promise.resolve();
 
+const tooltip = document.getElementById("tooltip");
+document.addEventListener("pointerdown", () => tooltip.hidePopover(), { capture: true });
+
 export class Plot {
   /**
    * `name` tells it from every other figure: its zoom and hidden series are kept, and its file is
@@ -77,7 +80,6 @@ export class Plot {
 
   #listen() {
     const { element, tip, onPick } = this;
-    const tooltip = document.getElementById("tooltip");
     element.on("plotly_relayout", () => {
       const zoomed = AXES.filter((name) => element.layout[name].autorange === false);
       const zoom = zoomed.map((name) => [name, [...element.layout[name].range]]);
@@ -212,6 +214,6 @@ function sampleOf({ marker, line }) {
 
 /** A plot listens to the window's size until it is freed. */
 export function freePlots(container) {
-  document.getElementById("tooltip").hidePopover();
+  tooltip.hidePopover();
   for (const plot of container.querySelectorAll(".js-plotly-plot")) library("Plotly").purge(plot);
 }

@@ -19,7 +19,8 @@ export function rowsOf(trace, verbatim, landmarks) {
   const rows = [];
   trace.steps.forEach((offset, step) => {
     const [previous, formula] = [rows.at(-1), formulas[indexAt(starts, offset - 1)]];
-    let start = withIndentation(trace.text, offset);
+    // A marker before the first step belongs to no step, but is part of the text.
+    let start = previous ? withIndentation(trace.text, offset) : 0;
     if (previous && formula?.start < offset && offset < formula.end) {
       // A lone "\[" belongs to the step before it, but is read with its formula.
       if (formula.body < offset || formula.start <= previous.start) {

@@ -72,7 +72,7 @@ export class StepList {
   /** What begins at a row: a part, a loop, the first statement of the answer, or a fork. */
   #signposts({ start, end, loop }) {
     const { parts, loops, steps } = this.trace;
-    const here = (offset) => offset < end && (offset >= start || start === this.starts[0]);
+    const here = (offset) => offset >= start && offset < end;
     const loopStart = (one) =>
       html(
         "li.signpost.loop",

@@ -141,7 +141,12 @@ function whyNoGraph(id) {
 
 function quote(label, { text }, start, end) {
   const words = excerpt(text.slice(start, end), QUOTED);
-  return html(`p.quote.${label ?? "plain"}`, {}, label && html("b", {}, `${label}: `), words);
+  return html(
+    "p.quote",
+    { style: label && `border-color: ${OUTCOME_COLOURS[label]}` },
+    label && html("b", {}, `${label}: `),
+    words,
+  );
 }
 
 /** What it says at the chosen node or, with none chosen, at its fork. */
