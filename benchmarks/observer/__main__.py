@@ -1,8 +1,7 @@
 """The observer's speed, memory and agreement, beside its rivals and the machine's matrix rate."""
 
 import tempfile
-import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import replace
 from functools import partial
@@ -10,19 +9,17 @@ from importlib.util import find_spec
 from pathlib import Path
 
 import cyclopts
-import numpy as np
 import pandas as pd
 import torch
 from transformers import AutoModelForCausalLM, Qwen2Config
 
 import cotgraph
 from benchmarks.observer.findings import codebooks, findings, long_traces, node_agreement, observed
-from benchmarks.observer.rivals import Reader, Rivals
-from benchmarks.timing import peak_gigabytes, seconds_of
+from benchmarks.observer.rivals import Rivals, ours, timed
+from benchmarks.timing import seconds_of
 from cotgraph.models.devices import choose_device
 from cotgraph.observer.batches import map_in_threads
-from cotgraph.observer.interface import ObservedTrace
-from cotgraph.observer.loading import describe_observer, load_observer
+from cotgraph.observer.loading import describe_observer
 from cotgraph.observer.networks.products import Product
 from cotgraph.observer.spec import ObserverSetup, Precision
 from cotgraph.options import PAPER_DEPTH
@@ -39,7 +36,6 @@ QWEN_7B = {
     "num_attention_heads": 28,
     "num_key_value_heads": 4,
 }
-Traces = Sequence[ObservedTrace]
 
 
 @app.default
@@ -76,8 +72,8 @@ def speed(
     sets = {"short": observed(gsm8k), "long": observed(long_traces(data, "aime", long))}
     full = replace(setup, window=spec.context, layout="keep")
     readers = {
-        "full context, layout kept": partial(_ours, full, rivals.layer),
-        "default": partial(_ours, setup, rivals.layer),
+        "full context, layout kept": partial(ours, full, rivals.layer),
+        "default": partial(ours, setup, rivals.layer),
     }
     with tempfile.TemporaryDirectory() as folder:
         if find_spec("openvino"):
@@ -87,7 +83,7 @@ def speed(
                 readers[f"OpenVINO, for {hint.lower()}"] = partial(rivals.openvino, converted, hint)
         if plain:
             readers["plain transformers"] = rivals.plain_call
-        results = {name: _in_a_process(_timed, load, sets) for name, load in readers.items()}
+        results = {name: _in_a_process(timed, load, sets) for name, load in readers.items()}
     rate = _matrix_rate(getattr(torch, setup.precision))
     limit = rate / spec.flops_per_token(rivals.layer)
     print(f"{setup.precision}: {rate / 1e9:,.0f} GFLOP/s, so at most {limit:,.0f} tokens/s")
@@ -110,37 +106,15 @@ def gpu(traces: int = 256, device: str = "auto", blocks: int = 28) -> None:
         make_tokenizer().save_pretrained(folder)
         spec = describe_observer(folder)
         rivals = Rivals(ObserverSetup(spec, spec.context, "bfloat16"), spec.layer_at(PAPER_DEPTH))
-        loaders = {"ours": partial(_ours, rivals.setup, rivals.layer), "plain": rivals.plain_call}
+        loaders = {"ours": partial(ours, rivals.setup, rivals.layer), "plain": rivals.plain_call}
         for name, load in loaders.items():
-            _, seconds, *_ = _timed(partial(load, device), {"all": some})["all"]
+            _, seconds, *_ = timed(partial(load, device), {"all": some})["all"]
             print(f"{name}: {rivals.tokens(some) / seconds:,.0f} tokens/s")
-
-
-def _ours(setup: ObserverSetup, layer: int, device: str = "cpu") -> Reader:
-    observer = load_observer(setup, device)
-
-    def read(traces: Traces) -> np.ndarray:
-        given = traces if setup.layout == "keep" else [one.without_layout() for one in traces]
-        return observer.read(given, [layer]).vectors[layer]
-
-    return read
 
 
 def _in_a_process(function: Callable, *arguments: object):
     with ProcessPoolExecutor(1, max_tasks_per_child=1) as pool:
         return pool.submit(function, *arguments).result()
-
-
-def _timed(load: Callable[[], Reader], sets: dict[str, Traces]) -> dict[str, tuple]:
-    """For each set its vectors, seconds, processor seconds and the peak gigabytes so far."""
-    read, found = load(), {}
-    read(next(iter(sets.values()))[:2])
-    for name, traces in sets.items():
-        started, processor = time.perf_counter(), time.process_time()
-        vectors = read(traces)
-        seconds = time.perf_counter() - started, time.process_time() - processor
-        found[name] = vectors, *seconds, peak_gigabytes()
-    return found
 
 
 def _table(results: dict[str, tuple], tokens: int, limit: float) -> str:

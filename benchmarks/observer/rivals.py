@@ -1,5 +1,6 @@
-"""Other ways from traces to step vectors. Each tokenizes and pools, as the observer does."""
+"""Ways from traces to step vectors, ours and its rivals'. Each tokenizes and pools."""
 
+import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -9,16 +10,41 @@ import numpy as np
 import torch
 from transformers import AutoModel, AutoModelForCausalLM, AutoTokenizer
 
+from benchmarks.timing import peak_gigabytes
 from cotgraph.observer.interface import ObservedTrace
+from cotgraph.observer.loading import load_observer
 from cotgraph.observer.spec import ObserverSetup, ObserverSpec
 from cotgraph.observer.tokens import tokenize, windows
 
-Reader = Callable[[Sequence[ObservedTrace]], np.ndarray]
+Traces = Sequence[ObservedTrace]
+Reader = Callable[[Traces], np.ndarray]
 Inputs = tuple[np.ndarray, ...]
 # From a list of a network's inputs to their states, each (texts, tokens, width).
 Forward = Callable[[list[Inputs]], Iterable[np.ndarray]]
 
 STEPS_PER_BATCH = 32  # sentence-transformers' default.
+
+
+def ours(setup: ObserverSetup, layer: int, device: str = "cpu") -> Reader:
+    observer = load_observer(setup, device)
+
+    def read(traces: Traces) -> np.ndarray:
+        given = traces if setup.layout == "keep" else [one.without_layout() for one in traces]
+        return observer.read(given, [layer]).vectors[layer]
+
+    return read
+
+
+def timed(load: Callable[[], Reader], sets: dict[str, Traces]) -> dict[str, tuple]:
+    """For each set its vectors, seconds, processor seconds and the peak gigabytes so far."""
+    read, found = load(), {}
+    read(next(iter(sets.values()))[:2])
+    for name, traces in sets.items():
+        started, processor = time.perf_counter(), time.process_time()
+        vectors = read(traces)
+        seconds = time.perf_counter() - started, time.process_time() - processor
+        found[name] = vectors, *seconds, peak_gigabytes()
+    return found
 
 
 @dataclass(frozen=True)
