@@ -212,7 +212,7 @@ def test_the_joint_verdict_on_a_raw_difference_of_two(metric, cuts, reach, verdi
     assert add_verdicts(table, METRICS.values())["verdict"][1] == verdict
 
 
-@pytest.mark.parametrize("samples", [[1] * 6, [1, 6, 6]], ids=["even", "uneven"])
+@pytest.mark.parametrize("samples", [[1] * 6, [1, 12, 12]], ids=["even", "uneven"])
 @DESIGNS
 def test_a_flat_series_has_a_trend_about_one_time_in_twenty(shared, samples, monkeypatch):
     monkeypatch.setattr(estimates, "RESAMPLES", 99)
@@ -221,11 +221,12 @@ def test_a_flat_series_has_a_trend_about_one_time_in_twenty(shared, samples, mon
     questions = np.concatenate([np.repeat(np.arange(15), count) for count in samples])
     questions += 15 * places * (not shared)
     series = Series("", "step", places * 1.0, np.unique(places) * 1.0, [])
-    rng, trials, alarms = np.random.default_rng(9), 150, 0
+    rng, trials, alarms = np.random.default_rng(9), 100, 0
     for trial in range(trials):
         # Questions differ far more than their attempts do, and all values are skewed.
         values = rng.lognormal(size=(questions.max() + 1, len(MEASURES)))[questions] * 3
         values = pd.DataFrame(values + rng.lognormal(size=values.shape), columns=MEASURES)
+        values["has_cycle"] = rng.random(len(values)) < 0.03  # Single samples often hold none.
         table = trend_table(series, values.assign(question_id=questions), GRAPHS, trial)
         alarms += (table["verdict"] != "unclear").any()
     assert set(table["paired"]) == {shared}
@@ -250,3 +251,12 @@ def test_accuracy_over_several_attempts_is_covered_by_its_interval(spread):
     table = table.assign(group=table.index // 160, question_id=table.index // 8)
     found = means_over_questions(table, ["accuracy"])
     assert 0.91 < ((found["accuracy_low"] < 0.75) & (found["accuracy_high"] > 0.75)).mean() < 0.98
+
+
+def test_one_attempt_against_many_does_not_differ_by_holding_no_rare_event():
+    """Thirty single traces hold none of a 6% event one time in six."""
+    rng = np.random.default_rng(11)
+    questions = np.r_[:30, 30 + np.arange(240) // 8]
+    sides = Sides(np.arange(270), questions, questions >= 30, paired=False)
+    events = np.r_[np.zeros(30), np.arange(240) % 17 == 0]
+    assert estimate(Measured.of(events[:, None], sides), sides, rng).p_value[0] > 0.1

@@ -13,7 +13,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csc_array
-from scipy.special import stdtrit
+from scipy.special import ndtr, stdtrit
 
 from cotgraph.arrays import Floats, Integers
 from cotgraph.comparison.contrasts import Sides
@@ -114,7 +114,7 @@ def estimate(
     reach = stdtrit(test.degrees_of_freedom, 1 - LEVEL / 2) * test.error
     low, high = difference - reach, difference + reach
     statistics = np.where(np.isnan(low), np.nan, test.statistic)
-    p_value = family_p_values(statistics, test.null, rng, share)
+    p_value = family_p_values(statistics, test.null, rng, share, is_exact=sides.paired)
     n = np.where(np.isnan(difference), 0, test.questions)
     traces = (~np.isnan(measured.scores) & known[sides.blocks]).sum(axis=0)
     missing = len(sides.counts) - n
@@ -177,7 +177,9 @@ def _unpaired(scores: Floats, sides: Sides) -> _Test:
     """Permutes the sides among the questions, which is exact where each has as many traces."""
     means, in_group = averages(scores, sides.questions), sides.question_in_group
     known, filled = ~np.isnan(means), np.nan_to_num(means)
-    moments = np.hstack([known, filled, filled**2, _variances_if_alike(scores, means, sides)])
+    moments = np.hstack(
+        [known, filled, filled**2, variances_if_alike(scores, means, sides.questions)]
+    )
     whole = moments.sum(axis=0)
 
     def welch(labels: NDArray[np.bool_]) -> tuple[Floats, Floats, Floats, Floats]:
@@ -201,7 +203,9 @@ def _unpaired(scores: Floats, sides: Sides) -> _Test:
     _, count, variance, _ = welch(in_group)
     side_of = (~in_group).astype(np.int64)
     centres = averages(means, side_of)[side_of]
-    if_alike = _variances_if_alike(scores - centres[sides.questions], means - centres, sides)
+    if_alike = variances_if_alike(
+        scores - centres[sides.questions], means - centres, sides.questions
+    )
     floor = INTERVAL_FLOOR * (totals(if_alike, side_of) / count**2).sum(axis=0)
     both = variance.sum(axis=0)
     freedom = np.where(
@@ -217,11 +221,11 @@ def _unpaired(scores: Floats, sides: Sides) -> _Test:
     )
 
 
-def _variances_if_alike(scores: Floats, means: Floats, sides: Sides) -> Floats:
+def variances_if_alike(scores: Floats, means: Floats, questions: Integers) -> Floats:
     """Of each question's mean: the variance between questions, plus its share of that within."""
-    counts = totals(~np.isnan(scores), sides.questions)
+    counts = totals(~np.isnan(scores), questions)
     known = counts > 0
-    within = np.nansum((scores - means[sides.questions]) ** 2, axis=0)
+    within = np.nansum((scores - means[questions]) ** 2, axis=0)
     of_traces = np.where(known, within / (counts - known).sum(axis=0).clip(min=1) / counts, 0)
     squares = np.nansum((means - np.nansum(means, axis=0) / known.sum(axis=0)) ** 2, axis=0)
     between = squares / (known.sum(axis=0) - 1) - of_traces.sum(axis=0) / known.sum(axis=0)
@@ -229,7 +233,7 @@ def _variances_if_alike(scores: Floats, means: Floats, sides: Sides) -> Floats:
 
 
 def family_p_values(
-    statistics: Floats, null: Null, rng: np.random.Generator, share: float = 1
+    statistics: Floats, null: Null, rng: np.random.Generator, share: float, *, is_exact: bool
 ) -> Floats:
     """Two-sided p-values, divided by the family's `share` of all false alarms.
 
@@ -240,6 +244,9 @@ def family_p_values(
     if (np.abs(p_values - level) < CLOSE_CALL * np.sqrt(level / RESAMPLES)).any():
         fixed = np.random.default_rng(0)
         p_values = _step_down(statistics, null, RESAMPLES_FOR_A_CLOSE_CALL, fixed)
+    if not is_exact:
+        # Means of unequal numbers of traces vary too little when permuted, if events are rare.
+        p_values = np.maximum(p_values, 2 * ndtr(-np.abs(statistics)))
     return np.minimum(p_values / share, 1)
 
 

@@ -17,6 +17,7 @@ from cotgraph.comparison.estimates import (
     minus,
     normal_limit,
     totals,
+    variances_if_alike,
 )
 from cotgraph.comparison.verdicts import UNCLEAR
 
@@ -126,11 +127,13 @@ def trend_table(series: Series, values: pd.DataFrame, family: Family, seed: int)
     names = [metric.name for metric in family.metrics]
     by_trace = values[names].to_numpy(float)
     by_cell = averages(by_trace, cells[1])
-    rng = np.random.default_rng(seed)
-    if paired:
-        signs, p_values = _test(by_trace, ranks, questions, rng, family.share)
-    else:
-        signs, p_values = _test(by_cell, cell_ranks, 0 * cell_ranks, rng, family.share)
+    with np.errstate(invalid="ignore", divide="ignore"):
+        if paired:
+            units = by_trace, _variances_within(by_trace, questions), ranks, questions
+        else:
+            variances = variances_if_alike(by_trace, by_cell, cells[1])
+            units = by_cell, variances, cell_ranks, 0 * cell_ranks
+        signs, p_values = _test(*units, np.random.default_rng(seed), family.share)
     verdicts = np.where(p_values < LEVEL, np.where(signs > 0, "rises", "falls"), UNCLEAR)
     curves = averages(by_cell, cell_ranks, len(series.points)).T
     n = repeated.sum() if paired else len(repeated)
@@ -138,32 +141,39 @@ def trend_table(series: Series, values: pd.DataFrame, family: Family, seed: int)
     return pd.DataFrame(dict(zip(COLUMNS, [*columns, series.name], strict=True)))
 
 
-@np.errstate(invalid="ignore", divide="ignore")
+def _variances_within(values: Floats, questions: Integers) -> Floats:
+    """For each trace, the variance among the traces of its question."""
+    centred = np.nan_to_num(minus(values, averages(values, questions)[questions]))
+    return (totals(centred**2, questions) / (np.bincount(questions) - 1).clip(min=1)[:, None])[
+        questions
+    ]
+
+
 def _test(
-    values: Floats, ranks: Integers, blocks: Integers, rng: np.random.Generator, share: float
+    values: Floats,
+    variances: Floats,
+    ranks: Integers,
+    blocks: Integers,
+    rng: np.random.Generator,
+    share: float,
 ) -> tuple[Floats, Floats]:
     """Each column's statistic and p-value, from permuting the ranks within each block.
 
-    The statistic is the covariance of value and rank in the blocks, over its standard error.
+    The statistic is the covariance of value and rank, over its standard error. That has a floor,
+    from the `variances` that the values would have if all points were alike.
     """
     order = np.argsort(blocks, kind="stable")
-    values, ranks, blocks = values[order], ranks[order], blocks[order]
-    sizes = np.bincount(blocks)
+    values, variances, ranks, blocks = values[order], variances[order], ranks[order], blocks[order]
     centred = np.nan_to_num(minus(values, averages(values, blocks)[blocks]))
-    places = ranks - (np.bincount(blocks, ranks) / sizes)[blocks]
-    if_alike = (np.bincount(blocks, places**2) / (sizes - 1).clip(min=1)) @ totals(
-        centred**2, blocks
-    )
+    places = ranks - (np.bincount(blocks, ranks) / np.bincount(blocks))[blocks]
 
     def statistic(rows: Floats) -> Floats:
-        # The second variance is the greater where the values at an end of the series vary most.
-        variances = np.maximum(if_alike, rows**2 @ centred**2)
-        return np.asarray(np.nan_to_num(rows @ centred / np.sqrt(variances)))
+        squared_errors = np.maximum(rows**2 @ variances, rows**2 @ centred**2)
+        return np.asarray(np.nan_to_num(rows @ centred / np.sqrt(squared_errors)))
 
     def permuted(size: int, rng: np.random.Generator) -> Floats:
         return statistic(places[np.argsort(blocks + rng.random((size, len(blocks))), axis=1)])
 
     observed = np.where(np.isnan(values).all(axis=0), np.nan, statistic(places))
-    exact = len(blocks) <= MOST_TO_PERMUTE
-    null = permuted if exact else normal_limit(places[:, None] * centred)
-    return observed, family_p_values(observed, null, rng, share)
+    null = permuted if len(blocks) <= MOST_TO_PERMUTE else normal_limit(places[:, None] * centred)
+    return observed, family_p_values(observed, null, rng, share, is_exact=bool(blocks.any()))
