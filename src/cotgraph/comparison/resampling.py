@@ -1,5 +1,0 @@
-"""Moved."""
-
-from cotgraph.comparison.estimates import LEVEL
-
-__all__ = ["LEVEL"]
