@@ -20,10 +20,10 @@ def demo(out: FilePath = "runs/demo") -> Run:
     return analyze(samples_for(out), out=out, k=DEMO_K)
 
 
-def samples_for(out: FilePath) -> Path:
-    """The file of samples, if its run may go there."""
+def samples_for(out: FilePath) -> list[Path]:
+    """The two files of samples, if their run may go there."""
     _refuse_a_users_run(as_path(out, "out"))
-    return Path(__file__).parents[1] / "samples" / "traces.jsonl"
+    return sorted(Path(__file__).parents[1].glob("samples/*.jsonl"))
 
 
 def _refuse_a_users_run(folder: Path) -> None:

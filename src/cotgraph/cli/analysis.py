@@ -20,7 +20,7 @@ def demo(*, out: Path = Path("runs/demo"), as_json: AsJson = False) -> None:
     from cotgraph.analysis.demo import DEMO_K, samples_for
 
     notice("The sample traces are model-written illustrations, not findings.")
-    _analyze([samples_for(out)], out, AnalyzeOptions(k=[DEMO_K]), as_json)
+    _analyze(samples_for(out), out, AnalyzeOptions(k=[DEMO_K]), as_json)
 
 
 def analyze(
