@@ -40,8 +40,9 @@ def print_questions(questions: Questions) -> None:
             for one, answer, agreeing, attempts, gold, _ in doubtful.to_numpy()
         )
         _print_rows(questions, ["gold", "answer", "agreeing"], cells)
-    worse = changes[changes["change"] == "worse"].drop_duplicates("question_id").head(FORKS_SHOWN)
-    for one, baseline, group in worse[["question_id", "baseline", "group"]].to_numpy():
+    worse = changes[changes["change"] == "worse"].drop_duplicates("question_id")
+    to_read = worse[worse["question_id"].isin(_with_right_attempts(questions))].head(FORKS_SHOWN)
+    for one, baseline, group in to_read[["question_id", "baseline", "group"]].to_numpy():
         _print_forks(questions, one, group, 1)
         _print_own_route(questions, one, baseline, group)
     if worse.empty:
@@ -76,9 +77,15 @@ def _print_divided(questions: Questions) -> None:
     say(f"The attempts disagree on {len(ids):,} of {len(agreement):,} questions", "bold")
     cells = ([one, _counted(answers.get_group(one).value_counts())] for one in ids)
     _print_rows(questions, ["answers"], cells)
-    mixed = attempts.groupby("question_id")["correct"].nunique()[ids] == 2
-    for one in ids[mixed][:FORKS_SHOWN]:
+    mixed = ids.isin(attempts["question_id"][attempts["correct"] == 0])
+    for one in ids[mixed & ids.isin(_with_right_attempts(questions))][:FORKS_SHOWN]:
         _print_forks(questions, one, None, 1)
+
+
+def _with_right_attempts(questions: Questions) -> "pd.Index[Any]":
+    """The questions with two or more. Beside a lone one, any other method looks like a fork."""
+    right = questions.attempts.groupby("question_id")["correct"].sum()
+    return right.index[right >= 2]
 
 
 def _print_one(questions: Questions) -> None:
