@@ -22,6 +22,7 @@ TOUR = f"""async () => {{
     const [go, faults, views] = [{GO}, [], {{}}];
     addEventListener("error", ({{ message }}) => faults.push(message));
     const all = (selector) => [...document.querySelectorAll(selector)];
+    while (!all("#sections a").length) await new Promise(requestAnimationFrame);
     const note = async (link) => {{
         await go(link.hash);
         views[document.getElementById("view").dataset.view] = all("#view .card").length;

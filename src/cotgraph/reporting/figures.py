@@ -93,12 +93,13 @@ class Figures:
             series.append(
                 Series.of_means(str(name), side, xs, some, "mean", labels=labels, dash=dash)
             )
-        basis = " to ".join(dict.fromkeys(f"{n:,.0f}" for n in table["traces"].quantile([0, 1])))
+        fewest, most = int(table["traces"].min()), int(table["traces"].max())
+        basis = f"{fewest:,} to " * (fewest < most) + counted(most, "trace")
         note = (
-            f"As in the table of metrics: each pair rests on {basis} traces. Where a whisker "
+            f"As in the table of metrics: each pair rests on {basis}. Where a whisker "
             "passes the baseline's mean, so does the 95% interval of the difference."
             if is_compared
-            else f"Each mean rests on {basis} traces, and has its 95% interval."
+            else f"Each mean rests on {basis}, and has its 95% interval."
         )
         form: Form = "line" if has_depths else "bar"
         chart = Chart(

@@ -5,9 +5,9 @@ import { html, library } from "cotgraph/page/dom.js";
 const SMALLEST_SCALE = 0.65;
 const sources = new WeakMap();
 
-function render(element, tex, displayMode) {
+function render(element, tex, manner) {
   try {
-    const options = { displayMode, throwOnError: true, trust: false, maxSize: [8, 100] };
+    const options = { ...manner, throwOnError: true, trust: false, maxSize: [8, 100] };
     library("temml").render(tex, element, options);
     return true;
   } catch {
@@ -18,7 +18,11 @@ function render(element, tex, displayMode) {
 /** Null if the TeX is broken, or would make a link or an anchor. */
 export function mathml({ tex, displayed }) {
   const element = html(displayed ? "span.formula.displayed" : "span.formula");
-  if (!render(element, tex, displayed) || element.querySelector("[href], [id], [src]")) return null;
+  if (
+    !render(element, tex, { displayMode: displayed }) ||
+    element.querySelector("[href], [id], [src]")
+  )
+    return null;
   sources.set(element, { tex, whole: element.firstChild });
   return element;
 }
@@ -26,7 +30,8 @@ export function mathml({ tex, displayed }) {
 /** How many times wider a formula's widest piece is than the text that it stands in. */
 function excess(element) {
   const room = element.closest(".text").getBoundingClientRect();
-  const pieces = [...element.querySelectorAll("math, math > *")];
+  // In WebKit, a row's own box stops at the edge that its symbols run over.
+  const pieces = [...element.querySelectorAll("math, mi, mn, mo, mtext")];
   const right = Math.max(...pieces.map((piece) => piece.getBoundingClientRect().right));
   return (right - room.left) / (room.width + 1);
 }
@@ -39,7 +44,7 @@ const breakable = (tex) =>
 
 // What to try, in turn, on a formula that is too wide. Only an inline one can break into lines.
 const REMEDIES = [
-  (element, { tex }) => render(element, breakable(tex), false),
+  (element, { tex }) => render(element, breakable(tex), { wrap: "tex" }),
   (element, _, times) => {
     element.style.fontSize = `${Math.max(SMALLEST_SCALE, 0.97 / times)}em`;
   },
