@@ -38,8 +38,9 @@ function excess(element) {
 
 /** With a place to break after each word of its prose. */
 const breakable = (tex) =>
-  tex.replaceAll(/\\text\{[^{}$\\]*\}/g, (prose) =>
-    prose.replaceAll(/(?<=\w) (?=\w)/g, " }\\allowbreak\\text{"),
+  tex.replaceAll(
+    /\\text\{[^{}$\\]*\}(?!\s*[_^])/g,
+    (prose) => `${prose.replaceAll(/(?<=\w) (?=\w)/g, " }\\allowbreak\\text{")}\\allowbreak `,
   );
 
 // What to try, in turn, on a formula that is too wide. Only an inline one can break into lines.
