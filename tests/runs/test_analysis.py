@@ -276,11 +276,11 @@ def test_nodes_that_stand_for_single_questions_are_pointed_out(tmp_path, tiny_mo
     assert "stand for topics" in caplog.text
 
 
-def test_a_notebook_shows_the_means_with_their_control_and_names_as_text(tmp_path, tiny_model):
+def test_a_notebook_shows_the_comparison_and_names_as_text(tmp_path, tiny_model):
     rows = make_traces(12, group="<b>short") + make_traces(12, lines=30, group="long")
     shown = cotgraph.analyze(pd.DataFrame(rows), out=tmp_path, model=tiny_model)._repr_html_()
-    assert "long against &lt;b&gt;short, on 12 shared questions" in shown
-    assert "over an equal stretch" in shown
+    assert "long against &lt;b&gt;short" in shown
+    assert "paired on 12 questions" in shown
     assert "<b>short" not in shown
 
 

@@ -34,7 +34,7 @@ class _Attributes(dict[str, Any]):
             self[name] = value
 
 
-class TraceGraph(nx.DiGraph):
+class TraceGraph(nx.DiGraph):  # type: ignore[misc]  # networkx has no types.
     """A `DiGraph` whose copies and subgraphs keep those attributes."""
 
     graph_attr_dict_factory = node_attr_dict_factory = _Attributes

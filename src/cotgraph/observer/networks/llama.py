@@ -5,7 +5,7 @@ products take the lower precision. The residual stream and the norms are float32
 """
 
 import copy
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from itertools import pairwise
 from typing import Any, NamedTuple, Self
 
@@ -200,7 +200,7 @@ def attend(query: Tensor, key: Tensor, value: Tensor, out: Tensor, dtype: torch.
     if dtype == torch.float32 and length > LONGEST_IN_FLOAT32_STRIPS:
         padded = nn.functional.pad(query, (0, 0, 0, 0, first, 0))
         by_head = (some.transpose(0, 1)[None].contiguous() for some in (padded, key, value))
-        fused = nn.functional.scaled_dot_product_attention
+        fused: Callable[..., Tensor] = nn.functional.scaled_dot_product_attention
         out.copy_(fused(*by_head, is_causal=True, enable_gqa=True)[0].transpose(0, 1)[first:])
         return
     # The softmax ignores what all the keys share. Without it, scores lose less to rounding.

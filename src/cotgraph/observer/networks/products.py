@@ -40,7 +40,7 @@ def _onednn_wins_in_float32() -> bool:
     )
     rounds = [[timeit.timeit(routine, number=1) for routine in routines] for _ in range(25)]
     default, onednn = map(min, zip(*rounds, strict=True))
-    return default > LEAST_GAIN * onednn
+    return bool(default > LEAST_GAIN * onednn)
 
 
 def is_plain(weight: Tensor) -> bool:
