@@ -83,7 +83,7 @@ def test_a_model_differs_from_itself_about_one_time_in_twenty(shared, samples, m
     alarms = sum((table["p_value"] < 0.05).groupby("control").any() for table in tables)
     assert alarms.max() <= stats.binom.ppf(0.999, trials, 0.05), alarms
     assert 0 < alarms.mean() / trials <= 0.09, alarms
-    rows = pd.concat(tables).dropna()
+    rows = pd.concat(tables).dropna(subset="p_value")
     assert 0.93 < ((rows["ci_low"] <= 0) & (rows["ci_high"] >= 0)).mean() < 0.98
 
 
