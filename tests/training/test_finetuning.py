@@ -21,8 +21,8 @@ from transformers import (
 
 import cotgraph
 from cotgraph import CotgraphError
-from cotgraph.training import finetuning, trainer
 from cotgraph.cli import main
+from cotgraph.training import finetuning, trainer
 from cotgraph.training.examples import NO_LOSS, Encoding, encode_examples
 from tests.tiny import CHAT_TEMPLATE, make_tokenizer, make_traces, save_causal, write_jsonl
 
