@@ -12,7 +12,7 @@ import pandas as pd
 from scipy.sparse import csr_array
 from scipy.special import stdtr
 
-from cotgraph.arrays import Floats, Integers
+from cotgraph.arrays import Floats, Integers, Nodes
 from cotgraph.nodes.describing import NodeDescriber
 from cotgraph.options import PartChoice
 from cotgraph.runs.codebooks import DepthAndK
@@ -36,7 +36,7 @@ class Uses:
 
     @classmethod
     def of(cls, trace_set: TraceSet, setting: DepthAndK, part: PartChoice) -> Self:
-        def counts(traces: Integers, columns: Integers, width: int) -> csr_array:
+        def counts(traces: Integers, columns: Integers | Nodes, width: int) -> csr_array:
             return csr_array((np.ones(len(traces)), (traces, columns)), (len(paths), width))
 
         k, paths = setting.k, trace_set.choose(setting, part).paths

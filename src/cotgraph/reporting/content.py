@@ -14,7 +14,7 @@ from cotgraph.reporting.atlas import atlases, embedding_content, most_unusual
 from cotgraph.reporting.charts import Chart
 from cotgraph.reporting.encoding import Content, records, to_json
 from cotgraph.reporting.figures import Figures, page_charts
-from cotgraph.reporting.findings import CELL, contrast_content, mark_phrases
+from cotgraph.reporting.findings import CELL, contrast_content, mark_phrases, settings_of
 from cotgraph.reporting.kinds import kind_usage
 from cotgraph.reporting.questions import QuestionContents
 from cotgraph.reporting.sides import AllSides
@@ -92,7 +92,7 @@ def _statistics(comparison: Comparison, sides: AllSides) -> Content:
         "contrasts": [contrast_content(comparison, one, sides) for one in comparison.contrasts],
         "whyNoContrast": comparison.why_not,
         "means": {
-            part: [Figures(comparison, sides, part).means(one) for one in settings or [None]]
+            part: [Figures(comparison, sides, part).means(one) for one in settings_of(comparison)]
             for part in parts * (not comparison.contrasts)
         },
         "atlases": list(atlases(comparison, sides)) if settings else [],

@@ -180,12 +180,12 @@ class Figures:
         (members, note), series = self._members(xs + ys), []
         for side, rows in members:
             places, means, errors, sizes = _band_means(xs[rows], ys[rows])
-            drawn = [
-                numbers(one, DIGITS) for one in (places, means, *interval(y, means, errors, sizes))
-            ]
-            series.append(
-                Series(side.name, side.number, *drawn, labels=[f"n = {n}" for n in sizes])
+            low, high = (numbers(end, DIGITS) for end in interval(y, means, errors, sizes))
+            drawn, labels = (
+                (numbers(places, DIGITS), numbers(means, DIGITS)),
+                [f"n = {n}" for n in sizes],
             )
+            series.append(Series(side.name, side.number, *drawn, low, high, labels))
         return series, f"{note} Whiskers are 95% intervals of the mean."
 
     def _clustering_against_path_length(self, setting: DepthAndK) -> Chart:

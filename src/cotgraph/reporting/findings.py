@@ -21,8 +21,13 @@ CELL = [
 MOST_MARKS = 150_000
 
 
+def settings_of(comparison: Comparison) -> list[DepthAndK | None]:
+    """Each depth and k or, for files, just None."""
+    return [*comparison.trace_set.settings] or [None]
+
+
 def contrast_content(comparison: Comparison, contrast: Contrast, sides: AllSides) -> Content:
-    (group, baseline), settings = sides.of(contrast), comparison.trace_set.settings
+    (group, baseline), settings = sides.of(contrast), settings_of(comparison)
     return {
         "name": contrast.name,
         "basis": f"{contrast.basis[0].upper()}{contrast.basis[1:]}.",
@@ -32,7 +37,7 @@ def contrast_content(comparison: Comparison, contrast: Contrast, sides: AllSides
         "within": within_of(contrast),
         "phrases": None if contrast.confounded else records(named(comparison.phrases_of(contrast))),
         "findings": {
-            part: [_findings(comparison, contrast, part, setting) for setting in settings or [None]]
+            part: [_findings(comparison, contrast, part, setting) for setting in settings]
             for part in comparison.parts
         },
     }

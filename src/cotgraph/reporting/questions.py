@@ -54,7 +54,7 @@ class QuestionContents:
         self._add_forks(attempts[attempts["question_id"].isin(forked)], traces)
         worth = facts[facts["mixed"] | (facts["attempts"] >= FEWEST_FOR_A_GRAPH)]
         drawn = _within(worth, MOST_GRAPHS, STEPS_IN_GRAPHS)
-        table = self._numbered(held.table)
+        table: Any = self._numbered(held.table)
         table["answers"] = [
             [(shorten(answer, LONGEST_LABEL), count) for answer, count in counts.items()][
                 :ANSWERS_SHOWN

@@ -11,6 +11,7 @@ from cotgraph.arrays import Integers
 from cotgraph.comparison.result import Comparison
 from cotgraph.nodes.describing import shorten
 from cotgraph.reporting.encoding import Content, numbers, script_offsets, to_json
+from cotgraph.reporting.findings import settings_of
 
 MOST_TRACES = 4000
 EXTREMES_EACH = 10
@@ -29,7 +30,7 @@ class TraceContents:
         names = ["group", "question_id", "question", "gold", "truncated", "text"]
         self.columns = {name: trace_set.traces[name].array for name in names}
         self.graphs = [trace_set.graphs(setting) for setting in trace_set.settings]
-        settings = trace_set.settings or [comparison.setting]
+        settings = settings_of(comparison)
         self.values = {
             part: [comparison.values(setting, part).to_numpy() for setting in settings]
             for part in comparison.parts
@@ -122,7 +123,7 @@ def sample_traces(
 def _rankings(comparison: Comparison) -> Iterator[list[int]]:
     """The rows at each end of each order in which the page can list traces."""
     trace_set = comparison.trace_set
-    for setting, part in product(trace_set.settings or [None], comparison.parts):
+    for setting, part in product(settings_of(comparison), comparison.parts):
         for name, values in comparison.values(setting, part).items():
             if trace_set.metrics[str(name)].needs == "codebook" or setting == comparison.setting:
                 rows = np.argsort(values.to_numpy(), kind="stable")[: values.count()]

@@ -66,10 +66,10 @@ class Trends:
         metric, lines = self.comparison.metrics[name], []
         for number, one in enumerate(series, 1):
             curve = self.comparison.curve(one, name, setting)
-            drawn = [numbers(curve[column]) for column in ("place", "mean", "low", "high")]
+            xs, ys, low, high = (numbers(curve[key]) for key in ("place", "mean", "low", "high"))
             labels = [f"From {counted(traces, 'trace')}" for traces in curve["traces"]]
-            links = self._links(one, drawn[0], sort=name)
-            lines.append(Series(one.name or metric.label, number, *drawn, labels, links))
+            links = self._links(one, xs, sort=name)
+            lines.append(Series(one.name or metric.label, number, xs, ys, low, high, labels, links))
         chart = _chart(series[0], metric.label, lines, "Mean", "Whiskers are 95% intervals.")
         return replace(chart, meaning=metric.meaning, in_percent="y" * (metric.unit == "share"))
 
