@@ -241,6 +241,8 @@ def test_intervals_are_wilsons_for_shares_and_students_for_the_rest():
     wilson = stats.binomtest(4, 4).proportion_ci(method="wilson")
     student = stats.ttest_1samp([10, 11, 15, 20], 0).confidence_interval()
     assert found.tolist() == pytest.approx([1, *wilson, 14, *student])
+    below = means_over_questions(table.assign(group="g", gain=-table["steps"]), ["gain"]).loc["g"]
+    assert below.tolist() == pytest.approx([-14, -student.high, -student.low])
 
 
 @pytest.mark.parametrize("spread", [0.5, 50], ids=["questions differ", "questions are alike"])

@@ -91,3 +91,7 @@ def test_the_terminal_shows_every_group_then_curves_and_json_has_them_too(printe
         cotgraph.find_trends(series(STEPS))["verdict"]
     )
     assert any("splendid" in row["phrase"] for row in first["phrase_trends"])
+
+
+def test_a_step_may_be_named_by_its_number():
+    assert set(cotgraph.compare(series(STEPS[:3], 5), baseline=100)["baseline"]) == {"step-100"}

@@ -173,7 +173,7 @@ def _against_the_baseline(traces: pd.DataFrame, options: CompareOptions) -> list
         blocks = _labels(traces, options.within, "--within")
     ordered = labels if options.by == "group" else labels[traces[options.by].sort_values().index]
     order = list(ordered.dropna().unique())
-    baseline = _find_baseline(options.baseline, order) if options.baseline else None
+    baseline = find_baseline(options.baseline, order) if options.baseline else None
 
     cells = pd.DataFrame({"block": blocks, "label": pd.Categorical(labels, order)})
     members: dict[str, dict[str, Integers]] = {block: {} for block in blocks.dropna().unique()}
@@ -212,11 +212,16 @@ def find_column(traces: pd.DataFrame, column: str, flag: str) -> "pd.Series[str]
     return traces[column]
 
 
-def _find_baseline(wanted: str, labels: list[str]) -> str:
-    alike = [label for label in labels if label.lower() == wanted.lower()]
-    if wanted not in labels and len(alike) != 1:
-        raise CotgraphError(f"--baseline {wanted} is not one of: {', '.join(labels)}.")
-    return wanted if wanted in labels else alike[0]
+def find_baseline(wanted: str, labels: Sequence[str]) -> str:
+    """The label that a user means: as written, in another case, or `100` for `step-100`."""
+    for alike in (
+        [label for label in labels if label == wanted],
+        [label for label in labels if label.lower() == wanted.lower()],
+        [label for label in labels if label.endswith(f"-{wanted}")],
+    ):
+        if len(alike) == 1:
+            return alike[0]
+    raise CotgraphError(f"--baseline {wanted} is not one of: {', '.join(labels)}.")
 
 
 def _contrast(

@@ -56,6 +56,8 @@ def means_by(
             # Several attempts at a question count for more than one, and for less than them all.
             count = (mean * (1 - mean) / error**2).clip(count, traces).combine_first(count)
         low, high = interval(name, *(np.array(one, float) for one in (mean, error, count)))
+        if values[name].min() < 0:  # A user's metric may be negative, and `interval` stops at 0.
+            low = 2 * mean.to_numpy() - high
         columns |= {name: mean, f"{name}_low": low, f"{name}_high": high}
     return pd.DataFrame(columns)
 
