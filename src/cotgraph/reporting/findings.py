@@ -51,7 +51,7 @@ def _findings(
 
     return {
         "sentences": comparison.sentences(contrast, part, setting),
-        "remarks": comparison.remarks(contrast, setting),
+        "remarks": comparison.remarks(contrast, setting) if part == comparison.part else [],
         "cells": {
             metric: {control: cell(row) for control, row in finding.rows.items()}
             for metric, finding in comparison.findings(contrast, part, setting).items()
