@@ -144,9 +144,8 @@ def trend_table(series: Series, values: pd.DataFrame, family: Family, seed: int)
 def _variances_within(values: Floats, questions: Integers) -> Floats:
     """For each trace, the variance among the traces of its question."""
     centred = np.nan_to_num(minus(values, averages(values, questions)[questions]))
-    return (totals(centred**2, questions) / (np.bincount(questions) - 1).clip(min=1)[:, None])[
-        questions
-    ]
+    freedom = (np.bincount(questions) - 1).clip(min=1)
+    return np.asarray(totals(centred**2, questions) / freedom[:, None])[questions]
 
 
 def _test(
