@@ -1,4 +1,4 @@
-"""The manual's commands parse, its Python runs, and its links lead somewhere."""
+"""The manual's commands parse and print what it shows, its Python runs, and its links lead somewhere."""
 
 import re
 import shlex
@@ -8,13 +8,13 @@ from importlib.util import find_spec
 from pathlib import Path
 
 import cotgraph
-from cotgraph.cli import app
+from cotgraph.cli import app, main
 from docs import write_reference
 from tests.ddgae.examples import rings_and_cliques, write_tu
 from tests.tiny import CHAT_TEMPLATE, save_causal
 
 ROOT = Path(__file__).parents[1]
-PAGES = {page.name: page for page in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]}
+PAGES = {page.name: page for page in [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted(ROOT.glob("docs/*.md"))]}
 
 
 def blocks(page, language):
@@ -37,6 +37,19 @@ def test_commands_parse():
     assert {name for name in app if not name.startswith("-")} - parsed <= {"demo", "graphs"}
 
 
+def test_shown_output_is_what_the_commands_print(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(shutil.copytree(ROOT / "src/cotgraph/samples", tmp_path / "work"))
+    sessions = [session for page in PAGES for session in blocks(page, "console")]
+    assert sessions
+    for session in sessions:
+        command, *shown = session.splitlines()
+        assert main(shlex.split(command.removeprefix("$ cotgraph"))) == 0
+        printed = capsys.readouterr()
+        lines = iter((printed.err + printed.out).splitlines())
+        # `in` consumes the lines, so they must come in the order shown.
+        assert [line for line in shown if line != "…" and line not in lines] == [], printed
+
+
 def test_benchmarks_that_are_named_exist():
     text = "".join(page.read_text("utf-8") for page in PAGES.values())
     named = set(re.findall(r"python -m (benchmarks[.\w]+)", text))
@@ -57,7 +70,7 @@ def test_links_lead_somewhere():
 
 def test_the_readme_lists_every_page():
     readme = PAGES["README.md"].read_text("utf-8")
-    assert [page for page in PAGES if f"docs/{page}" not in readme] == ["README.md"]
+    assert [page for page in PAGES if f"{page})" not in readme] == ["README.md"]
 
 
 def test_the_reference_is_current():
@@ -72,7 +85,8 @@ def test_python_examples_run(tmp_path, tiny_model, trace_files, monkeypatch, cap
     shutil.copy("reasoning.jsonl", "kept.jsonl")
     save_causal("tuned", chat_template=CHAT_TEMPLATE)
     monkeypatch.setattr(cotgraph, "analyze", partial(cotgraph.analyze, model=tiny_model))
-    for page in PAGES:  # The README's comes first, and makes the run that the others open.
+    cotgraph.analyze("base.jsonl", "reasoning.jsonl", out="runs/first")
+    for page in PAGES:
         names = {}
         for code in blocks(page, "python"):
             exec(code, names)

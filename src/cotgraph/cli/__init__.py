@@ -29,6 +29,7 @@ from cotgraph.cli import (
     training,
 )
 from cotgraph.cli.parameters import CommonOptionsApart, flag_of
+from cotgraph.errors import speaks_of_flags
 from cotgraph.terminal import NoticeHandler, notice
 
 app = App(
@@ -44,8 +45,8 @@ app = App(
 _QUESTIONS = {
     "How does this model reason differently from that one?": (
         analysis.demo,
-        analysis.analyze,
         comparison.compare,
+        analysis.analyze,
         reporting.report,
         traces.read,
     ),
@@ -116,6 +117,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     handler = NoticeHandler()
     logger.addHandler(handler)
     logger.setLevel(logging.INFO)
+    wording = speaks_of_flags.set(True)
     try:
         return _run(arguments)
     except CycloptsError as error:
@@ -126,6 +128,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         return 1
     finally:
         logger.removeHandler(handler)
+        speaks_of_flags.reset(wording)
 
 
 def _run(arguments: Sequence[str] | None) -> int:
