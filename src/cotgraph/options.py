@@ -131,12 +131,6 @@ class PartOptions(Options):
     """Which part of each trace to measure. A trace with no thinking markers serves as either."""
 
 
-class RefitOptions(Options):
-    refits: Annotated[int, Field(ge=1, le=limits.REFITS)] = 1
-    """Average each trace's metrics over this many codebooks: the run's own, and others that are
-    fitted from its vectors with other seeds, and kept."""
-
-
 class PhraseOptions(Options):
     phrase: Annotated[list[str], BeforeValidator(as_list)] = []
     """Count this text in each trace, as a metric: "let me check" gives `says_let_me_check`.

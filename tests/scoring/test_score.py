@@ -157,3 +157,15 @@ def test_the_command_says_what_each_condition_removed(source, capsys):
     assert "not has_loop 1 0 0 after_answer_share < 0.3 3 2 2" in said
     assert main(["score", str(source), "--json"]) == 0
     assert [row["row"] for row in json.loads(capsys.readouterr().out)] == [1, 2, 3, 4]
+
+
+def test_a_condition_on_correct_grades_traces_that_have_only_golds():
+    rows = pd.DataFrame(
+        {
+            "question": ["What is 2 + 2?", "What is 2 + 3?", "Why?"],
+            "text": ["The answer is 4.", "The answer is 6.", "Because."],
+            "gold": ["4", "5", None],
+        }
+    )
+    assert cotgraph.score(rows, where="correct")["passes"].tolist() == [True, False, False]
+    assert cotgraph.score(rows, where="not correct")["passes"].tolist() == [False, True, False]

@@ -77,13 +77,14 @@ def correctness(traces: pd.DataFrame, all_thinking: NDArray[np.bool_]) -> Floats
 
 
 def grade_counts(traces: pd.DataFrame) -> pd.DataFrame:
-    """By group: the traces of each grade, and the accuracy."""
+    """By group: the traces of each grade, and the accuracy. Each question counts the same."""
     groups = traces.groupby("group", sort=False)
     columns: dict[str, Any] = {"traces": groups.size()}
     for grade in CORRECT:
         given = traces["grade"] == grade
         columns[grade.replace(" ", "_")] = given.groupby(traces["group"], sort=False).sum()
-    columns["accuracy"] = groups["correct"].mean().astype(float)
+    by_question = traces.groupby(["group", "question_id"], sort=False)["correct"].mean()
+    columns["accuracy"] = by_question.groupby("group", sort=False).mean().astype(float)
     return pd.DataFrame(columns).reset_index()
 
 

@@ -1,6 +1,5 @@
 """How the library's options and arguments appear on the command line."""
 
-from pathlib import Path
 from typing import Annotated
 
 from cyclopts import Parameter
@@ -16,7 +15,6 @@ AsJson = Annotated[bool, Parameter(name="--json", help="Print the table as JSON.
 TraceFiles = Annotated[
     str, Parameter(help="Trace files, folders of them, runs, or Hugging Face data set ids.")
 ]
-RunFolders = Annotated[Path, Parameter(help="One run, or several.")]
 
 
 def flag_of(option: str) -> str:

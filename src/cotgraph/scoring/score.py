@@ -12,6 +12,7 @@ from typing import Any
 import loky
 import pandas as pd
 
+from cotgraph.answers.grades import correctness
 from cotgraph.errors import CotgraphError
 from cotgraph.metrics.table import METRICS, find_metric
 from cotgraph.options import takes
@@ -209,7 +210,12 @@ def _columns(rows: Batch, names: set[str]) -> pd.DataFrame:
         for row in rows
         for trace in row.traces
     ]
-    return pd.DataFrame(cells, pd.RangeIndex(len(cells)), list(names), dtype=object)
+    table = pd.DataFrame(cells, pd.RangeIndex(len(cells)), list(names), dtype=object)
+    if "correct" in names and len(table):  # With no label, a trace is graded against its gold.
+        traces = pd.DataFrame(traces_in(rows)).astype({"correct": "boolean"})
+        correct = correctness(traces, traces["never_left_thinking"].to_numpy(bool))
+        table["correct"] = pd.array(correct, "Float64") == 1
+    return table
 
 
 def _failures(verdicts: pd.DataFrame) -> pd.DataFrame:

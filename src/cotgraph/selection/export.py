@@ -38,7 +38,7 @@ def export(run: FilePath, *, out: FilePath, **keywords: Any) -> pd.DataFrame:
     candidates = Candidates(trace_set, options)
     rows, setting = candidates.passing({}), candidates.setting or trace_set.main_setting
     metrics = typed_table(candidates.values().to_numpy()[rows], trace_set.metrics.values())
-    table = trace_set.traces[_FACTS].iloc[rows].reset_index(drop=True).join(metrics)
+    table = trace_set.with_column("correct")[_FACTS].iloc[rows].reset_index(drop=True).join(metrics)
     # Under `id` and `label`, the `graphs` commands look for a graph's name and its class.
     facts = table.assign(id=table["trace_id"], label=table["group"], part=options.part)
     chosen = trace_set.choose(setting, options.part).take(rows)

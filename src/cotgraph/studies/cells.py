@@ -74,6 +74,7 @@ def _given(source: str, path: Path, ledger: Ledger) -> pd.DataFrame:
 
 def _came_labelled(traces: pd.DataFrame) -> bool:
     """Labels that only repeat `grade` were cotgraph's, and may be from before the gold changed."""
+    traces = traces[traces["text"].str.strip() != ""]  # The reader marks those as wrong.
     if "grade" in traces and traces["grade"].isin(list(CORRECT)).all():
         return not traces["correct"].equals(traces["grade"].map(CORRECT).astype("boolean"))
     return bool(traces["correct"].notna().any())

@@ -1,5 +1,6 @@
 """What each of a study's outputs was made from, so that it is made again only if that changes."""
 
+import json
 import logging
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -20,7 +21,8 @@ class Ledger:
         self.revisions: dict[str, str | None] = {}
         """By file of sampled traces, the revision of the model for any rows that record none."""
         if self.path.exists():
-            remedy = 'Replace its text with {"format": 1, "made": {}}; stored work is used again.'
+            blank = json.dumps({"format": upgrade.STUDY.number, "made": {}, "revisions": {}})
+            remedy = f"Replace its text with {blank}; stored work is used again."
             record = upgrade.STUDY.read(self.path, remedy)
             self.made, self.revisions = record["made"], record["revisions"]
         self._save()

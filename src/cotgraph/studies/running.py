@@ -148,7 +148,7 @@ def _conclude(plan: Plan, runs: Sequence[Path], folder: Path, title: str) -> Non
     write_file(folder / SUMMARY, summary.to_parquet(index=False))
     comparison = Comparison(trace_set, pairs=plan.contrasts)
     if plan.contrasts:
-        write_file(folder / COMPARISON, comparison.table.to_parquet(index=False))
+        write_file(folder / COMPARISON, comparison.table_of("all").to_parquet(index=False))
     else:
         (folder / COMPARISON).unlink(missing_ok=True)
     write_report(comparison, folder / REPORT, list(study_charts(summary, trace_set)), title)

@@ -20,7 +20,7 @@ from cotgraph.terminal import print_frame, say
 
 
 def summarize(plan: Plan, trace_set: TraceSet) -> pd.DataFrame:
-    """A row for each model, benchmark, depth and k: means, with their 95% intervals."""
+    """A row for each model, benchmark, depth and k: whole traces' means, with their 95% intervals."""
     about = trace_set.traces[["group", "question_id"]].assign(
         switches_writing_system=trace_set.traces["text"].map(switches_writing_system).astype(float),
     )
@@ -36,7 +36,7 @@ def summarize(plan: Plan, trace_set: TraceSet) -> pd.DataFrame:
     columns = ["switches_writing_system", *trace_set.metrics]
     tables = []
     for setting in trace_set.settings:
-        means = means_over_questions(trace_set.with_metrics(about, setting), columns)
+        means = means_over_questions(about.join(trace_set.values(setting, "all")), columns)
         tables.append(cells.assign(**setting._asdict()).join(means, on="group"))
     return pd.concat(tables, ignore_index=True)
 
@@ -49,7 +49,9 @@ def study_charts(summary: pd.DataFrame, trace_set: TraceSet) -> Iterator[Chart]:
         charts = list(_across_models(setting.rows_of(summary), [*metrics, "steps", "has_loop"]))
         if summary["depth"].nunique() > 1:
             charts += _across_depths(summary[summary["k"] == setting.k])
-        yield from (replace(chart, only={"setting": index}) for chart in charts if chart.series)
+        for chart in filter(lambda chart: chart.series, charts):
+            note = f"Of whole traces, on each run's own codebook. {chart.note}".strip()
+            yield replace(chart, only={"setting": index}, note=note)
 
 
 def _across_models(means: pd.DataFrame, metrics: list[str]) -> Iterator[Chart]:
@@ -122,5 +124,5 @@ def switches_writing_system(text: str) -> bool:
 
 def print_study(summary: pd.DataFrame) -> None:
     setting = main_setting_of(summary)
-    say(f"\nMeans at {setting}", "bold")
+    say(f"\nMeans of whole traces, at {setting}", "bold")
     print_frame(setting.rows_of(summary)[["benchmark", "model", "accuracy", *PAPER_METRICS]])
