@@ -150,7 +150,7 @@ def test_labels_stand_and_plain_numbers_are_graded_without_math_verify(monkeypat
 
 
 def test_traces_with_no_gold_are_refused():
-    with pytest.raises(CotgraphError, match="--gold-field"):
+    with pytest.raises(CotgraphError, match="`gold_field`"):
         cotgraph.grade(pd.DataFrame({"text": ["7"]}))
 
 

@@ -74,7 +74,7 @@ def test_a_collection_without_classes_has_its_map(model, tmp_path):
     assert evaluate_graphs(paths, epochs=0, plot=tmp_path / "b.html").empty
     for name in ("a.html", "b.html"):
         assert "no class (7)" in (tmp_path / name).read_text(encoding="utf-8")
-    with pytest.raises(CotgraphError, match=r"has no class.*--plot"):
+    with pytest.raises(CotgraphError, match=r"has no class.*`plot`"):
         evaluate_graphs(paths)
 
 

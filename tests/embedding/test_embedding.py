@@ -20,7 +20,7 @@ def test_an_embedding_is_stored_and_refused_with_another_codebook(
     with pytest.raises(CotgraphError, match="no embedding of its present"):
         cotgraph.analyze(trace_files, out=run_copy, model=tiny_model, depth=1, k=7).embeddings()
     rows = pd.DataFrame(make_traces(4))
-    with pytest.raises(CotgraphError, match="--codebook shared"):
+    with pytest.raises(CotgraphError, match="`codebook` shared"):
         cotgraph.embed(cotgraph.analyze(rows, out=run_copy, model=tiny_model, codebook="per-group"))
 
 

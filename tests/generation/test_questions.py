@@ -87,7 +87,7 @@ def test_traces_by_data_set_id(tmp_path, hub):
 
 def test_a_file_with_other_names_needs_its_fields_named(tmp_path):
     (tmp_path / "q.csv").write_text("Puzzle;Key\nWhy?;042\nWhy?;042\n")
-    with pytest.raises(CotgraphError, match=r"Puzzle, Key.*--question-field"):
+    with pytest.raises(CotgraphError, match=r"Puzzle, Key.*`question_field`"):
         read_questions(tmp_path / "q.csv")
     assert read_questions(tmp_path / "q.csv", "puzzle", "key") == [Question("Why?", "042")]
     with pytest.raises(CotgraphError, match="name a benchmark: gsm8k"):

@@ -149,7 +149,7 @@ def test_layouts(assert_reads, row, expected):
 
 def test_two_fields_that_could_be_the_trace_are_named(read):
     row = {"question": "Q", "response": "A", "output": "B"}
-    with pytest.raises(CotgraphError, match=r"response and output could each .*--text-field"):
+    with pytest.raises(CotgraphError, match=r"response and output could each .*`text_field`"):
         read(row)
     assert read(row, text_field="output")["text"].tolist() == ["B"]
 
@@ -222,7 +222,7 @@ def test_bad_rows_stop_the_job_or_are_skipped_and_counted(tmp_path):
     ]
     path = write_jsonl(tmp_path / "t.jsonl", rows[:5])
     with pytest.raises(
-        CotgraphError, match=r"t\.jsonl, line 2: it has no field text.*--skip-bad-rows"
+        CotgraphError, match=r"t\.jsonl, line 2: it has no field text.*`skip_bad_rows`"
     ):
         read_traces(path)
     (summary,) = cotgraph.read(write_jsonl(path, rows), skip_bad_rows=True).to_dict("records")

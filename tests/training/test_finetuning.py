@@ -102,7 +102,7 @@ def test_nothing_is_cut_silently_and_the_loss_is_on_the_response(tmp_path, tiny_
         "batch_size": 1,
         "device": "cpu",
     }
-    with pytest.raises(CotgraphError, match=r"1 of 2 examples are over 2,048 tokens.*--drop-long"):
+    with pytest.raises(CotgraphError, match=r"1 of 2 examples are over 2,048 tokens.*`drop_long`"):
         cotgraph.finetune(rows, **options)
     log = cotgraph.finetune(rows, drop_long=True, **options)
     assert "are left out" in caplog.text

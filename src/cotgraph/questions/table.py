@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 from scipy.special import ndtr
 
+from cotgraph.comparison.contrasts import find_baseline
 from cotgraph.comparison.series import find_series
-from cotgraph.errors import CotgraphError
 from cotgraph.options import takes
 from cotgraph.questions.attempts import attempts_of, named_question
 from cotgraph.questions.options import QuestionsOptions
@@ -54,7 +54,7 @@ class Questions:
     ) -> None:
         self.groups = trace_set.attempts["group"].unique().tolist()
         if baseline is not None:
-            baseline = _group_named(baseline, self.groups)
+            baseline = find_baseline(baseline, self.groups)
         self.trace_set, self.baseline, self.ids = trace_set, baseline, ids
         self.texts = trace_set.attempts.groupby("question_id", sort=False)["question"].first()
 
@@ -155,14 +155,6 @@ class Questions:
         baseline = self.baseline or self.groups[0]
         placed = {baseline}.union(*training)
         yield from ([baseline, group] for group in self.groups if group not in placed)
-
-
-def _group_named(name: str, groups: list[str]) -> str:
-    """`100` also names `step-100`."""
-    found = [name] if name in groups else [one for one in groups if one.endswith(f"-{name}")]
-    if len(found) != 1:
-        raise CotgraphError(f"--baseline: there is no group {name}, only {', '.join(groups)}.")
-    return found[0]
 
 
 def _changes_along(counts: pd.DataFrame, groups: list[str]) -> pd.DataFrame:

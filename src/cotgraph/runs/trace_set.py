@@ -171,12 +171,6 @@ class TraceSet(SplitTraces):
             self._values[key] = pd.DataFrame(values, columns=list(wanted))
         return self._values[key]
 
-    def with_metrics(
-        self, table: pd.DataFrame, setting: DepthAndK, part: PartChoice = "all", refits: int = 1
-    ) -> pd.DataFrame:
-        """A table with a row for each trace, and a column added for each metric."""
-        return table.assign(**self.values(setting, part, refits).set_axis(table.index))
-
     def origins(self, setting: DepthAndK) -> list[tuple[str, int]]:
         """For each of the graphs' sets of centroids, its codebook's hash and its place there."""
         return [
