@@ -1,4 +1,4 @@
-"""The manual's commands parse and print what it shows, its Python runs, and its links lead somewhere."""
+"""The manual's commands print what it shows, its Python runs, and its links lead somewhere."""
 
 import re
 import shlex
@@ -14,7 +14,10 @@ from tests.ddgae.examples import rings_and_cliques, write_tu
 from tests.tiny import CHAT_TEMPLATE, save_causal
 
 ROOT = Path(__file__).parents[1]
-PAGES = {page.name: page for page in [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted(ROOT.glob("docs/*.md"))]}
+PAGES = {
+    page.name: page
+    for page in [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted(ROOT.glob("docs/*.md"))]
+}
 
 
 def blocks(page, language):

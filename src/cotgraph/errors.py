@@ -7,9 +7,8 @@ from contextvars import ContextVar
 speaks_of_flags = ContextVar("speaks_of_flags", default=False)
 
 # A command to type, or a quoted value, keeps its flags.
-_FLAG = re.compile(
-    r"""(?:(?<![\w/.-])cotgraph \w.*|(?<!\w)'[^'\n]*'|"[^"\n]*")|(?<![^\s(])(?:--([a-z][a-z-]*)|-(n)\b)"""
-)
+_KEPT = r"""(?<![\w/.-])cotgraph \w.*|(?<!\w)'[^'\n]*'|"[^"\n]*\""""
+_FLAG = re.compile(rf"{_KEPT}|(?<![^\s(])(?:--([a-z][a-z-]*)|-(n)\b)")
 
 
 class CotgraphError(Exception):

@@ -141,3 +141,37 @@ def test_a_missing_extra_is_named(
     places = {"TRACES": trace_files[0], "RUN": run_copy.folder, "OUT": tmp_path / "out"}
     status, _, err = run_cli(capsys, *(places.get(word, word) for word in command.split()))
     assert (status, f'pip install "cotgraph[{extra}]"' in err) == (1, True)
+
+
+def test_an_error_names_a_flag_or_a_keyword_as_the_caller_would(capsys, trace_files):
+    assert (
+        "--baseline nobody is" in run_cli(capsys, "compare", *trace_files, "--baseline=nobody")[2]
+    )
+    with pytest.raises(cotgraph.CotgraphError, match="`baseline` nobody is"):
+        cotgraph.compare(*trace_files, baseline="nobody")
+
+
+def test_a_change_of_direction_is_spelled_out(capsys, tmp_path):
+    path = write_jsonl(tmp_path / "t.jsonl", make_traces(2, group="a\u202eb"))
+    assert r"a\u202eb" in run_cli(capsys, "read", path)[1]
+
+
+@pytest.mark.parametrize("is_begun", [False, True])
+def test_ctrl_c_promises_only_what_is_kept(capsys, monkeypatch, tmp_path, trace_files, is_begun):
+    def interrupt(*_):
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr("cotgraph.analysis.analyze.analyze_and_tell", interrupt)
+    out = tmp_path if is_begun else tmp_path / "run"
+    status, _, err = run_cli(capsys, "analyze", *trace_files, "--out", out)
+    assert (status, "Stopped." in err, "goes on" in err) == (130, True, is_begun)
+
+
+def test_the_text_is_answered_and_reported_before_an_observer_is_sought(
+    capsys, tmp_path, trace_files
+):
+    (tmp_path / "no-model").mkdir()
+    options = ["--out", tmp_path / "run", "--model", tmp_path / "no-model"]
+    status, out, _ = run_cli(capsys, "analyze", *trace_files, *options)
+    assert (status, "reasoning against base" in out) == (1, True)
+    assert (tmp_path / "run/report.html").exists()

@@ -122,7 +122,11 @@ def test_empty_replies_count_as_wrong_and_a_row_of_totals_does_not_count(tmp_pat
     rows = [TRACE | {"response": reply, "cost": 1} for reply in replies]
     pd.DataFrame([*rows, {"prompt": "Total", "cost": 4}]).to_csv(source := tmp_path / "rows.csv")
     assert cotgraph.grade(source, out=tmp_path / "out.csv")["correct"].mean() == 0.25
-    assert [row["correct"] for row in read_back(tmp_path / "out.csv")] == ["True", *["False"] * 3, ""]
+    assert [row["correct"] for row in read_back(tmp_path / "out.csv")] == [
+        "True",
+        *["False"] * 3,
+        "",
+    ]
     assert len(cotgraph.score(source)) == 4
     (summary,) = cotgraph.read(source).itertuples()
     assert (summary.traces, summary.empty) == (2, 2)

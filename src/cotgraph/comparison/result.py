@@ -7,7 +7,6 @@ from functools import cached_property, partial
 import numpy as np
 import pandas as pd
 
-from cotgraph.arrays import Floats
 from cotgraph.comparison import differences, sentences
 from cotgraph.comparison.contrasts import (
     OUTCOMES,
@@ -70,14 +69,10 @@ class Comparison:
         """The number of codebooks that graph metrics are averaged over."""
         return (self.trace_set.runs and self.options.refits) or self.trace_set.refits
 
-    @property
-    def correct(self) -> Floats:
-        return self.trace_set.correct
-
     @cached_property
     def metrics(self) -> dict[str, Metric]:
         """By name: accuracy if it is known and is not what splits the sides, then all others."""
-        graded = not self._by_outcome and not np.isnan(self.correct).all()
+        graded = not self._by_outcome and not np.isnan(self.trace_set.correct).all()
         found = [*self.trace_set.metrics.values(), *self._user_metrics]
         return {metric.name: metric for metric in [ACCURACY] * graded + found}
 

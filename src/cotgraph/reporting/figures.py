@@ -236,7 +236,7 @@ class Figures:
 
     def _values(self, setting: DepthAndK | None, name: str) -> Floats:
         if name == "correct":
-            return self.comparison.correct
+            return self.comparison.trace_set.correct
         return np.asarray(self._table(setting, self.part)[name], float)
 
 

@@ -26,7 +26,7 @@ class TraceContents:
     def __init__(self, comparison: Comparison, sides: Integers) -> None:
         trace_set = self.trace_set = comparison.trace_set
         self.ids, self.sides = _distinct(trace_set.traces["trace_id"]), sides
-        self.correct = comparison.correct
+        self.correct = comparison.trace_set.correct
         names = ["group", "question_id", "question", "gold", "truncated", "text"]
         self.columns = {name: trace_set.traces[name].array for name in names}
         self.graphs = [trace_set.graphs(setting) for setting in trace_set.settings]

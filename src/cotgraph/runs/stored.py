@@ -2,7 +2,7 @@
 
 import json
 import logging
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from contextlib import suppress
 from functools import cached_property
 from io import BytesIO
@@ -32,7 +32,6 @@ from cotgraph.traces.kinds_file import fit_kinds_file
 logger = logging.getLogger(__name__)
 
 T = TypeVar("T")
-Runs = FilePath | Sequence[FilePath]
 
 _REBUILD = "Run analyze again to rebuild it from the stored vectors."
 

@@ -20,7 +20,7 @@ from cotgraph.terminal import print_frame, say
 
 
 def summarize(plan: Plan, trace_set: TraceSet) -> pd.DataFrame:
-    """A row for each model, benchmark, depth and k: whole traces' means, with their 95% intervals."""
+    """A row for each model, benchmark, depth and k: whole traces' means, with 95% intervals."""
     about = trace_set.traces[["group", "question_id"]].assign(
         switches_writing_system=trace_set.traces["text"].map(switches_writing_system).astype(float),
     )

@@ -72,7 +72,7 @@ class Scores:
     """Each phrase's scores, which are about standard normal by chance."""
 
     def __init__(self, counts: Any, exposures: Floats, sample: Sample) -> None:
-        """`counts` is sparse (traces, phrases), and `exposures` are as `exposures_of` gives them."""
+        """`counts` is sparse (traces, phrases), and `exposures` are from `exposures_of`."""
         blocks, places = sample.questions, sample.places
         if not sample.paired:  # Then whole questions change places, in one block.
             by_question = summing(blocks, blocks[-1] + 1)
@@ -113,7 +113,7 @@ class Scores:
         return np.where(np.ptp(np.sign(self._observed), axis=0) == 0, 1 - smaller / (1 + draws), 1)
 
     def _leads(self, places: Any) -> Floats:
-        """(exposures, phrases, draws) from (traces, draws): how far the counts exceed what is expected."""
+        """(exposures, phrases, draws) from (traces, draws): the counts less what is expected."""
         expected = [
             self._totals.T @ (self._by_block @ (places * shares[:, None]))
             for shares in self._shares

@@ -71,7 +71,7 @@ def sentences_in(source: SplitTraces, part: PartChoice) -> pd.DataFrame:
 
 
 @dataclass(frozen=True)
-class Runs:
+class WordRuns:
     """Every run of a few words that has content, and is said on enough questions."""
 
     sentences: Any
@@ -136,7 +136,7 @@ class Words:
             positions = positions[self.numbers[positions + offset] == number]
         return positions
 
-    def runs(self, questions: Integers, fewest: int) -> Runs:
+    def runs(self, questions: Integers, fewest: int) -> WordRuns:
         """The runs that are said on at least `fewest` of the traces' questions."""
         numbers, size = np.append(self.numbers, 0), len(self.spellings)
         is_content = np.array([has_content(word) for word in self.spellings])[numbers]
@@ -164,7 +164,7 @@ class Words:
             (np.ones(len(rows), np.float32), (rows, columns)), (len(self.traces), total)
         )
         matrix.data[:] = 1
-        return Runs(matrix, examples, lengths)
+        return WordRuns(matrix, examples, lengths)
 
 
 class _Numbering(dict[str, int]):
