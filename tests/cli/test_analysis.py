@@ -28,8 +28,8 @@ def test_import_and_help_load_nothing_heavy():
 
 
 def test_every_command_has_a_function_and_every_export_exists():
-    commands = {name for name in app if not name.startswith("-")} - {"graphs"}
-    assert commands <= set(cotgraph.__all__)
+    commands = {name for name in app if not name.startswith("-")} - {"graphs", "questions"}
+    assert commands | {"by_question"} <= set(cotgraph.__all__)
     assert all(callable(getattr(cotgraph, name)) for name in cotgraph.__all__)
 
 
@@ -62,8 +62,8 @@ def test_analyze_prints_results_to_stdout_and_notices_to_stderr(
     ]
     status, out, err = run_cli(capsys, *command)
     assert status == 0
-    assert "reasoning against base, on 30 shared questions" in out
-    assert "over an equal stretch" in out
+    assert "reasoning against base: paired on 30 questions" in out
+    assert out.index("accuracy") < out.index("cycle_count")
     assert out.endswith(f"Report: {tmp_path / 'report.html'}\n")
     assert "base.jsonl: 30 traces, " in err
     assert "tokens/s" in err

@@ -80,3 +80,14 @@ def test_a_part_that_one_side_lacks_is_undefined(printed, thinking_traces):
     assert re.search(
         r"^words +undefined", printed(traces, "--by", "stopped", "--part", "reply"), re.MULTILINE
     )
+
+
+def test_a_few_long_traces_are_not_taken_for_a_habit(printed):
+    def longer(every):
+        tail = "".join(f"\nThen I add {number} more." for number in range(60))
+        return lambda rows: rows.assign(
+            text=rows["text"] + [tail * (n % every == 0) for n in rows.index]
+        )
+
+    assert "comes from the longest traces: the medians are" in printed(pair(longer(5), 100))
+    assert "medians" not in printed(pair(longer(1), 100))

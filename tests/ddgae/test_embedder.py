@@ -191,7 +191,7 @@ def test_pytorch_geometric_data_is_the_same_graph():
         ({}, [np.eye(3)], "index 0 is of type ndarray"),
         ({}, [nx.path_graph(2), nx.Graph()], "index 1 has no nodes"),
         ({}, nx.empty_graph(MAX_NODES + 1), "limits are 10,000"),
-        ({}, labelled_path(0.5, 1.5), "node 0 .* --node-features label"),
+        ({}, labelled_path(0.5, 1.5), "node 0 .* `node_features` label"),
         ({}, labelled_path([1, 2], [1], key="features"), "node 1 .* 2 finite numbers"),
         ({}, labelled_path([1], [np.nan], key="features"), "node 1 .* finite"),
         ({}, labelled_path([1], None, key="features"), "node 1 .* None"),

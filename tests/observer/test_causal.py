@@ -149,5 +149,5 @@ def test_a_batch_that_runs_out_of_memory_is_halved(tiny_model):
     np.testing.assert_allclose(observer.read(some, [2]).vectors[2], expected, atol=1e-3)
     assert refused
     most_tokens = 10
-    with pytest.raises(CotgraphError, match="Lower --window"):
+    with pytest.raises(CotgraphError, match="Lower `window`"):
         observer.read(some, [2])

@@ -63,7 +63,7 @@ def test_remote_code_runs_only_when_asked_for(tmp_path, tiny_model):
     }
     (folder / "config.json").write_text(json.dumps(config))
 
-    with pytest.raises(CotgraphError, match="--trust-remote-code"):
+    with pytest.raises(CotgraphError, match="`trust_remote_code`"):
         describe_observer(str(folder))
     assert not (tmp_path / "ran").exists()
     assert len(load(folder, trust=True).network.blocks) == 4

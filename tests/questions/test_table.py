@@ -60,7 +60,7 @@ def test_each_question_and_group_has_its_answers_and_its_change():
 def test_another_baseline_turns_the_changes_round():
     table = cotgraph.by_question(pd.DataFrame(ROWS), baseline="tuned", question="falls")
     assert table.set_index("group")["change"].dropna().to_dict() == {"base": "better"}
-    with pytest.raises(CotgraphError, match="no group other, only base, tuned"):
+    with pytest.raises(CotgraphError, match="other is not one of: base, tuned"):
         cotgraph.by_question(pd.DataFrame(ROWS), baseline="other")
 
 
@@ -137,3 +137,18 @@ def test_files_need_no_torch(tmp_path):
         "cotgraph.select(sys.argv[1], 2); assert 'torch' not in sys.modules"
     )
     subprocess.run([sys.executable, "-c", program, path], check=True, capture_output=True)
+
+
+def test_the_terminal_hides_no_question_and_says_when_the_reply_spoils_the_thinking(
+    capsys, tmp_path
+):
+    thinking = "<think>\nSo 3 * 4 = 12.\n</think>\n"
+    replies = {"base": "The answer is 12.", "tuned": "So 3 * 5 = 15.\nThe answer is 15."}
+    rows = [
+        {"group": group, "question": f"Box {letter}?", "text": thinking + reply, "gold": "12"}
+        for group, reply in replies.items()
+        for letter in "ABCDEFG" * 2
+    ]
+    out = printed(capsys, write_jsonl(tmp_path / "attempts.jsonl", rows))
+    assert "And 2 more" in out
+    assert "forks here, after its thinking" in out

@@ -17,7 +17,7 @@ from tests.released.project import FINETUNING, hashes
 # Their definitions have changed since a release. Its values stay in the run's format-N folder.
 REDEFINED = ["answer_start", "after_answer_share"]
 # And a reply no longer bears on the kinds of the thinking before it.
-REDEFINED += ["work_share", "check_share", "doubt_share", "conclude_share"]
+REDEFINED += ["work_share", "check_share", "doubt_share", "conclude_share", "restate_share"]
 
 
 def expected_array(name):
@@ -119,7 +119,9 @@ def test_the_study_generates_and_observes_nothing_again(project, tokens_read, lo
     traces = hashes(project / "study/traces")
     if lost:
         Path(lost).unlink()
-    assert_holds(cotgraph.study("designs/study.toml", out="study"), expected("study"))
+    released = expected("study")
+    unchanged = [name for name in released if not name.startswith(tuple(REDEFINED))]
+    assert_holds(cotgraph.study("designs/study.toml", out="study"), released[unchanged])
     assert not tokens_read
     assert traces.items() <= hashes(project / "study/traces").items()
 

@@ -224,7 +224,7 @@ def test_run_json_has_the_settings_and_versions(tiny_run):
         ({"layers": 2}, "no option layers"),
         ({"split": "words"}, "raw-lines"),
         ({"codebook": "per_group"}, "shared, per-group or a run"),
-        ({"discard_vectors": True}, "needs --codebook"),
+        ({"discard_vectors": True}, "needs `codebook`"),
     ],
 )
 def test_bad_options_are_refused_before_anything_is_written(tmp_path, trace_files, options, words):
@@ -290,7 +290,7 @@ def test_a_run_that_is_its_own_source_neither_doubles_nor_loses_traces(run_copy,
     for _ in range(2):
         run = cotgraph.analyze(run_copy, more, out=run_copy, depth=1, k=4)
     assert run.summary()["traces"].tolist() == [30, 30, 3]
-    with pytest.raises(CotgraphError, match="both a source and --out"):
+    with pytest.raises(CotgraphError, match="both a source and `out`"):
         cotgraph.analyze(run_copy, out=run_copy, limit=5)
 
 
@@ -300,6 +300,6 @@ def test_a_borrowed_codebook_is_kept_though_its_run_is_gone(run_copy, trace_file
     cotgraph.analyze(trace_files[0], out=out, codebook=run_copy, discard_vectors=True)
     shutil.rmtree(run_copy.folder)
     np.testing.assert_array_equal(cotgraph.analyze(trace_files, out=out).centroids(2, 8), centroids)
-    with pytest.raises(CotgraphError, match="--codebook shared"):
+    with pytest.raises(CotgraphError, match="`codebook` shared"):
         cotgraph.analyze(trace_files, out=out, k=5)
     assert len(cotgraph.analyze(out, out=out, depth=1, k=5, codebook="shared").centroids()) == 5

@@ -129,7 +129,7 @@ def test_states_that_are_not_finite_name_the_trace(tmp_path, tiny_model):
         pd.DataFrame([*make_traces(3), {"text": "Step #1"}, *make_traces(3, seed=1)])
     )
     with pytest.raises(
-        CotgraphError, match=rf"trace {traces['trace_id'][3]}, .*--precision float32"
+        CotgraphError, match=rf"trace {traces['trace_id'][3]}, .*`precision` float32"
     ):
         cotgraph.analyze(traces, out=tmp_path / "run", model=folder)
 

@@ -29,7 +29,7 @@ def small_run(tmp_path, tiny_model, quick_report):
 def test_a_runs_own_traces_are_not_cut_in_place(small_run, tmp_path, source):
     (tmp_path / "link.parquet").symlink_to(small_run.folder / "traces.parquet")
     before = contents(small_run.folder)
-    with pytest.raises(CotgraphError, match="both a source and --out"):
+    with pytest.raises(CotgraphError, match="both a source and `out`"):
         cotgraph.analyze(tmp_path / source, limit=5, out=small_run)
     assert contents(small_run.folder) == before
 

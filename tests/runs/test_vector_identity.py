@@ -79,7 +79,7 @@ def test_a_run_its_borrower_and_its_scorer_keep_its_precision_on_another_machine
     caplog.clear()
     cotgraph.Scorer(run).score("One.", metrics="nodes")
     assert "reading in bfloat16, as this run does" in caplog.text
-    with pytest.raises(CotgraphError, match=r"means nothing here.*--precision bfloat16"):
+    with pytest.raises(CotgraphError, match=r"means nothing here.*`precision` bfloat16"):
         analyze(out="refused", codebook=run, precision="float32")
 
 

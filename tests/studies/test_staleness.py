@@ -24,8 +24,8 @@ REPLY = "Let me see.\nTake one from the other.\nSo it is 1."
 @pytest.fixture(autouse=True)
 def blank_reports(monkeypatch):
     """Drawing them would take most of these tests' time."""
-    monkeypatch.setattr("cotgraph.analysis.analyze.refresh_report", lambda run: None)
-    monkeypatch.setattr(running, "write_report", lambda scope, path, *_: path.touch())
+    monkeypatch.setattr("cotgraph.analysis.analyze.write_report", lambda *_: None)
+    monkeypatch.setattr(running, "write_report", lambda comparison, path, *_: path.touch())
 
 
 @pytest.fixture

@@ -70,8 +70,7 @@ def test_a_grid_runs_one_model_at_a_time_and_redoes_nothing(tmp_path, monkeypatc
     }
     assert {
         ("Against model size", "Diameter in hops"),
-        ("By depth: sums", "Cycle ratio"),
-        ("Over training", "Steps"),
+        ("By depth: sums", "Any revisit"),
     } <= charts
     assert ("Against accuracy", "Diameter") not in charts  # The observers differ.
 

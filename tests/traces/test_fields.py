@@ -72,10 +72,10 @@ def test_an_answer_that_follows_the_traces_mistakes_is_no_gold_even_alone(column
     [
         (
             {"answer": GOLDS, "target": OTHERS},
-            "(answer|target) and (answer|target) .* --gold-field",
+            "(answer|target) and (answer|target) .* `gold_field`",
         ),
         ({"answer": ANSWERS, "y": OTHERS[:5] + ANSWERS[5:15] + GOLDS[15:]}, "answer and y"),
-        ({"correct_a": RIGHT, "a_correct": RIGHT, "b_correct": RIGHT[::-1]}, "--correct-field"),
+        ({"correct_a": RIGHT, "a_correct": RIGHT, "b_correct": RIGHT[::-1]}, "`correct_field`"),
         (
             {"question": None, "first_prompt": QUESTIONS, "last_prompt": QUESTIONS[::-1]},
             "first_prompt and last_prompt could each be the question",

@@ -8,6 +8,7 @@ import pytest
 
 import cotgraph
 from cotgraph import CotgraphError, read_traces
+from cotgraph.cli import main
 from tests.tiny import write_jsonl
 
 CASES = Path(__file__).parent / "cases"
@@ -17,12 +18,12 @@ MESSAGE = {"role": "assistant", "reasoning": "Think.", "content": "Four."}
 
 
 @pytest.mark.parametrize("name", EXPECTED)
-def test_cases(name):
+def test_cases(name, capsys):
     case = EXPECTED[name]
     if "traces" not in case:
-        with pytest.raises(CotgraphError) as error:
-            read_traces(CASES / name)
-        assert all(word in str(error.value) for word in case["error_names"])
+        assert main(["read", str(CASES / name)]) == 1
+        message = capsys.readouterr().err
+        assert all(word in message for word in case["error_names"])
         return
     for trace, expected in zip(
         read_traces(CASES / name).to_dict("records"), case["traces"], strict=True

@@ -115,6 +115,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         sys.stdout.reconfigure(errors="backslashreplace")
     logger = logging.getLogger("cotgraph")
     handler = NoticeHandler()
+    level = logger.level
     logger.addHandler(handler)
     logger.setLevel(logging.INFO)
     wording = speaks_of_flags.set(True)
@@ -128,6 +129,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         return 1
     finally:
         logger.removeHandler(handler)
+        logger.setLevel(level)
         speaks_of_flags.reset(wording)
 
 

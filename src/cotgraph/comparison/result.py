@@ -144,7 +144,7 @@ class Comparison:
     ) -> list[str]:
         """What to say after the findings, or after those `among` these metrics.
 
-        That is what one limit on length, whole traces, other depths or single codebooks tell.
+        That is what one limit, the medians, whole traces, other depths or single codebooks tell.
         """
         everywhere = self._differences.tables(self.part)[contrast]
         findings = self.findings(contrast, self.part, setting)
@@ -155,6 +155,7 @@ class Comparison:
         was_cut = self.cautions(contrast) and (not among or "words" in among)
         remarks = [
             sentences.capped_lengths(contrast, words, cut_off) if was_cut else None,
+            sentences.long_tail(contrast, words, leading),
             sentences.disagreement(leading, whole),
             sentences.unsteadiness(leading, everywhere),
         ]

@@ -153,6 +153,17 @@ def capped_lengths(contrast: Contrast, words: Floats, cut_off: NDArray[np.bool_]
     return f"Counted only up to {limit:,.0f} words, where {where} was cut, words are {figures}."
 
 
+def long_tail(contrast: Contrast, words: Floats, leading: Iterable[Finding]) -> str | None:
+    """The median words, where they keep under a third of a clear difference in the means."""
+    sides = contrast.sides
+    for raw in (one.raw for one in leading if one.metric.name == "words" and one.is_clear):
+        medians = [np.nanmedian(words[sides.traces[sides.in_group == side]]) for side in (1, 0)]
+        if (medians[0] - medians[1]) / raw.difference < 1 / 3:
+            both = " against ".join(map(figure, medians))
+            return f"The difference in words comes from the longest traces: the medians are {both}."
+    return None
+
+
 def disagreement(leading: Iterable[Finding], whole: Mapping[str, Finding]) -> str | None:
     """The findings on which whole traces give another verdict than the leading part."""
     pairs = ((one, whole[one.metric.name]) for one in leading)

@@ -1,7 +1,8 @@
 """The questions, for the terminal: which changed, which teach nothing, and where attempts fork."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterator, Sequence
+from itertools import islice
 from typing import Any
 
 import pandas as pd
@@ -53,7 +54,9 @@ def print_questions(questions: Questions) -> None:
 def _print_changes(questions: Questions, changes: pd.DataFrame, change: str) -> None:
     rows, groups = changes[changes["change"] == change], changes["groups"].iloc[0]
     clear = (
-        f"{rows['clear'].sum():,} beyond chance" if rows["clear"].any() else "each may be chance"
+        f"{rows['clear'].sum():,} beyond chance"
+        if rows["clear"].any()
+        else "each may be chance among so many"
     )
     counts = f"{len(rows):,} of {len(questions.texts):,} questions" + f", {clear}" * (len(rows) > 0)
     say(f"{change.capitalize()} from {groups[0]} to {groups[-1]}: {counts}", "bold")
@@ -102,10 +105,14 @@ def _print_one(questions: Questions) -> None:
     )
     header = ["group", "attempts", "accuracy", "words", "loops", "cut off", "answers"]
     print_table(header, cells, last_is_prose=True)
+    say("")
+    if (questions.attempts["correct"] == 1).sum() == 1:
+        say("Only one attempt is right, perhaps by luck, so a fork may be just another way.\n")
+    _print_forks(questions, one, questions.groups[-1], SHOWN)
     graph = graph_of_attempts(questions.trace_set, questions.attempts)
     passing = graph.by_group
     groups = _a_few(passing.columns)
-    say("\nThe attempts that pass through each node, and the share of them that end right", "bold")
+    say("The attempts that pass through each node, and the share of them that end right", "bold")
     cells = (
         [
             *(str(passing[group][node] or "·") for group in groups),
@@ -115,8 +122,6 @@ def _print_one(questions: Questions) -> None:
         for node, values in graph.nodes(data=True)
     )
     print_table([*groups, "right", "node"], cells, labels=0, last_is_prose=True)
-    say("")
-    _print_forks(questions, one, None, SHOWN)
 
 
 def _print_forks(questions: Questions, question_id: str, group: str | None, most: int) -> None:
@@ -126,15 +131,22 @@ def _print_forks(questions: Questions, question_id: str, group: str | None, most
     forks = forks.assign(count=forks.groupby("answer", dropna=False)["group"].transform("size"))
     forks = forks.assign(asked=forks["group"] == group)
     forks = forks.sort_values(["asked", "count"], ascending=False, kind="stable")
-    for fork in forks.drop_duplicates("answer").head(most).to_dict("records"):
+    for row, fork in forks.drop_duplicates("answer").head(most).to_dict("index").items():
         ending = (
             "gives no answer"
             if pd.isna(fork["answer"])
             else f"answers {_short(fork['answer'], 20)}"
         )
         where = f"{_short_id(question_id)}, {fork['group']}"
-        say(f"{where}: an attempt that {ending} forks here ({fork['reason']})", "bold")
+        here = "here, after its thinking" if _is_in_reply(questions, row, fork["start"]) else "here"
+        say(f"{where}: an attempt that {ending} forks {here} ({fork['reason']})", "bold")
         say(f"  wrong: {_short(fork['line'], 400)}\n  right: {_short(fork['right_line'], 400)}\n")
+
+
+def _is_in_reply(questions: Questions, trace: Any, start: int) -> bool:
+    steps = questions.trace_set.steps.iloc[slice(*questions.trace_set.offsets[trace : trace + 2])]
+    thinking = steps[steps["part"] == "thinking"]
+    return bool(start >= thinking["end"].max())
 
 
 def _print_own_route(questions: Questions, question_id: str, baseline: str, group: str) -> None:
@@ -155,14 +167,15 @@ def _print_own_route(questions: Questions, question_id: str, baseline: str, grou
         say("")
 
 
-def _print_rows(questions: Questions, header: list[str], rows: Iterable[list[str]]) -> None:
+def _print_rows(questions: Questions, header: list[str], rows: Iterator[list[str]]) -> None:
     """The first few. A row begins with its question's id, and the question is added."""
     cells = [
-        [_short_id(one), *rest, _short(questions.texts[one])]
-        for (one, *rest), _ in zip(rows, range(SHOWN), strict=False)
+        [_short_id(one), *rest, _short(questions.texts[one])] for one, *rest in islice(rows, SHOWN)
     ]
     if cells:
         print_table(["id", *header, "question"], cells, last_is_prose=True)
+    if more := sum(1 for _ in rows):
+        say(f"And {more:,} more, which --json and the report have.", "dim")
     say("")
 
 
