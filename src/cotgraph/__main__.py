@@ -1,11 +1,14 @@
 """The program's entry. It is apart from `cli`, so that Ctrl-C is caught while that still loads."""
 
+import gc
 import signal
 from types import FrameType
 
 
 def run() -> int:
     signal.signal(signal.SIGINT, _stop)
+    # Imports make a million lasting objects, which the collector would go over again and again.
+    gc.set_threshold(50_000)
     try:
         from cotgraph.cli import main
 
@@ -16,6 +19,7 @@ def run() -> int:
             raise
         return 130
     finally:
+        gc.freeze()  # Nor need it go over them on the way out.
         signal.signal(signal.SIGINT, signal.SIG_DFL)
 
 

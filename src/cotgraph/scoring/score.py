@@ -214,7 +214,7 @@ def _columns(rows: Batch, names: set[str]) -> pd.DataFrame:
     if "correct" in names and len(table):  # With no label, a trace is graded against its gold.
         traces = pd.DataFrame(traces_in(rows)).astype({"correct": "boolean"})
         correct = correctness(traces, traces["never_left_thinking"].to_numpy(bool))
-        table["correct"] = pd.array(correct, "Float64") == 1
+        table["correct"] = pd.Series(correct).astype("boolean")
     return table
 
 

@@ -58,7 +58,9 @@ def differing_phrases(
     rows = []
     for contrast in contrasts:
         sides = contrast.sides
-        sample = Sample.of(sides.traces, sides.questions, sides.in_group * 1.0, sides.paired)
+        sample = Sample.of(
+            sides.traces, sides.questions, sides.in_group.astype(float), sides.paired
+        )
         for quote, facts in clear_phrases(source, sample, part, seed, len(contrasts)):
             baseline_share, share = _shares(quote)
             places = quote.sample.places.astype(int)
@@ -89,7 +91,7 @@ def trending_phrases(
     repeats = pd.Series(ranks).groupby(questions).transform("nunique").to_numpy() > 1
     paired = bool(repeats.mean() >= SHARE_TO_PAIR)
     sample = Sample.of(
-        rows, questions if paired else questions * len(steps) + ranks, ranks * 1.0, paired
+        rows, questions if paired else questions * len(steps) + ranks, ranks.astype(float), paired
     )
     found = []
     for quote, facts in clear_phrases(source, sample, part, seed):
@@ -218,7 +220,7 @@ def _merits(
 def _weights(sample: Sample) -> Floats:
     """What each trace counts for, so that every question counts the same at each place."""
     attempts = pd.Series(sample.places).groupby([sample.questions, sample.places]).transform("size")
-    return 1 / attempts.to_numpy(float)
+    return np.asarray(1 / attempts, float)
 
 
 def _shares(quote: Quote) -> Floats:

@@ -48,10 +48,8 @@ def _trend(row: Any) -> list[str]:
 
 
 def _quoted(row: Any) -> str:
-    return (
-        f"“{preview(row.phrase, LONGEST_PHRASE)}{'…' * row.opens_sentence}”"
-        + "*" * row.echoes_prompt
-    )
+    opening, echo = "…" if row.opens_sentence else "", "*" if row.echoes_prompt else ""
+    return f"“{preview(row.phrase, LONGEST_PHRASE)}{opening}”{echo}"
 
 
 def _print_key(phrases: pd.DataFrame) -> None:

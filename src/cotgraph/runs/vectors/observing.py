@@ -187,10 +187,10 @@ def observe(
     else:
         # What --limit counts: each trace's place in its file.
         files = table["origin_file"] if "origin_file" in table else table["group"]
-        places = table.groupby(files, dropna=False).cumcount().to_numpy(np.int64)
+        places = table.groupby(files, dropna=False).cumcount().to_numpy()
         jobs = plan(choose_device(config.device).type)
         rows = [first[key] for job in jobs for key in job.shard.traces]
-        _read_locally(jobs, config, places[rows])
+        _read_locally(jobs, config, np.asarray(places[rows], np.int64))
 
 
 def _read_locally(jobs: Sequence[ShardJob], config: WorkerConfig, places: Integers) -> None:
