@@ -106,7 +106,8 @@ def _same_item(gold: str, answer: str, verifier: Verifier) -> bool | None:
 
 def _fraction(answer: str) -> Fraction | None:
     """The value of a number or a simple fraction, whatever its unit, currency or percent sign."""
-    number = plain_number(_SIMPLE_FRACTION.sub(r"\1/\2", without_unit(answer)).rstrip("\\% "))
+    bare = re.sub(r"(?:\\[,;:!]|[\\% ]){1,9}$", "", without_unit(answer))
+    number = plain_number(_SIMPLE_FRACTION.sub(r"\1/\2", bare))
     is_sound = number and len(number) <= _MOST_DIGITS and not re.search(r"/0+$|\..*/", number)
     return Fraction(number) if number and is_sound else None
 
