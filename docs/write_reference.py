@@ -10,8 +10,7 @@ from typing import Any
 from cyclopts import App, Argument
 
 import cotgraph
-from cotgraph.cli import app
-from cotgraph.cli.parameters import flag_of
+from cotgraph.cli import app, flag_of
 from cotgraph.traces.options import COMMON_OPTIONS
 
 PAGE = Path(__file__).with_name("reference.md")

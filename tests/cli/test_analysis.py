@@ -175,3 +175,9 @@ def test_the_text_is_answered_and_reported_before_an_observer_is_sought(
     status, out, _ = run_cli(capsys, "analyze", *trace_files, *options)
     assert (status, "reasoning against base" in out) == (1, True)
     assert (tmp_path / "run/report.html").exists()
+
+
+def test_help_begins_with_the_options_that_are_most_used(capsys):
+    shown = run_cli(capsys, "score", "--help")[1]
+    marks = ["│ --out", "│ --where", "│ --json", "│ --workers", "Shared options", "│ --text-field"]
+    assert sorted(marks, key=shown.index) == marks

@@ -1,120 +1,76 @@
-"""The command line: parse options, call one function, print.
-
-Commands reach the library through `cotgraph.<name>` or import it inside their bodies, so that
-`--help` loads neither torch nor pandas.
-"""
+"""The command line: its help, and how it runs a command and tells of an error."""
 
 import io
 import logging
 import sys
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
 
 from cyclopts import App, CycloptsError, Group, MissingArgumentError, Parameter
+from cyclopts.help import DefaultFormatter, HelpPanel
 from pydantic import ValidationError
-from rich.console import Console
+from rich.console import Console, ConsoleOptions
 
 import cotgraph
 from cotgraph import CotgraphError, __version__
-from cotgraph.cli import (
-    analysis,
-    comparison,
-    graphs,
-    learning,
-    questions,
-    reporting,
-    selection,
-    traces,
-    training,
-)
-from cotgraph.cli.parameters import CommonOptionsApart, flag_of
+from cotgraph.cli import commands, graphs
 from cotgraph.errors import speaks_of_flags
 from cotgraph.terminal import NoticeHandler, notice
+from cotgraph.traces.options import COMMON_OPTIONS
+
+# In the order of the work, not of the alphabet.
+_COMMANDS = {
+    "How does this model reason differently from that one?": "demo compare analyze report read",
+    "On which questions did it get worse, and where?": "questions",
+    "Which traces loop, go on after their answer, or are unusual?": "score embed label export",
+    "Which answer is likely to be right?": "predict grade",
+    "Which examples should I fine-tune on?": "select",
+    "How does the reasoning change while I train?": "finetune generate study",
+}
+_GRAPH_COMMANDS = (graphs.train, graphs.embed, graphs.neighbours, graphs.evaluate, graphs.sample)
+_RESUMING = "demo analyze study label generate finetune embed train".split()
+_MOST_USED = "--out --model --base-url -n --where --baseline --phrase --limit --json".split()
+
+
+def flag_of(option: str) -> str:
+    return "--" + option.replace("_", "-")
+
+
+class _MostUsedFirst(DefaultFormatter):
+    """Lists the most used options first, and the rest of those that commands share last."""
+
+    def __call__(self, console: Console, options: ConsoleOptions, panel: HelpPanel) -> None:
+        first = [entry for flag in _MOST_USED for entry in panel.entries if flag in entry.names]
+        rest = [entry for entry in panel.entries if entry not in first]
+        shared = [entry for entry in rest if set(entry.names) & set(map(flag_of, COMMON_OPTIONS))]
+        if own := first + [entry for entry in rest if entry not in shared]:
+            super().__call__(console, options, panel.copy(entries=own))
+        if shared:
+            super().__call__(console, options, panel.copy(title="Shared options", entries=shared))
+
 
 app = App(
     name="cotgraph",
     help="Turn chains of thought into graphs, and measure how a model reasons.",
     version=__version__,
     default_parameter=Parameter(negative=()),
-    help_formatter=CommonOptionsApart(),
+    help_formatter=_MostUsedFirst(),
 )
-
-
-# In the order of the work, not of the alphabet.
-_QUESTIONS = {
-    "How does this model reason differently from that one?": (
-        analysis.demo,
-        comparison.compare,
-        analysis.analyze,
-        reporting.report,
-        traces.read,
-    ),
-    "On which questions did it get worse, and where?": (questions.questions,),
-    "Which traces loop, go on after their answer, or are unusual?": (
-        traces.score,
-        learning.embed,
-        analysis.label,
-        selection.export,
-    ),
-    "Which answer is likely to be right?": (learning.predict, traces.grade),
-    "Which examples should I fine-tune on?": (selection.select,),
-    "How does the reasoning change while I train?": (
-        training.finetune,
-        training.generate,
-        analysis.study,
-    ),
-}
-
-
-_RESUMING = (
-    *(analysis.demo, analysis.analyze, analysis.study, analysis.label),
-    *(training.generate, training.finetune, learning.embed, graphs.train),
-)
-
-
-def _add(parent: App, commands: Sequence[Callable[..., None]], group: Group | None = None) -> None:
-    for place, command in enumerate(commands):
-        parent.command(command, sort_key=place, group=group)
-
-
-for _question, _commands in _QUESTIONS.items():
-    _add(app, _commands, Group.create_ordered(_question))
-_more = Group.create_ordered("More")
+for question, names in _COMMANDS.items():
+    group = Group.create_ordered(question)
+    for place, name in enumerate(names.split()):
+        app.command(getattr(commands, name), sort_key=place, group=group)
 app.command(App(name="graphs", help="Learn embeddings of any graphs, and make new graphs."))
-_add(app["graphs"], graphs.COMMANDS)
-app["graphs"].group = app["--help"].group = app["--version"].group = _more
-
-
-def _explain(error: CycloptsError) -> str:
-    if isinstance(error, MissingArgumentError) and error.argument and not error.keyword:
-        return f"{error.argument.name} is required."
-    if not isinstance(error.__cause__, ValidationError):
-        return str(error)
-    fault = error.__cause__.errors()[0]
-    return f"{flag_of(str(fault['loc'][0]))} cannot be {fault['input']}. {fault['msg']}."
-
-
-def _load_library_for(command: Callable[..., None]) -> None:
-    """torch takes seconds to import, which would otherwise pass in silence."""
-    with Console(stderr=True).status("Starting"):
-        name = "by_question" if command is questions.questions else command.__name__
-        getattr(cotgraph, "GraphEmbedder" if command in graphs.COMMANDS else name, None)
-
-
-def _what_is_kept(command: Callable[..., None], arguments: Mapping[str, Any]) -> str:
-    place = arguments.get("out") or arguments.get("run")
-    if command in _RESUMING and place and Path(place).exists():
-        return f" The same command goes on from what is finished in {place}."
-    return ""
+for place, function in enumerate(_GRAPH_COMMANDS):
+    app["graphs"].command(function, sort_key=place)
+app["graphs"].group = app["--help"].group = app["--version"].group = Group.create_ordered("More")
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
     # A terminal's encoding, such as cp1252, may lack the characters of a trace or of our tables.
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
-    logger = logging.getLogger("cotgraph")
-    handler = NoticeHandler()
+    logger, handler = logging.getLogger("cotgraph"), NoticeHandler()
     level = logger.level
     logger.addHandler(handler)
     logger.setLevel(logging.INFO)
@@ -136,9 +92,24 @@ def main(arguments: Sequence[str] | None = None) -> int:
 def _run(arguments: Sequence[str] | None) -> int:
     command, bound, _ = app.parse_args(arguments, exit_on_error=False, print_error=False)
     try:
-        _load_library_for(command)
+        # torch takes seconds to import, which would otherwise pass in silence.
+        with Console(stderr=True).status("Starting"):
+            name = "by_question" if command is commands.questions else command.__name__
+            getattr(cotgraph, "GraphEmbedder" if command in _GRAPH_COMMANDS else name, None)
         command(*bound.args, **bound.kwargs)
     except KeyboardInterrupt:
-        notice(f"Stopped.{_what_is_kept(command, bound.arguments)}")
+        place = bound.arguments.get("out") or bound.arguments.get("run")
+        resumes = command is not graphs.embed and command.__name__ in _RESUMING
+        kept = f" The same command goes on from what is finished in {place}."
+        notice("Stopped." + (kept if resumes and place and Path(place).exists() else ""))
         return 130
     return 0
+
+
+def _explain(error: CycloptsError) -> str:
+    if isinstance(error, MissingArgumentError) and error.argument and not error.keyword:
+        return f"{error.argument.name} is required."
+    if not isinstance(error.__cause__, ValidationError):
+        return str(error)
+    fault = error.__cause__.errors()[0]
+    return f"{flag_of(str(fault['loc'][0]))} cannot be {fault['input']}. {fault['msg']}."

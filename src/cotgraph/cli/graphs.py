@@ -5,7 +5,7 @@ from typing import Annotated
 
 from cyclopts import Parameter
 
-from cotgraph.cli.parameters import FLAGS, AsJson
+from cotgraph.cli.commands import AsJson, N
 from cotgraph.ddgae.options import (
     GraphEmbedOptions,
     GraphEvaluateOptions,
@@ -20,11 +20,7 @@ Model = Annotated[Path, Parameter(help="The folder that `graphs train` wrote.")]
 
 
 def train(
-    collection: Collection,
-    /,
-    *,
-    out: Path,
-    options: Annotated[GraphTrainOptions, FLAGS] = GraphTrainOptions(),
+    collection: Collection, /, *, out: Path, options: GraphTrainOptions = GraphTrainOptions()
 ) -> None:
     """Train a model without class labels.
 
@@ -43,7 +39,7 @@ def embed(
     *,
     model: Model,
     out: Path,
-    options: Annotated[GraphEmbedOptions, FLAGS] = GraphEmbedOptions(),
+    options: GraphEmbedOptions = GraphEmbedOptions(),
 ) -> None:
     """Write a vector of 128 numbers for each graph, whether or not the model has seen it.
 
@@ -63,8 +59,8 @@ def neighbours(
     /,
     *,
     model: Model,
-    n: Annotated[int, Parameter(name="-n")] = 5,
-    options: Annotated[GraphNeighbourOptions, FLAGS] = GraphNeighbourOptions(),
+    n: Annotated[int, N] = 5,
+    options: GraphNeighbourOptions = GraphNeighbourOptions(),
     as_json: AsJson = False,
 ) -> None:
     """List the graphs of a collection that are most like a given one.
@@ -82,7 +78,7 @@ def evaluate(
     collection: Collection,
     /,
     *,
-    options: Annotated[GraphEvaluateOptions, FLAGS] = GraphEvaluateOptions(),
+    options: GraphEvaluateOptions = GraphEvaluateOptions(),
     as_json: AsJson = False,
 ) -> None:
     """Score embeddings by classification, beside an untrained model and two kinds of counts."""
@@ -98,8 +94,8 @@ def sample(
     *,
     model: Model,
     out: Path,
-    n: Annotated[int, Parameter(name="-n")] = 100,
-    options: Annotated[GraphSampleOptions, FLAGS] = GraphSampleOptions(),
+    n: Annotated[int, N] = 100,
+    options: GraphSampleOptions = GraphSampleOptions(),
 ) -> None:
     """Make new graphs like those that the model was trained on.
 
@@ -111,6 +107,3 @@ def sample(
 
     graphs.sample(model, n, out, options)
     notice(f"Graphs: {out}")
-
-
-COMMANDS = (train, embed, neighbours, evaluate, sample)
