@@ -10,6 +10,8 @@ Floats = NDArray[np.float64]
 # Step vectors, centroids and embeddings, one a row.
 Vectors = NDArray[np.float32]
 Nodes = NDArray[np.int32]
+# Offsets in a text, a row for each step or sentence.
+Spans = NDArray[np.int32]
 
 
 def ranges(starts: NDArray[np.integer[Any]], lengths: NDArray[np.integer[Any]]) -> Integers:

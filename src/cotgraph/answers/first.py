@@ -194,31 +194,37 @@ class _Search:
         )
 
     def _gives_what_is_asked(self, mention: Mention) -> bool:
-        _, before, after = mention
-        if after.endswith(("?", "？", ":")) or mention.is_in_passing:
+        if mention.after.endswith(("?", "？", ":")) or mention.is_in_passing:
             return False
-        asked = _asked_for(self.question)
-        counts_it = not asked.isdisjoint(_terms(" ".join(after.split()[:3])))
-        is_last_word = not re.search(r"\w", after)
-        if not (mention.is_a_result or counts_it or is_last_word):
+        counted = _terms(" ".join(mention.after.split()[:3]))
+        is_a_quantity = mention.is_a_result or any(one in self._asked for one in counted)
+        if not is_a_quantity and re.search(r"\w", mention.after):
             return False
-        share = len(asked.intersection(_terms(f"{before} {after}"))) / max(len(asked), 1)
         if not self._may_be_chance:
-            return share >= TERMS_TO_ANSWER or self._calculating_stops(mention.sentence)
-        if mention.is_unsure or (self._is_common and not (mention.is_a_result or counts_it)):
+            return self._calculating_stops(mention.sentence) or self._shares(
+                mention, TERMS_TO_ANSWER
+            )
+        if mention.is_unsure or (self._is_common and not is_a_quantity):
             return False
         is_new = mention.is_derived or not (self._is_given or self._is_common)
-        if share >= TERMS_TO_HINT and is_new:
+        if is_new and self._shares(mention, TERMS_TO_HINT):
             return self._calculating_stops(mention.sentence)
         # With nothing else to show it, the trace must at once set out to check.
         following = self._sentence(min(mention.sentence + 1, len(self.sentences) - 1))
         is_checked = _CHECKS.search(following[:60]) and not self._is_common
         return bool(is_checked) or mention.sentence == self.last_thought
 
+    def _shares(self, mention: Mention, least: float) -> bool:
+        """Whether the mention's sentence has this share of the request's terms."""
+        shared = self._asked.intersection(_terms(f"{mention.before} {mention.after}"))
+        return len(shared) / max(len(self._asked), 1) >= least
+
     def _restates_a_given(self, mention: Mention) -> bool:
         """Whether the question has this number too, before the same words."""
-        following = _first_words(mention.after)
-        return bool(following and "=" not in mention.before[-6:]) and any(
+        following = (
+            self._is_given and "=" not in mention.before[-6:] and _first_words(mention.after)
+        )
+        return bool(following) and any(
             _first_words(self.question[end : end + NEAR].lower()) == following
             for _, end in mentions(self.answer, self.question)
         )
@@ -234,6 +240,10 @@ class _Search:
             if _GOES_ON.match(sentence) or (_CALCULATES.search(sentence) and not restates):
                 return False
         return at + SENTENCES_TO_PAUSE >= end
+
+    @property
+    def _asked(self) -> frozenset[str]:
+        return _asked_for(self.question)
 
     @cached_property
     def _is_given(self) -> bool:

@@ -22,16 +22,14 @@ _NEW_CONVERSATION = re.compile(
     r"You(?<![^\n.。 ]You)(?<![^.。] You) are an? [a-z]|你(?<![^\n。]你)是一[个名位]"
     r"|\n(?:(?:[Ss]ystem|[Uu]ser|[Hh]uman):?\s*\n|System:)"
 )
-_LABELS = (
-    *("Question", "Problem", "Exercise", "Instruction", "Q", "Human", "User", "USER"),
-    *("问题", "問題", "题目", "问"),
-)
-_LABEL = re.compile("|".join(_LABELS))
-_LABELLED = re.compile(
-    r"(?:^|(?<=[.。] )|(?<=[.。]))[#* ]*"
-    rf"(?:\[Question\]|(?:{'|'.join(_LABELS)}) ?\d*\**[:：]|(?:Problem|Question) \d+\W*$)"
-    r"\W*(?P<asked>.{0,600})",
+_LABELS = "Question Problem Exercise Instruction Q Human User USER 问题 問題 题目 问".split()
+_LABEL = re.compile(
+    "|".join([r"\[Question\]", *(rf"{word} ?\d*\**[:：]" for word in _LABELS)])
+    + r"|Problem \d+\W*$|Question \d+\W*$",
     re.MULTILINE,
+)
+_LABELLED = re.compile(
+    rf"(?:^|(?<=[.。] )|(?<=[.。]))[#* ]*(?:{_LABEL.pattern})\W*(?P<asked>.{{0,600}})", re.MULTILINE
 )
 _ANSWERED = re.compile(
     rf"{BOX.pattern}|(?i:\banswer is)|####|答案[是为:：]"
@@ -74,10 +72,11 @@ def _new_conversation(reply: str) -> int | None:
 
 def _labelled(reply: str, question: str) -> int | None:
     """Where a line such as "Question:" begins another."""
-    # The pattern is slow, so it starts only where one of its words is.
+    # The pattern is slow, so it starts only on a line that has a label.
     if not (first := _LABEL.search(reply)):
         return None
-    for opening in islice(_LABELLED.finditer(reply, max(first.start() - 12, 0)), MOST_OPENINGS):
+    line_start = reply.rfind("\n", 0, first.start()) + 1
+    for opening in islice(_LABELLED.finditer(reply, line_start), MOST_OPENINGS):
         before, asked = reply[: opening.start()], opening["asked"]
         if _ANSWERED.search(before):
             if not (_words(asked) and _is_known(asked, question)):

@@ -2,31 +2,28 @@
 
 from bisect import bisect
 from collections.abc import Iterator, Sequence
-from dataclasses import astuple, dataclass
+from dataclasses import dataclass
 from typing import Any, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
+from numba import njit
 from numpy.typing import NDArray
 
 from cotgraph.answers.first import FirstAnswer, first_answer
-from cotgraph.arrays import Floats, Integers
+from cotgraph.arrays import Integers, Spans
 from cotgraph.text.kinds import KindClassifier
-from cotgraph.text.loops import Repetition, find_repetition
+from cotgraph.text.loops import Loop, find_repetition
 from cotgraph.text.parts import end_of_thinking
+from cotgraph.text.repeats import Flags
 from cotgraph.text.sentences import split_sentences
 
-Spans = NDArray[np.int32]
-
-COLUMNS = {
-    "tallies": (
-        *("words", "characters", "repeated_characters", "loop_start"),
-        *("thinking_words", "words_after_answer", "words_after_check", "answer_start"),
-    ),
-    "sentences": ("trace", "step", "start", "end", "kind", "repeated"),
-    "loops": ("trace", "start", "end", "first_copy_end", "copies"),
-    "answers": ("trace", "start", "end", "answer"),
-}
+COLUMNS = ("tallies", "sentences", "loops", "answers")
+TALLIES = (
+    *("words", "characters", "repeated_characters", "loop_start"),
+    *("thinking_words", "words_after_answer", "words_after_check", "answer_start"),
+)
+_NO_ANSWER = (-1, -1, -1, -1)
 
 
 @dataclass(frozen=True)
@@ -82,119 +79,110 @@ def annotate(
     Those that are `all_thinking` were cut off before any marker, and so have no answer.
     """
     found = list(map(_read, questions, texts, steps, all_thinking))
-    loops = [(at, *astuple(loop)) for at, one in enumerate(found) for loop in one.repetition.loops]
-    answered = [(at, one.answer) for at, one in enumerate(found) if one.answer]
-    answers = _table("answers", [(at, one.start, one.end) for at, one in answered])
-
-    counter = _Counter(texts, [one.repetition for one in found])
-    sentences = [one.sentences for one in found]
-    traces, places = _traces_of(sentences), _stacked(sentences, np.int32, 3)
-    characters, repeated = counter.characters(traces, places[:, 1:])
     wordings, thoughts = [one.wordings for one in found], [one.thoughts for one in found]
-    kinds = _stacked(classifier.classify(wordings, questions, thoughts), np.int8)
+    traces = np.arange(len(found)).repeat([len(one) for one in wordings])
+    places = _stacked([one.sentences for one in found], np.int32, 3)
+    sentences = _table(np.column_stack([traces, places]), "step", "start", "end").assign(
+        kind=_stacked(classifier.classify(wordings, questions, thoughts), np.int8),
+        repeated=_stacked([one.repeated for one in found], bool),
+    )
+    tallies = _stacked([one.tallies for one in found], np.float32, len(TALLIES))
+    loops = [(at, *loop) for at, one in enumerate(found) for loop in one.loops]
+    answered = [(at, one.answer) for at, one in enumerate(found) if one.answer]
+    answers = _table([(at, one.start, one.end) for at, one in answered], "start", "end")
     return Annotations(
         tuple(classifier.kinds),
-        tallies=_tallies(counter, steps, loops, answered),
-        sentences=_columns("sentences", [traces, *places.T, kinds, 2 * repeated > characters]),
-        loops=_table("loops", loops),
-        answers=answers.assign(answer=pd.array([one.answer for _, one in answered], "str")),
+        pd.DataFrame(tallies, columns=TALLIES),
+        sentences,
+        _table(loops, *Loop._fields),
+        answers.assign(answer=pd.array([one.answer for _, one in answered], "str")),
     )
 
 
 class _Trace(NamedTuple):
-    repetition: Repetition
+    tallies: NDArray[np.float32]
     sentences: Spans
     wordings: list[str]
+    repeated: Flags
     thoughts: int
     """How many of the sentences come before the end of the thinking."""
+    loops: list[Loop]
     answer: FirstAnswer | None
 
 
 def _read(question: str, text: str, steps: Spans, is_all_thinking: bool) -> _Trace:
-    repetition, sentences = find_repetition(text), split_sentences(text, steps)
-    spans = [(start, end) for _, start, end in sentences.tolist()]
-    answer = None if is_all_thinking else first_answer(text, question, spans, repetition)
+    found, sentences = find_repetition(text), split_sentences(text, steps)
+    _, starts, ends = sentences.T
+    spans = list(zip(starts.tolist(), ends.tolist(), strict=True))
+    answer = None if is_all_thinking else first_answer(text, question, spans, found)
+
+    so_far = np.zeros((3, len(text) + 1), np.int32)
+    _count(found.word_starts, found.symbols.starts, found.symbols.lengths, found.repeated, so_far)
+    _, characters, repeated = so_far.take(ends, axis=1) - so_far.take(starts, axis=1)
+    tallies = np.full((len(steps), len(TALLIES)), np.nan, np.float32)
+    loops = np.array(found.loops, np.int32).reshape(-1, len(Loop._fields))
+    _tally(
+        np.array(steps, np.int32, order="C"),
+        so_far,
+        loops,
+        answer[1:] if answer else _NO_ANSWER,
+        tallies,
+    )
+
     wordings = [text[start:end] for start, end in spans]
-    return _Trace(repetition, sentences, wordings, bisect(spans, (end_of_thinking(text),)), answer)
+    thoughts = bisect(spans, (end_of_thinking(text),))
+    return _Trace(
+        tallies, sentences, wordings, 2 * repeated > characters, thoughts, found.loops, answer
+    )
 
 
-class _Counter:
-    """Counts within spans of many texts, which lie end to end so that one search serves all.
-
-    Counting in each short trace apart makes the whole text track slower by about a sixth.
-    """
-
-    def __init__(self, texts: Sequence[str], found: Sequence[Repetition]) -> None:
-        self.origins = np.cumsum([0, *map(len, texts)])
-        self._words = self._laid_out([one.word_starts for one in found])
-        self._symbols = self._laid_out([one.symbol_starts for one in found])
-        lengths = _stacked([one.symbol_lengths for one in found], np.int64)
-        repeated = lengths * _stacked([one.repeated for one in found], bool)
-        self._so_far = np.pad([lengths, repeated], [(0, 0), (1, 0)]).cumsum(axis=1)
-
-    def words(self, traces: NDArray[np.int32], spans: NDArray[Any]) -> Integers:
-        firsts, lasts = self._words.searchsorted(spans.T + self.origins[traces])
-        return np.asarray(lasts - firsts)
-
-    def characters(self, traces: NDArray[np.int32], spans: NDArray[Any]) -> Integers:
-        """(2, spans): the characters of the symbols, and of those that are repeated."""
-        firsts, lasts = self._symbols.searchsorted(spans.T + self.origins[traces])
-        return np.asarray(self._so_far[:, lasts] - self._so_far[:, firsts])
-
-    def _laid_out(self, offsets: Sequence[Integers]) -> Integers:
-        return np.asarray(_stacked(offsets, np.int64) + self.origins[_traces_of(offsets)])
+@njit(cache=True, nogil=True)
+def _count(
+    words: Integers, symbols: Integers, lengths: Integers, repeated: Flags, so_far: Spans
+) -> None:
+    """Fills `so_far` with the words, characters and repeated characters before each offset."""
+    for start in words:
+        so_far[0, start + 1] = 1
+    for at, start in enumerate(symbols):
+        so_far[1, start + 1], so_far[2, start + 1] = lengths[at], lengths[at] * repeated[at]
+    for counts in so_far:
+        total = 0
+        for at in range(len(counts)):
+            counts[at] = total = total + counts[at]
 
 
-def _tallies(
-    counter: _Counter,
-    steps: Sequence[Spans],
-    loops: Sequence[Sequence[int]],
-    answers: Sequence[tuple[int, FirstAnswer]],
-) -> pd.DataFrame:
-    traces, spans = _traces_of(steps), _stacked(steps, np.int32, 2)
-    # A step reaches to the next, so that a loop of blank lines or in a tool call counts for one.
-    is_first = np.diff(traces, prepend=-1) > 0
-    starts = np.where(is_first, 0, spans[:, 0])
-    ends = np.where(np.roll(is_first, -1), np.diff(counter.origins)[traces], np.roll(starts, -1))
-    reaches = np.column_stack([starts, ends])
-    loop_start = np.full(len(spans), np.nan)
-    for trace, start, end, *_ in reversed(loops):
-        rows = np.arange(*traces.searchsorted([trace, trace + 1]))
-        rows = rows[(starts[rows] < end) & (ends[rows] > start)]
-        loop_start[rows] = np.maximum(starts[rows], start)
-
-    by_trace = np.full((len(steps), 4), -1)
-    for trace, answer in answers:
-        by_trace[trace] = answer[1:]
-    answer_start, answer_end, check_end, thinking_end = by_trace[traces].T[..., None]
-
-    def thinking_words(since: Integers | int) -> Floats:
-        words = counter.words(traces, np.minimum(np.maximum(spans, since), thinking_end))
-        return np.where(answer_end[:, 0] >= 0, words, np.nan)
-
-    holds_answer = (spans[:, :1] < answer_end) & (spans[:, 1:] > answer_start)
-    columns = [
-        *(counter.words(traces, spans), *counter.characters(traces, reaches), loop_start),
-        *map(thinking_words, (0, answer_end, check_end)),
-        np.where(holds_answer, answer_start, np.nan)[:, 0],
-    ]
-    return _columns("tallies", np.array(columns, np.float32))
-
-
-def _traces_of(arrays: Sequence[NDArray[Any]]) -> NDArray[np.int32]:
-    """For each row of the stacked arrays, the trace that it is from."""
-    return np.repeat(np.arange(len(arrays), dtype=np.int32), np.fromiter(map(len, arrays), int))
+@njit(cache=True, nogil=True, boundscheck=True)
+def _tally(
+    steps: Spans, so_far: Spans, loops: Spans, answer: tuple[int, ...], out: NDArray[np.float32]
+) -> None:
+    """Fills a row of `TALLIES` for each step."""
+    words, characters, repeated = so_far[0], so_far[1], so_far[2]
+    answer_start, answer_end, check_end, thinking_end = answer
+    for at, (start, end) in enumerate(steps):
+        out[at, 0] = words[end] - words[start]
+        # A step reaches to the next, so that a loop of blank lines or in a tool call counts.
+        first = start if at else 0
+        last = steps[at + 1, 0] if at + 1 < len(steps) else len(words) - 1
+        out[at, 1] = characters[last] - characters[first]
+        out[at, 2] = repeated[last] - repeated[first]
+        for loop_start, loop_end, _, _ in loops:
+            if first < loop_end and loop_start < last:
+                out[at, 3] = max(first, loop_start)
+                break
+        if answer_end < 0:
+            continue
+        stop = min(end, thinking_end)
+        for column, since in enumerate((0, answer_end, check_end)):
+            out[at, 4 + column] = words[stop] - words[min(max(start, since), stop)]
+        if start < answer_end and answer_start < end:
+            out[at, 7] = answer_start
 
 
 def _stacked(arrays: Sequence[NDArray[Any]], dtype: type, *width: int) -> NDArray[Any]:
     return np.concatenate([np.empty((0, *width), dtype), *arrays], dtype=dtype)
 
 
-def _table(name: str, rows: Sequence[Sequence[int]]) -> pd.DataFrame:
-    """Its columns of whole numbers."""
-    columns = [column for column in COLUMNS[name] if column != "answer"]
-    return pd.DataFrame(np.array(rows, np.int32).reshape(-1, len(columns)), columns=columns)
-
-
-def _columns(name: str, columns: Any) -> pd.DataFrame:
-    return pd.DataFrame(dict(zip(COLUMNS[name], columns, strict=True)))
+def _table(rows: Any, *columns: str) -> pd.DataFrame:
+    """Whole numbers, of which the first in each row is its trace."""
+    names = ["trace", *columns]
+    return pd.DataFrame(np.array(rows, np.int32).reshape(-1, len(names)), columns=names)

@@ -1,12 +1,8 @@
 """Traces split into steps, each with its part: what every metric starts from."""
 
-from collections import deque
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import Future
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cache, cached_property, partial
-from itertools import starmap
-from signal import SIG_IGN, SIGINT, signal
 from typing import Any, Self
 
 import loky
@@ -14,13 +10,14 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from cotgraph.arrays import Floats, Integers
-from cotgraph.metrics.annotations import Annotations, Spans, annotate
+from cotgraph.arrays import Floats, Integers, Spans
+from cotgraph.metrics.annotations import Annotations, annotate
 from cotgraph.options import PartChoice
 from cotgraph.progress import progress_bar
 from cotgraph.text.kinds import KindClassifier
 from cotgraph.text.parts import has_markers
 from cotgraph.text.steps import in_thinking
+from cotgraph.workers import in_workers
 
 PARTS = pd.CategoricalDtype(["thinking", "reply"])
 CHARACTERS_AT_ONCE = 2_000_000
@@ -45,26 +42,25 @@ class SplitTraces:
     def of(
         cls,
         traces: pd.DataFrame,
-        spans: Sequence[Spans],
+        spans: Iterable[Spans],
         classifier: KindClassifier,
         all_thinking: NDArray[np.bool_] | None = None,
     ) -> Self:
         """`all_thinking` marks the traces that were cut off in thinking that the prompt opened."""
-        starts, ends = np.concatenate([np.empty((0, 2), np.int32), *spans]).T
-        opened = np.zeros(len(spans), bool) if all_thinking is None else all_thinking
-        offsets = np.cumsum([0, *map(len, spans)])
-        is_reply, either_part = np.zeros((2, offsets[-1]), bool)
-        for at, text in enumerate(traces["text"]):
-            if not opened[at]:
-                rows = slice(offsets[at], offsets[at + 1])
-                is_reply[rows] = ~in_thinking(text, spans[at])
-                either_part[rows] = not has_markers(text)
-        part = pd.Categorical.from_codes(is_reply.astype(np.int8), dtype=PARTS)
-        steps = pd.DataFrame(
-            {"part": part, "either_part": either_part, "start": starts, "end": ends}
-        )
-        annotations = cache(partial(_annotate_all, traces, spans, classifier, opened))
-        return cls(traces, steps, offsets, tuple(classifier.kinds), annotations)
+        opened = np.zeros(len(traces), bool) if all_thinking is None else all_thinking
+        found, thinks, unmarked = [], [np.empty(0, bool)], []
+        # In one pass, so that `spans` that are made on the way share their search for markers.
+        for text, steps, is_open in zip(traces["text"], spans, opened, strict=True):
+            found.append(steps)
+            thinks.append(np.ones(len(steps), bool) if is_open else in_thinking(text, steps))
+            unmarked.append(not (is_open or has_markers(text)))
+        starts, ends = np.concatenate([np.empty((0, 2), np.int32), *found]).T
+        offsets = np.cumsum([0, *map(len, found)])
+        part = pd.Categorical.from_codes((~np.concatenate(thinks)).astype(np.int8), dtype=PARTS)
+        either = np.array(unmarked, bool).repeat(np.diff(offsets))
+        table = pd.DataFrame({"part": part, "either_part": either, "start": starts, "end": ends})
+        annotations = cache(partial(_annotate_all, traces, found, classifier, opened))
+        return cls(traces, table, offsets, tuple(classifier.kinds), annotations)
 
     def with_columns(self, **columns: NDArray[Any]) -> Self:
         """The same, with more known of each step."""
@@ -119,34 +115,17 @@ def _annotate_all(
     stops = 1 + np.flatnonzero(np.diff(so_far // CHARACTERS_AT_ONCE))
     batches = list(map(slice, [0, *stops], [*stops, len(traces)]))
 
-    def arguments(batch: slice) -> tuple[Any, ...]:
+    def job(batch: slice) -> tuple[int, Callable[[], Annotations]]:
         questions, texts = (traces[name].iloc[batch].tolist() for name in ("question", "text"))
-        return questions, texts, spans[batch], classifier, all_thinking[batch]
+        given = questions, texts, spans[batch], classifier, all_thinking[batch]
+        return len(texts), partial(annotate, *given)
 
     workers = min(len(batches) // BATCHES_FOR_A_WORKER, MOST_WORKERS)
-    sizes, pieces = [batch.stop - batch.start for batch in batches], []
+    workers = workers and min(workers, loky.cpu_count())
+    sizes, pieces = [], []
     with progress_bar("Reading sentences", len(traces), "traces", show=len(batches) > 1) as advance:
-        for piece, size in zip(_annotated(map(arguments, batches), workers), sizes, strict=True):
+        for size, piece in in_workers(map(job, batches), workers):
+            sizes.append(size)
             pieces.append(piece)
             advance(size)
     return Annotations.joined(pieces, sizes)
-
-
-def _annotated(batches: Iterable[tuple[Any, ...]], workers: int) -> Iterator[Annotations]:
-    """In order, with only a few batches for each worker in hand."""
-    if workers < 2 or (workers := min(workers, loky.cpu_count())) < 2:
-        yield from starmap(annotate, batches)
-        return
-    # Ctrl-C is for this process to report, and a worker that is left behind soon ends itself.
-    pool = loky.ProcessPoolExecutor(
-        workers, timeout=10, initializer=signal, initargs=(SIGINT, SIG_IGN)
-    )
-    waiting: deque[Future[Annotations]] = deque()
-    try:
-        for batch in batches:
-            waiting.append(pool.submit(annotate, *batch))
-            if len(waiting) > 2 * workers:
-                yield waiting.popleft().result()
-        yield from (future.result() for future in waiting)
-    finally:
-        pool.shutdown(kill_workers=True)

@@ -2,9 +2,9 @@
 
 import logging
 from collections import Counter, deque
-from collections.abc import Generator, Iterable, Iterator, Sequence
-from concurrent.futures import Future
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack, closing
+from functools import partial
 from itertools import chain, compress, islice
 from pathlib import Path
 from typing import Any
@@ -27,6 +27,7 @@ from cotgraph.traces.reading import TraceStream, traces_in
 from cotgraph.traces.records import field_paths, find
 from cotgraph.traces.rows import Row
 from cotgraph.traces.sources import Inputs
+from cotgraph.workers import in_workers
 
 logger = logging.getLogger(__name__)
 
@@ -37,7 +38,6 @@ CHARACTERS_FOR_AN_OBSERVER = 100_000
 ROWS_IN_A_BATCH = 2000
 # Up to this many batches are done before other processes would have started.
 BATCHES_DONE_ALONE = 4
-_ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
 _FACTS = {"group": "str", "question_id": "str", "correct": "boolean", "truncated": "bool"}
 
 
@@ -111,10 +111,11 @@ def stream_scores(
     alone = run is not None or len(opening) <= BATCHES_DONE_ALONE
     workers = 1 if alone else options.workers or loky.cpu_count()
     batches = chain((opening.popleft() for _ in range(len(opening))), batches)
+    jobs = ((rows, partial(scorer.score, **_inputs(rows))) for rows in batches)
     with ExitStack() as stack:
         files = [stack.enter_context(row_file(path)) if path else None for path in paths]
         advance = stack.enter_context(progress_bar("Scoring", None, "traces"))
-        for rows, metrics in stack.enter_context(closing(_measured(batches, scorer, workers))):
+        for rows, metrics in stack.enter_context(closing(in_workers(jobs, workers))):
             verdicts = where.verdicts(metrics.join(_columns(rows, where.names - set(metrics))))
             if any(files):
                 scores = _with_whole_offsets(metrics)
@@ -168,39 +169,9 @@ def _check(stream: TraceStream, where: Where, scorer: Scorer, rows: Batch, write
     return are_several
 
 
-def _measured(
-    batches: Iterable[Batch], scorer: Scorer, workers: int
-) -> Generator[tuple[Batch, pd.DataFrame]]:
-    """Each batch with its metrics, in order. Only a few batches for each worker are in hand.
-
-    This process is one of the workers: it takes a batch whenever the others have enough to do.
-    joblib would read on however far the writing lags, and so hold the whole file.
-    """
-
-    def inputs(rows: Batch) -> dict[str, Any]:
-        columns = {"texts": "text", "questions": "question", "all_thinking": "never_left_thinking"}
-        return {name: [trace[key] for trace in traces_in(rows)] for name, key in columns.items()}
-
-    if workers == 1:
-        yield from ((batch, scorer.score(**inputs(batch))) for batch in batches)
-        return
-    # Unlike multiprocessing, loky needs no `__main__` guard in the user's script.
-    others = loky.ProcessPoolExecutor(workers - 1, env=_ONE_THREAD)
-    waiting: deque[tuple[Batch, Future[pd.DataFrame]]] = deque()
-    try:
-        for batch in batches:
-            if sum(not future.done() for _, future in waiting) <= 2 * (workers - 1):
-                future = others.submit(scorer.score, **inputs(batch))
-            else:
-                future = Future()
-                future.set_result(scorer.score(**inputs(batch)))
-            waiting.append((batch, future))
-            while waiting and (waiting[0][1].done() or len(waiting) > 4 * workers):
-                oldest, future = waiting.popleft()
-                yield oldest, future.result()
-        yield from ((batch, future.result()) for batch, future in waiting)
-    finally:
-        others.shutdown(kill_workers=True)
+def _inputs(rows: Batch) -> dict[str, Any]:
+    columns = {"texts": "text", "questions": "question", "all_thinking": "never_left_thinking"}
+    return {name: [trace[key] for trace in traces_in(rows)] for name, key in columns.items()}
 
 
 def _columns(rows: Batch, names: set[str]) -> pd.DataFrame:

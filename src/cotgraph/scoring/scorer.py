@@ -151,7 +151,7 @@ class Scorer:
                 f"A text is past the limit of {limits.TRACE_CHARACTERS:,} characters."
             )
         split = self._setup.split if self._setup else "lines"
-        spans = [split_steps(text, split) for text in texts]
+        spans = (split_steps(text, split) for text in texts)
         traces = pd.DataFrame({"question": questions, "text": texts}, dtype=object)
         opened = None if all_thinking is None else np.array(all_thinking, bool)
         return SplitTraces.of(traces, spans, self._classifier, opened)

@@ -7,7 +7,7 @@ rewarded against loops would learn to vary them. Lengths are in tokens, roughly 
 """
 
 import re
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -28,7 +28,7 @@ from cotgraph.text.words import (
     MARKER,
     Symbols,
     are_words,
-    normalise,
+    plain_codes,
     split_words,
 )
 
@@ -47,8 +47,7 @@ _LAST_MARKS = re.compile(r"[.。!！)\]}]{1,3}\Z")
 _LAST_ROWS = 300
 
 
-@dataclass(frozen=True)
-class Loop:
+class Loop(NamedTuple):
     """Offsets in the text. `text[start:first_copy_end]` is said about `copies` times."""
 
     start: int
@@ -57,11 +56,9 @@ class Loop:
     copies: int
 
 
-@dataclass(frozen=True)
-class Repetition:
+class Repetition(NamedTuple):
     word_starts: Integers
-    symbol_starts: Integers
-    symbol_lengths: Integers
+    symbols: Symbols
     repeated: Flags
     """For each symbol: whether it lies in a long run that was said at least twice before."""
     loops: list[Loop]
@@ -73,7 +70,7 @@ class Repetition:
 
 def words_and_symbols(text: str) -> tuple[Integers, Symbols]:
     """The offset of each word that the model wrote, and the symbols in which loops are sought."""
-    return split_words(normalise(masked(text)), signs=False)
+    return split_words(plain_codes(masked(text)), signs=False)
 
 
 def find_repetition(text: str) -> Repetition:
@@ -89,7 +86,7 @@ def find_repetition(text: str) -> Repetition:
             repeated[inside] |= stretch.repeats.repeated[inside]
             loops.append(_placed(stretch, floor, offsets, word_starts))
             floor = stretch.stop
-    return Repetition(word_starts, symbols.starts.copy(), symbols.lengths.copy(), repeated, loops)
+    return Repetition(word_starts, symbols, repeated, loops)
 
 
 def is_looping(wordings: Repeats, patterns: Repeats) -> bool:

@@ -1,19 +1,15 @@
 """Where sentences end: the one rule for steps, kinds, phrases and answers."""
 
 import re
-from bisect import bisect_left, bisect_right
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
-import numpy as np
-from numpy.typing import NDArray
-
+from cotgraph.arrays import Spans
 from cotgraph.text.markers import masked
-from cotgraph.text.words import MARKER
+from cotgraph.text.pieces import pieces_of
+from cotgraph.text.words import MARKER, codes_of
 
 Span = tuple[int, int]
 
-LETTER_OR_DIGIT = re.compile(r"[^\W_]")
-_TRIMMED = re.compile(r"\S(?:.*\S)?", re.DOTALL)
 # Every branch opens with a literal, which lets the engine skip the text between them. No branch
 # reads past the next opener of its own sort, so a text of unclosed brackets takes linear time.
 # In a text that is `masked`, U+FDD0 stands for a marker, which nothing reaches across.
@@ -55,29 +51,15 @@ _LIST_LABEL = re.compile(
 _FORMULA_WITH_FULL_STOP = re.compile(r"(?:(?<=\.\$)|(?<=\.\$\$)|(?<=\.\\[])]))[ ]+[A-Z]")
 
 
-def split_sentences(text: str, steps: NDArray[np.int32]) -> NDArray[np.int32]:
+def split_sentences(text: str, steps: Spans) -> Spans:
     """Each sentence's step, start and end: (sentences, 3).
 
     A sentence lies within one step, holds a letter or a digit, and holds no thinking marker.
     """
     text = masked(text)
-    cuts, text = list(sentence_ends(text)), text.replace(MARKER, " ")
-    rows = [
-        (step, *piece)
-        for step, span in enumerate(steps.tolist())
-        for piece in pieces_of(text, span, cuts)
-        if LETTER_OR_DIGIT.search(text, *piece)
-    ]
-    return np.array(rows, np.int32).reshape(-1, 3)
-
-
-def pieces_of(text: str, span: Span, cuts: Sequence[int]) -> Iterator[Span]:
-    """A span's pieces between the `cuts`, trimmed of white space, less those that are blank."""
-    start, stop = span
-    for end in (*cuts[bisect_right(cuts, start) : bisect_left(cuts, stop)], stop):
-        if piece := _TRIMMED.search(text, start, end):
-            yield piece.span()
-        start = end
+    codes = codes_of(text.replace(MARKER, " "))
+    pieces = pieces_of(codes, codes, steps, list(sentence_ends(text)))
+    return pieces[pieces[:, 3] > 0, :3]
 
 
 def sentence_ends(text: str) -> Iterator[int]:

@@ -1,35 +1,33 @@
 """Text to steps, as character ranges. The text itself is never changed."""
 
 import re
-from collections.abc import Iterable
 from itertools import pairwise
 
 import numpy as np
-from numpy.typing import NDArray
+from numba import njit
+from numpy.typing import ArrayLike, NDArray
 
+from cotgraph.arrays import Spans
 from cotgraph.options import Split
 from cotgraph.text.markers import find_markers, masked, tool_results
 from cotgraph.text.parts import part_spans
-from cotgraph.text.sentences import LETTER_OR_DIGIT, Span, pieces_of, sentence_ends
+from cotgraph.text.pieces import pieces_of
+from cotgraph.text.sentences import Span, sentence_ends
+from cotgraph.text.words import Codes, codes_of
 
-_LINE = re.compile(r"\S(?:[^\r\n]*\S)?")
 _NEWLINE = r"(?:\r\n|\r(?!\n)|\n)"
 _BLANK_LINE = re.compile(rf"{_NEWLINE}[^\S\r\n]*+{_NEWLINE}")
 
 
-def split_steps(text: str, split: Split = "lines") -> NDArray[np.int32]:
+def split_steps(text: str, split: Split = "lines") -> Spans:
     """Each step's start and end in the text: (steps, 2).
 
     A step lies within one part, so the same thinking has the same steps with or without markers.
     Only `raw-lines`, which is the paper's way, makes steps of the markers too.
     """
-    steps: list[Span] = []
-    cuts = _cuts(text, split)
-    for region in _regions(text, with_markers=split == "raw-lines"):
-        lines = map(re.Match.span, _LINE.finditer(text, *region))
-        pieces = lines if cuts is None else pieces_of(text, region, cuts)
-        steps += pieces if split == "raw-lines" else _join_fillers(masked(text), pieces)
-    return np.array(steps, np.int32).reshape(-1, 2)
+    codes, regions = codes_of(text), _regions(text, with_markers=split == "raw-lines")
+    pieces = pieces_of(codes, codes_of(masked(text)), regions, _cuts(text, codes, split))
+    return pieces[: len(pieces) if split == "raw-lines" else _join_fillers(pieces), 1:3].copy()
 
 
 def in_thinking(text: str, spans: NDArray[np.integer]) -> NDArray[np.bool_]:
@@ -51,11 +49,13 @@ def in_thinking(text: str, spans: NDArray[np.integer]) -> NDArray[np.bool_]:
     return np.where(after == before, beside_thinking, after > before)
 
 
-def _cuts(text: str, split: Split) -> list[int] | None:
-    """The offsets at which steps end, unless they are lines."""
+def _cuts(text: str, codes: Codes, split: Split) -> ArrayLike:
+    """The offsets at which steps end."""
     if split == "paragraphs":
         return [gap.end() for gap in _BLANK_LINE.finditer(text)]
-    return list(sentence_ends(masked(text))) if split == "sentences" else None
+    if split == "sentences":
+        return list(sentence_ends(masked(text)))
+    return ((codes == ord("\n")) | (codes == ord("\r"))).nonzero()[0]
 
 
 def _regions(text: str, *, with_markers: bool) -> list[Span]:
@@ -69,14 +69,17 @@ def _regions(text: str, *, with_markers: bool) -> list[Span]:
     return [span for span in pairwise(edges) if span not in left_out]
 
 
-def _join_fillers(text: str, pieces: Iterable[Span]) -> list[Span]:
-    """A bracket or a rule says nothing alone, so it joins the step before it, or else the next."""
-    steps: list[Span] = []
-    has_words = False
-    for start, end in pieces:
-        is_worded = bool(LETTER_OR_DIGIT.search(text, start, end))
-        if steps and not (is_worded and has_words):
-            start = steps.pop()[0]
-        steps.append((start, end))
+@njit(cache=True, nogil=True)
+def _join_fillers(pieces: Spans) -> int:
+    """Makes steps of the first rows of `pieces`, and returns how many.
+
+    A bracket or a rule says nothing alone, so it joins the step before it, or else the next.
+    """
+    steps, last_region, has_words = 0, -1, 0
+    for region, start, end, is_worded in pieces:
+        if region != last_region or (is_worded and has_words):
+            pieces[steps, 1] = start
+            steps, last_region, has_words = steps + 1, region, 0
+        pieces[steps - 1, 2] = end
         has_words |= is_worded
     return steps

@@ -65,14 +65,19 @@ def normalise(text: str) -> str:
     """
     if text.isascii():
         return text.lower()
-    return _PLAIN[codes_of(text)].tobytes().decode("utf-32-le", "surrogatepass")
+    return plain_codes(text).tobytes().decode("utf-32-le", "surrogatepass")
 
 
-def split_words(text: str, *, signs: bool) -> tuple[Integers, Symbols]:
+def plain_codes(text: str) -> Codes:
+    """The code points of the normalised text."""
+    return _PLAIN.take(codes_of(text))
+
+
+def split_words(text: Codes, *, signs: bool) -> tuple[Integers, Symbols]:
     """The offset of each word, and the symbols. Without `signs`, punctuation is passed over."""
     found = np.empty((6, len(text)), np.int64)
-    words, symbols = _split(codes_of(text), _CLASSES, signs, found)
-    return found[0, :words].copy(), Symbols(*found[1:, :symbols])
+    words, symbols = _split(text, _CLASSES, signs, found)
+    return found[0, :words], Symbols(*found[1:, :symbols])
 
 
 def are_words(patterns: Integers) -> NDArray[np.bool_]:

@@ -46,7 +46,8 @@ class Tokens:
         # So that "let's" is one token, and "we'll" is not "well".
         written = joined.replace("’", "'").replace("'ll", " will").replace("'", "")
         joined = written.replace("İ", "I").lower()  # The one letter whose lower case is longer.
-        _, symbols = split_words(joined, signs=True)
+        codes = codes_of(joined)
+        _, symbols = split_words(codes, signs=True)
         ids, distinct = pd.factorize(symbols.wordings)
         seen_at = np.empty(len(distinct), np.int64)
         seen_at[ids] = np.arange(len(ids))
@@ -54,7 +55,7 @@ class Tokens:
         vocabulary = [(joined[start:end].split() or ["_"])[0] for start, end in bounds]
         text_lengths = np.diff(np.flatnonzero(ids == ids[-1]), prepend=-1)
         trace_lengths = np.array([len(trace) + 1 for trace in traces])
-        is_capitalised = codes_of(written)[symbols.starts] != codes_of(joined)[symbols.starts]
+        is_capitalised = codes_of(written)[symbols.starts] != codes[symbols.starts]
         return cls(vocabulary, ids, is_capitalised, text_lengths, trace_lengths)
 
     @cached_property
