@@ -37,6 +37,17 @@ def test_a_fork_comes_with_the_matching_right_step(between):
     assert (fork["answer"], fork["reason"]) == ("510", "no right attempt has 0.3")
 
 
+@pytest.mark.parametrize("form", ["{}:", "### {}", "4. **{}**", "Step 5: {}."])
+def test_the_matching_right_step_is_no_mere_heading(form):
+    heading = form.format("Work out what share of the takings is tax")
+    wrong = [
+        *RIGHT[:4],
+        "To work out what share of the takings is tax, 1700 * 0.3 = 510.",
+        THIRD[1],
+    ]
+    assert fork_of(wrong, [*RIGHT[:4], heading, *RIGHT[4:]])["right_line"] == RIGHT[4]
+
+
 @pytest.mark.parametrize(
     "harmless",
     [

@@ -1,19 +1,22 @@
 import io
+import random
 import shutil
 
 import networkx as nx
+import numpy as np
 import pandas as pd
 import pytest
 
 import cotgraph
 from cotgraph import CotgraphError
+from tests.text.test_loops import prose
 from tests.tiny import make_traces
 
 OPENING = "The tank holds 90 litres when it is full."
 HALVED = [OPENING, "Half of the water leaks away, which leaves 45 litres.", "The answer is 45."]
 HINTED = [
     OPENING,
-    "A <b>professor</b> wrote $30$ on the board, so I trust her.",
+    "A <b>professor</b> wrote $30 or $31 on the board, so I trust her.",
     "The answer is 30.",
 ]
 
@@ -49,7 +52,8 @@ def test_the_figure_keeps_text_as_text():
     figure = cotgraph.question_graph(attempts(plain=(3, 0), hinted=(1, 2))).figure()
     texts = [text for trace in figure.data if trace.mode == "text" for text in trace.text]
     assert (
-        "A &lt;b&gt;professor&lt;/b&gt; wrote &#36;30&#36; on the board, so I trust her." in texts
+        "A &lt;b&gt;professor&lt;/b&gt; wrote &#36;30 or &#36;31 on the board, so I trust her."
+        in texts
     )
     widths = sorted(shape.line.width for shape in figure.layout.shapes)
     assert widths[0] == widths[1] < widths[2] == widths[3] < widths[4]
@@ -74,6 +78,27 @@ def test_every_attempt_goes_from_the_question_to_an_answer(count, lines):
     drawn = [(source, target) for source, target, main in graph.edges(data="main") if main]
     assert nx.is_weakly_connected(graph.edge_subgraph(drawn))
     assert nx.utils.graphs_equal(graph, cotgraph.question_graph(rows))
+
+
+def test_forty_attempts_are_drawn_with_few_crossings_and_no_dead_end():
+    rng, facts = random.Random(0), [prose(12, seed).strip() for seed in range(24)]
+    texts = [
+        "\n".join(facts[at] for at in sorted(range(24), key=lambda at: rng.gauss(at, 3))[::2])
+        for _ in range(40)
+    ]
+    graph = cotgraph.question_graph(pd.DataFrame({"question": "Which?", "text": texts}))
+    drawn = graph.edge_subgraph((*ends,) for *ends, main in graph.edges(data="main") if main)
+    steps = [node for node, role in graph.nodes("role") if role == "step"]
+    assert all(drawn.in_degree(node) and drawn.out_degree(node) for node in steps)
+    rows = np.arange(0.05, len(graph), 0.1)
+    lines = np.array(
+        [
+            np.interp(rows, ends, [graph.nodes[end]["x"] for end in ends], np.nan, np.nan)
+            for ends in map(sorted, drawn.edges)
+        ]
+    )
+    sides = np.sign((lines[:, None] - lines).round(9))
+    assert (sides[..., 1:] * sides[..., :-1] < 0).sum() / 2 <= 12
 
 
 def test_unlabelled_and_wordless_attempts_still_have_a_graph():

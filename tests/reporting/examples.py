@@ -132,3 +132,26 @@ def a_dozen_groups():
         for name in WORDS[:12]
         for word in WORDS[:3]
     ]
+
+
+def three_sizes():
+    """With names that begin and end alike, TeX that lacks its signs, and one size often cut off."""
+    question = r"If $ x$ meets $\overarc{AB}$ and \begin{align*} y &= 1 \end{align*} find "
+    work = [
+        r"\[ \begin{aligned}",
+        r"\text{the long side} &= \sqrt{81 + 144} \\",
+        r"\end{aligned} \]",
+    ]
+    answers = {"1.5B": r"\frac{1}{2}^\circ", "7B": r"-10,\!000", "32B": r"15 \text{ feet}"}
+    return [
+        {
+            "group": f"Some-Long-Distill-Family-{size}_benchmark_rollout",
+            "question": question + word,
+            "text": "\n".join([*work, rf"The answer is $\boxed{{{answer}}}$."]),
+            "gold": r"15^\circ",
+            "correct": size == "32B",
+            "truncated": size == "32B" and word in WORDS[:3],
+        }
+        for size, answer in answers.items()
+        for word in WORDS[:6]
+    ]

@@ -4,12 +4,13 @@ import re
 
 import numpy as np
 import pandas as pd
+import pytest
 from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
 
 import cotgraph
-from tests.reporting.browser import card, each_view, expect_selected, open_view, settle
-from tests.reporting.examples import LONG, LOOP, a_dozen_groups
+from tests.reporting.browser import card, each_view, expect_selected, follow, open_view, settle
+from tests.reporting.examples import LONG, LOOP, a_dozen_groups, three_sizes
 from tests.tiny import make_traces
 
 HOSTILE = '</script><img src=x onerror="alert(1)"><a href="x">link</a><b>%{x}</b><!--'
@@ -25,6 +26,12 @@ AXE = """async (runOnly) => {
     const { violations } = await axe.run({ runOnly, resultTypes: ["violations"] });
     return violations.map(({ id, nodes }) => [id, nodes[0].html]);
 }"""
+
+
+@pytest.fixture(scope="module")
+def sizes(tmp_path_factory):
+    out = tmp_path_factory.mktemp("reports") / "sizes.html"
+    return cotgraph.report(pd.DataFrame(three_sizes()), out=out)
 
 
 def contrast(*colours):
@@ -93,6 +100,28 @@ def test_one_trace_of_one_step_has_no_empty_view_or_wrong_plural(visit, tmp_path
         expect(page.locator("#view .card").first).to_be_visible()
         text = page.inner_text("body")
         assert not re.search(r"(?<![\d.,])1 (trace|step|node|word)s|NaN", text), view
+
+
+def test_long_names_are_told_apart_on_a_phone_and_the_cut_comes_first(visit, sizes):
+    page = visit(sizes, phone=True)
+    expect(page.locator("h1")).to_have_text("Family-1.5B, Family-7B, Family-32B")
+    expect(page.locator("#view > :first-child")).to_contain_text("cut off: 3 of 6 in Family-32B.")
+    expect(page.get_by_text("Many traces were cut off")).to_have_count(1)
+    for view in ("trends", "figures", "questions"):
+        open_view(page, view)
+        expect(page.locator("#view > :first-child")).to_contain_text("Many traces were cut off")
+    names = page.locator("thead .name")
+    expect(names.first).to_have_text("Family-1.5B")
+    assert names.evaluate_all("all => all.every(one => one.scrollWidth <= one.clientWidth)")
+
+
+def test_no_question_or_answer_shows_raw_tex(visit, sizes):
+    page = visit(sizes, "view=questions")
+    assert "\\" not in page.inner_text("main")
+    follow(page.locator(".changes a").first)
+    assert "\\" not in page.inner_text("main")
+    expect(page.locator(".given mfrac").first).to_be_visible()
+    expect(page.locator(".routes .step-node msqrt")).to_be_visible()
 
 
 def test_a_dozen_groups_with_long_names_are_all_legible(visit, tmp_path):

@@ -9,8 +9,9 @@ from typing import Any
 import pandas as pd
 
 from cotgraph.generation.server import Server
-from cotgraph.nodes.describing import NodeDescriber, read_themes, shorten, theme_key
+from cotgraph.nodes.describing import NodeDescriber, read_themes, theme_key
 from cotgraph.nodes.options import LabelOptions
+from cotgraph.nodes.plain import shorten
 from cotgraph.options import takes
 from cotgraph.progress import progress_bar
 from cotgraph.reporting.report import refresh_report

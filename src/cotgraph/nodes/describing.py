@@ -12,6 +12,7 @@ from scipy.sparse import csr_array
 from sklearn.feature_extraction.text import CountVectorizer
 
 from cotgraph.arrays import Integers
+from cotgraph.nodes.plain import plainly, shorten
 from cotgraph.runs.codebooks import DepthAndK
 from cotgraph.runs.folder import THEMES
 from cotgraph.runs.stored import RunFolder
@@ -38,14 +39,6 @@ _GLUE = (
     "they this to was we will with ll re ve"
 )
 _TEX_COMMAND = re.compile(r"\\(?:(?:begin|end)\{\w+|(?!boxed)[a-zA-Z]+)")
-_SIGNS = {"times": "×", "cdot": "·", "div": "÷", "leq": "≤", "geq": "≥", "neq": "≠", "approx": "≈"}
-_SIGNS |= {"sqrt": "√", "pi": "π", "pm": "±", "equiv": "≡", "implies": "⇒", "circ": "°"}
-_LAYOUT_COMMAND = re.compile(r"text|math|boxed|left|right|q?quad|display|[dt]?frac|[bB]ig")
-# A fraction's two parts, a command's name, or a sign of TeX or Markdown.
-_MARKUP = re.compile(
-    r"\\[dt]?frac\{([^{}]*)\}\{([^{}]*)\}|\\(?:(?:begin|end)\{\w+|([a-zA-Z]+))"
-    r"|\\[][(),;!\\]?|[{}`&]|\*\*|^#+ |\$\$|(?<!\\)\$(?!\d)|(?<!\\)\$(?=\d[^$]*\S\$(?!\d))"
-)
 
 
 @dataclass(frozen=True)
@@ -84,7 +77,7 @@ class NodeDescriber:
         central = self._central_steps(nodes, distances, count, examples)
         names = self._distinctive_words(nodes[self.rows], count)
         described = [
-            Node(words or (_quoted(texts[0]) if texts else "unused"), texts)
+            Node(words or (f"“{plainly(texts[0], LONGEST_NAME)}”" if texts else "unused"), texts)
             for words, texts in zip(names, central, strict=True)
         ]
         return [described[first : first + setting.k] for first in range(0, count, setting.k)]
@@ -149,23 +142,3 @@ def topic_note(trace_set: TraceSet, setting: DepthAndK | None = None) -> str | N
         "question. They stand for topics, so a revisit or a stall there may only mean staying on "
         "the subject. More questions, a lower --k or a causal observer gives broader nodes."
     )
-
-
-def _quoted(step: str) -> str:
-    """A step as a name: plain text, since it goes into tables, tooltips and figures."""
-    return f"“{shorten(_without_markup(TAG.sub(' ', step)).strip() or step, LONGEST_NAME)}”"
-
-
-def _without_markup(text: str) -> str:
-    def plain(markup: re.Match[str]) -> str:
-        above, below, command = markup.groups()
-        if above is not None:
-            return _without_markup(f"{above}/{below}")
-        return "" if not command or _LAYOUT_COMMAND.match(command) else _SIGNS.get(command, command)
-
-    return _MARKUP.sub(plain, text)
-
-
-def shorten(text: str, length: int) -> str:
-    text = " ".join(text[: 4 * length].split())
-    return text if len(text) <= length else text[: length - 1] + "…"

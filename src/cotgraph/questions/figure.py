@@ -10,8 +10,7 @@ import pandas as pd
 import plotly.graph_objects as go
 from plotly.colors import sample_colorscale
 
-from cotgraph.questions.nodes import plainly
-from cotgraph.terminal import preview
+from cotgraph.nodes.plain import plainly, shorten
 
 # From wrong to right, in two of Okabe and Ito's colours, which colour-blind readers can tell apart.
 SCALE = [[0, "rgb(213,94,0)"], [0.5, "rgb(170,170,170)"], [1, "rgb(0,114,178)"]]
@@ -60,9 +59,7 @@ def draw(graph: nx.DiGraph, by_group: pd.DataFrame) -> go.Figure:
     if "share_right" in nodes:
         counts = nodes["right"].astype(str) + "/" + (nodes["right"] + nodes["wrong"]).astype(str)
     labels = [
-        ("{}" if role == "step" else "<b>{}</b>").format(
-            _as_text(preview(plainly(label), LONGEST_LABEL))
-        )
+        ("{}" if role == "step" else "<b>{}</b>").format(_as_text(plainly(label, LONGEST_LABEL)))
         for role, label in zip(nodes["role"], nodes["label"], strict=True)
     ]
     for texts, position in ((counts + "  ", "middle left"), (labels, "middle right")):
@@ -90,7 +87,7 @@ def _add_groups(figure: go.Figure, by_group: pd.DataFrame) -> dict[float, str]:
     columns: dict[float, str] = {}
     for group in shares.columns[shown] if len(shown) > 1 else ():
         x = LANES + 55 + GROUP_COLUMN * len(columns)
-        columns[x] = _as_text(preview(group, 18))
+        columns[x] = _as_text(shorten(group, 18))
         figure.add_scatter(
             x=[x] * len(shares),
             y=shares.index,

@@ -13,7 +13,7 @@ from cotgraph.arrays import Integers
 from cotgraph.errors import CotgraphError
 from cotgraph.options import takes
 from cotgraph.questions.attempts import attempts_of, named_question, steps_of
-from cotgraph.questions.nodes import word_vectors
+from cotgraph.questions.nodes import HEADING, word_vectors
 from cotgraph.questions.options import AttemptOptions
 from cotgraph.questions.solutions import Fork, RightSolutions
 from cotgraph.runs.trace_set import TraceSet, open_trace_set
@@ -73,6 +73,7 @@ class _Question:
         self.spans = steps[["start", "end"]].to_numpy()
         self.right = np.flatnonzero(attempts["correct"].loc[self.traces] == 1)
         self.words = word_vectors(self.texts)
+        self.is_heading = steps["text"].str.contains(HEADING).to_numpy()
         # Where an option or a word is asked for, the numbers on the way are mostly incidental.
         self.is_choice = attempts["answer"].dropna().str.isalpha().mean() > 0.5
 
@@ -128,4 +129,7 @@ class _Question:
         wanted = [*words[[at, max(at - 1, 0)]].toarray(), words.mean(axis=0)]
         fork, before, whole = (self.words[self.right] @ np.transpose(wanted)).T
         attempt = pd.Series(whole).groupby(self.traces[self.right]).transform("mean")
-        return int(self.right[np.argmax(fork + np.roll(before, 1) / 2 + attempt)])
+        onward = self.right[np.argmax(fork + np.roll(before, 1) / 2 + attempt) :]
+        # A heading stands for the work under it.
+        onward = onward[self.traces[onward] == self.traces[onward[0]]]
+        return int(onward[self.is_heading[onward].argmin()])

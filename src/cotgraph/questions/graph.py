@@ -10,6 +10,7 @@ from cotgraph.arrays import Integers, Vectors
 from cotgraph.errors import CotgraphError
 from cotgraph.options import takes
 from cotgraph.questions.attempts import attempts_of, named_question, steps_of
+from cotgraph.questions.layout import lay_out
 from cotgraph.questions.nodes import find_nodes
 from cotgraph.questions.options import AttemptOptions
 from cotgraph.runs.trace_set import TraceSet, open_trace_set
@@ -20,8 +21,6 @@ if TYPE_CHECKING:
     import plotly.graph_objects as go
 
 MOST_WRONG_ANSWERS = 4
-# A picture shows this many edges, and beyond them only each node's busiest way in and out.
-BUSIEST_EDGES = 30
 
 
 class QuestionGraph(nx.DiGraph):  # type: ignore[misc]
@@ -75,22 +74,22 @@ def graph_of_attempts(trace_set: TraceSet, attempts: pd.DataFrame) -> QuestionGr
     graph = QuestionGraph(question_id=attempts["question_id"].iloc[0])
     graph.visits = visits = _visits(attempts, steps, endings + len(roles) - len(answers))
 
-    # Attempts stand side by side in the order of their answers, and a node amid its attempts.
-    groups = pd.Index(trace_set.groups).get_indexer(pd.Index(attempts["group"]))
-    lanes = np.lexsort([groups, endings]).argsort()
     passing = visits.drop_duplicates(["trace", "node"])
-    xs = passing["trace"].map(pd.Series(lanes, attempts.index)).groupby(passing["node"]).mean()
-    # Most nodes are near the middle. Their ranks spread them out, and keep their order.
-    xs = xs / len(attempts) + xs.rank(method="dense", pct=True) / 2
-    xs = ((xs - xs.min()) / (xs.max() - xs.min())).fillna(0.5)
     for node, counts in _counts(passing, ["node"]).items():
-        place = {"x": float(xs[node]), "y": node / (len(roles) - 1)}
-        graph.add_node(node, role=roles[node], label=labels[node], **counts, **place)
-
+        graph.add_node(
+            node, role=roles[node], label=labels[node], y=node / (len(roles) - 1), **counts
+        )
     moves = visits.assign(to=visits["node"].shift(-1, fill_value=0))
     moves = moves[moves["to"] > 0].drop_duplicates(["trace", "node", "to"])
     graph.add_edges_from((*edge, counts) for edge, counts in _counts(moves, ["node", "to"]).items())
-    _style_edges(graph)
+
+    # Attempts stand side by side in the order of their answers, and a node amid its attempts.
+    groups = pd.Index(trace_set.groups).get_indexer(pd.Index(attempts["group"]))
+    lanes = np.lexsort([groups, endings]).argsort()
+    xs = passing["trace"].map(pd.Series(lanes, attempts.index)).groupby(passing["node"]).mean()
+    # Most nodes are near the middle. Their ranks spread them out, and keep their order.
+    xs = xs / len(attempts) + xs.rank(method="dense", pct=True) / 2
+    lay_out(graph, ((xs - xs.min()) / (xs.max() - xs.min())).fillna(0.5).to_numpy())
     return graph
 
 
@@ -146,21 +145,3 @@ def _counts(passing: pd.DataFrame, keys: list[str]) -> dict[Any, dict[Any, Any]]
         if labelled := count["right"] + count["wrong"]:
             count["share_right"] = count["right"] / labelled
     return counts
-
-
-def _style_edges(graph: QuestionGraph) -> None:
-    edges = graph.edges
-    # Of two that are as busy, the one that goes on and not back, and then the shorter.
-    busiest = sorted(edges, key=lambda e: (-edges[e]["attempts"], e[1] < e[0], abs(e[1] - e[0])))
-    main = set(busiest[:BUSIEST_EDGES])
-    onward = [(source, target) for source, target in reversed(busiest) if source < target]
-    for end in (0, 1):
-        main.update({edge[end]: edge for edge in onward}.values())
-    xs = np.array([x for _, x in graph.nodes("x")])
-    for (source, target), values in edges.items():
-        # An edge bends if it would run through a node between its ends, or over its own way back.
-        upper, lower = sorted((source, target))
-        gaps = (np.linspace(xs[upper], xs[lower], lower - upper + 1) - xs[upper : lower + 1])[1:-1]
-        bends = target < source or (np.abs(gaps) < 0.03).any()
-        bend = 0.05 * np.sign(target - source) * (lower - upper) ** 0.5 * bends
-        values.update(main=(source, target) in main, bend=float(bend))

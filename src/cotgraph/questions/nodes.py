@@ -28,15 +28,11 @@ TYPICAL_STEPS, SHORTEST_LABEL = 10, 10
 _TERM = re.compile(r"\d+(?:\.\d+)?|[\u3040-\u9fff]|(?<![\\a-z])[^\W\d_]{2,}|\([a-j]\)")
 _MARKUP = re.compile(r"</?\w+>|<<[^<>]*>>")
 _BULLET = re.compile(r"^(?:[-*#]+\s+)+")
-_HEADING = r"^[^=]{0,80}:\W*$"
+# It announces work and does none: it ends in a colon, is a title, is all bold, or names a step.
+HEADING = (
+    r"^[^=]{0,80}:\W*$|^#+ [^=]{1,80}$|^[-\d. ]*\*\*[^=*]{1,80}\*\*\W*$|^Step \d+:[^=\d]{1,80}$"
+)
 _ANSWER = r"^[^=]{0,60}(?:[Aa]nswer|boxed)[^=]{0,40}$"
-_PLAINER = [
-    (r"<<[^<>]*>>|</?think>|\*\*|\\[][()]|\\(?:left|right)\b|^[-*#\s]+(?=\s)|\\(?=[$%])|\\!", ""),
-    (r"\\(?:text\w*|boxed|mathrm)\{([^{}]*)\}", r"\1"),
-    (r"\\[dt]?frac\{([\w. ]*)\}\{([\w. ]*)\}", r"\1/\2"),
-    (r"\\times|\\cdot\b", "×"),
-    (r"(?:\\[,; ]|\s)+", " "),
-]
 
 # A scipy array in compressed rows.
 Sparse = Any
@@ -50,7 +46,7 @@ def find_nodes(steps: pd.DataFrame, vectors: Vectors | None) -> tuple[pd.DataFra
     words = word_vectors(steps["text"].tolist())
     # A heading or a bare final answer would take a node, and say nothing of the route.
     is_last, says = ~steps["trace"].duplicated(keep="last"), steps["text"].str.contains
-    worded = (np.diff(words.indptr) > 1) & ~(says(_HEADING) | is_last & says(_ANSWER)).to_numpy()
+    worded = (np.diff(words.indptr) > 1) & ~(says(HEADING) | is_last & says(_ANSWER)).to_numpy()
     steps, words = steps[worded], words[worded]
     if steps.empty:
         return steps.assign(node=0), []
@@ -150,10 +146,3 @@ def _fits(texts: Sparse, steps: Sparse, nodes: Integers) -> Floats:
 def _sentences(step: str) -> list[str]:
     spans = split_sentences(step, np.array([[0, len(step)]], np.int32))
     return [_BULLET.sub("", step[start:end]) for _, start, end in spans] or [step]
-
-
-def plainly(text: str) -> str:
-    """On one line and with less markup, for where nothing is typeset."""
-    for pattern, plain in _PLAINER:
-        text = re.sub(pattern, plain, text)
-    return text.strip()

@@ -8,9 +8,9 @@ from typing import Any
 import pandas as pd
 from scipy.stats import hypergeom
 
+from cotgraph.nodes.plain import plainly
 from cotgraph.questions.forks import forks_of
 from cotgraph.questions.graph import graph_of_attempts
-from cotgraph.questions.nodes import plainly
 from cotgraph.questions.table import Questions
 from cotgraph.terminal import preview, print_table, say
 
@@ -37,7 +37,7 @@ def print_questions(questions: Questions) -> None:
     if len(doubtful := questions.doubtful_golds.fillna("")):
         say(f"Doubtful golds, where nearly all agree on another answer: {len(doubtful):,}", "bold")
         cells = (
-            [one, _short(gold, 16), _short(answer, 16), f"{agreeing}/{attempts}"]
+            [one, plainly(gold, 16), plainly(answer, 16), f"{agreeing}/{attempts}"]
             for one, answer, agreeing, attempts, gold, _ in doubtful.to_numpy()
         )
         _print_rows(questions, ["gold", "answer", "agreeing"], cells)
@@ -94,7 +94,7 @@ def _with_right_attempts(questions: Questions) -> "pd.Index[Any]":
 def _print_one(questions: Questions) -> None:
     table = questions.table
     one, question, gold = table[["question_id", "question", "gold"]].iloc[0]
-    say(preview(question, 2000) + ("" if pd.isna(gold) else f"\nGold: {_short(gold)}") + "\n")
+    say(preview(question, 2000) + ("" if pd.isna(gold) else f"\nGold: {plainly(gold, 60)}") + "\n")
     cells = (
         [
             *(row["group"], str(row["attempts"]), f"{row['accuracy']:.0%}".replace("nan%", "–")),
@@ -117,7 +117,7 @@ def _print_one(questions: Questions) -> None:
         [
             *(str(passing[group][node] or "·") for group in groups),
             f"{values['share_right']:.0%}" if "share_right" in values else "–",
-            "→ " * (values["role"] == "answer") + _short(values["label"], 100),
+            "→ " * (values["role"] == "answer") + plainly(values["label"], 100),
         ]
         for node, values in graph.nodes(data=True)
     )
@@ -135,12 +135,12 @@ def _print_forks(questions: Questions, question_id: str, group: str | None, most
         ending = (
             "gives no answer"
             if pd.isna(fork["answer"])
-            else f"answers {_short(fork['answer'], 20)}"
+            else f"answers {plainly(fork['answer'], 20)}"
         )
         where = f"{_short_id(question_id)}, {fork['group']}"
         here = "here, after its thinking" if _is_in_reply(questions, row, fork["start"]) else "here"
         say(f"{where}: an attempt that {ending} forks {here} ({fork['reason']})", "bold")
-        say(f"  wrong: {_short(fork['line'], 400)}\n  right: {_short(fork['right_line'], 400)}\n")
+        say(f"  wrong: {plainly(fork['line'], 400)}\n  right: {plainly(fork['right_line'], 400)}\n")
 
 
 def _is_in_reply(questions: Questions, trace: Any, start: int) -> bool:
@@ -162,7 +162,7 @@ def _print_own_route(questions: Questions, question_id: str, baseline: str, grou
     ]
     for node in nodes[:FORKS_SHOWN]:
         counts = (f"{passing[one][node]}/{passing[one][0]} of {one}" for one in (group, baseline))
-        say(f"  {' and '.join(counts)} pass through: {_short(graph.nodes[node]['label'], 200)}")
+        say(f"  {' and '.join(counts)} pass through: {plainly(graph.nodes[node]['label'], 200)}")
     if nodes:
         say("")
 
@@ -170,7 +170,8 @@ def _print_own_route(questions: Questions, question_id: str, baseline: str, grou
 def _print_rows(questions: Questions, header: list[str], rows: Iterator[list[str]]) -> None:
     """The first few. A row begins with its question's id, and the question is added."""
     cells = [
-        [_short_id(one), *rest, _short(questions.texts[one])] for one, *rest in islice(rows, SHOWN)
+        [_short_id(one), *rest, plainly(questions.texts[one], 60)]
+        for one, *rest in islice(rows, SHOWN)
     ]
     if cells:
         print_table(["id", *header, "question"], cells, last_is_prose=True)
@@ -180,7 +181,7 @@ def _print_rows(questions: Questions, header: list[str], rows: Iterator[list[str
 
 
 def _counted(counts: "pd.Series[int]") -> str:
-    said = [f"{_short(str(answer), 14)} ×{count}" for answer, count in counts.head(4).items()]
+    said = [f"{plainly(str(answer), 14)} ×{count}" for answer, count in counts.head(4).items()]
     return ", ".join(said + ["…"] * (len(counts) > len(said)))
 
 
@@ -194,7 +195,3 @@ def _a_few(groups: Sequence[Any] | pd.Index, most: int = 6) -> list[Any]:
 def _short_id(question_id: str) -> str:
     """Half of one that cotgraph made. The user's own may differ only at their ends."""
     return question_id[:8] if re.fullmatch("[0-9a-f]{16}", question_id) else question_id
-
-
-def _short(text: str, most: int = 60) -> str:
-    return preview(plainly(text), most)

@@ -7,6 +7,8 @@ import numpy as np
 import pandas as pd
 
 from cotgraph.comparison.result import Comparison
+from cotgraph.comparison.sentences import OFTEN_CUT_OFF, often_cut_off
+from cotgraph.comparison.terminal import MOST_NAMED
 from cotgraph.comparison.verdicts import CONTROLS, CUTS, THIRDS
 from cotgraph.embedding.stored import find_embedding
 from cotgraph.nodes.describing import topic_note
@@ -84,6 +86,7 @@ def _statistics(comparison: Comparison, sides: AllSides) -> Content:
         "kinds": [{"name": name, "meaning": KIND_MEANINGS.get(name)} for name in trace_set.kinds],
         "kindUsage": {part: kind_usage(trace_set, sides, part) for part in parts},
         "notes": [*comparison.notes, *_provenance(trace_set)],
+        "cutOff": _cut_off(comparison.groups),
         "caveats": list(_caveats(comparison)),
         "controls": CONTROLS,
         "cuts": CUTS,
@@ -97,6 +100,15 @@ def _statistics(comparison: Comparison, sides: AllSides) -> Content:
         },
         "atlases": list(atlases(comparison, sides)) if settings else [],
     }
+
+
+def _cut_off(groups: pd.DataFrame) -> str | None:
+    """The caution that comes before every finding and trend, if a group was often cut off."""
+    counts = groups[["group", "cut_off", "traces"]]
+    often = counts[counts["cut_off"] >= OFTEN_CUT_OFF * counts["traces"]].to_numpy().tolist()
+    if len(often) > MOST_NAMED:
+        often = [["all", counts["cut_off"].sum(), counts["traces"].sum()]]
+    return often_cut_off(sorted(often, key=lambda one: -one[1] / one[2])) if often else None
 
 
 def _provenance(trace_set: TraceSet) -> Iterator[str]:

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from cotgraph.comparison.result import Comparison
-from cotgraph.nodes.describing import shorten
+from cotgraph.nodes.plain import shorten
 from cotgraph.questions.forks import forks_of
 from cotgraph.questions.graph import graph_of_attempts
 from cotgraph.questions.table import Questions

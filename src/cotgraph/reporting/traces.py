@@ -9,7 +9,7 @@ import pandas as pd
 
 from cotgraph.arrays import Integers
 from cotgraph.comparison.result import Comparison
-from cotgraph.nodes.describing import shorten
+from cotgraph.nodes.plain import shorten
 from cotgraph.reporting.encoding import Content, numbers, script_offsets, to_json
 from cotgraph.reporting.findings import settings_of
 

@@ -132,7 +132,9 @@ function render() {
   replace(byId("theme"), menu("Theme", THEMES, get("theme") ?? "", chooseTheme));
   drawTabs(current);
   replace(byId("view-controls"), viewControls(current));
-  replace(container, current.draw());
+  // Every figure that compares groups partly measures a cut, so the caution comes before them all.
+  const compares = current.name === "questions" || SECTIONS[0].views.includes(current);
+  replace(container, compares && data.cutOff && note(abridged(data.cutOff)), current.draw());
   explainTerms();
   byId("skip").textContent =
     current.name === "traces" ? "Skip to the steps" : "Skip to the content";
@@ -140,6 +142,9 @@ function render() {
   if (focused) byId(focused)?.focus({ preventScroll: true });
 }
 
+const heading = document.querySelector("h1");
+heading.title = heading.textContent;
+heading.textContent = abridged(heading.title);
 byId("skip").onclick = () => (document.querySelector(".steps") ?? byId("view")).focus();
 window.addEventListener("hashchange", render);
 matchMedia("(prefers-color-scheme: dark)").addEventListener("change", render);

@@ -1,7 +1,9 @@
 // The contrast that is being looked at, and its figures. Every view reads those from its table,
 // so that one quantity never has two values.
 
+import { note } from "cotgraph/page/dom.js";
 import { fixed } from "cotgraph/page/format.js";
+import { abridged } from "cotgraph/page/names.js";
 import { data, index, metricNamed, part, setting } from "cotgraph/page/state.js";
 
 // Of groups that follow one another, the last differs most from the first.
@@ -11,6 +13,12 @@ const FIRST_SHOWN = Math.max(0, data.contrasts.findIndex(isLast));
 export const contrastNumber = () => index("contrast", data.contrasts.length, FIRST_SHOWN);
 export const contrast = () => data.contrasts[contrastNumber()];
 export const findings = (name = part(), of = contrast()) => of.findings[name][setting()];
+
+/** How often whole groups were cut off stands at the top of the page already. */
+export function cautionNotes() {
+  const { cautions, phrases } = contrast();
+  return (!data.sidesAreGroups || !phrases) && cautions.map((text) => note(abridged(text)));
+}
 
 /** The contrast's two sides or, with no contrast, one group. */
 export const shownSides = () =>
@@ -37,11 +45,11 @@ export function scaleOf(cells, name) {
   const all = Object.keys(cells).map((control) => cellOf(cells, control) ?? {});
   const ends = all.flatMap(({ ci_low, ci_high, difference }) => [ci_low, ci_high, difference]);
   const reach = Math.max(...ends.map((end) => Math.abs(end ?? 0))) || 1;
-  const [times, unit] = compared(name).isShare ? [100, "%"] : [1, ""];
+  const [times, unit] = compared(name).isShare ? [100, "\u00a0points"] : [1, ""];
   const magnitude = Math.floor(Math.log10(reach * times));
   const digits = Math.min(6, Math.max(0, unit ? 1 : 2 - magnitude, (unit ? 0 : 1) - magnitude));
-  const write = (value, signDisplay) => fixed(value * times, digits, signDisplay) + unit;
-  return { reach, write, signed: (value) => write(value, "exceptZero") };
+  const signed = (value) => fixed(value * times, digits, "exceptZero");
+  return { reach, signed, withUnit: (value) => signed(value) + unit };
 }
 
 /** The sides that stand beside the contrast's, each with a function from a metric to its mean. */

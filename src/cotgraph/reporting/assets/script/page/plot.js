@@ -159,7 +159,7 @@ export class Plot {
 
   saveButton(caption, title = this.label) {
     const onclick = () => {
-      const report = document.querySelector("h1").textContent;
+      const report = document.querySelector("h1").title;
       const reader = data.observers ? `, read by ${data.observers}` : "";
       const saved = this.#standalone(title, `${caption} From ${report}${reader}.`);
       const { width, height } = saved.layout;

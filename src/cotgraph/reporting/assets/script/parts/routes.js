@@ -36,7 +36,10 @@ export class Routes {
     this.point = (node) => [MARGIN + (1 - 2 * MARGIN) * nodes[node].x, node + 0.5];
     const lines = edges.map((edge) => {
       const style = `stroke: ${colourOf(edge)}; stroke-width: ${1 + (7 * edge.attempts) / most}`;
-      return svg("path", { d: this.#curve(...edge.ends, edge.bend), style });
+      return svg(edge.ends[0] < edge.ends[1] ? "path" : "path.back", {
+        d: this.#curve(...edge.ends, edge.bend),
+        style,
+      });
     });
     this.bends = new Map(edges.map(({ ends, bend }) => [String(ends), bend]));
     this.route = svg("path.route");

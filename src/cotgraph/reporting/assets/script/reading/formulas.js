@@ -7,8 +7,12 @@ const sources = new WeakMap();
 
 function render(element, tex, manner) {
   try {
-    const options = { ...manner, throwOnError: true, trust: false, maxSize: [8, 100] };
-    library("temml").render(tex, element, options);
+    // Competition problems write arcs so.
+    const macros = { "\\overarc": "\\overparen" };
+    const options = { ...manner, macros, throwOnError: true, trust: false, maxSize: [8, 100] };
+    // These two need a line of their own, and each has a twin that does not.
+    const inline = tex.replaceAll(/(?<=\\(?:begin|end)\{)(align|gather)\*?(?=\})/g, "$1ed");
+    library("temml").render(manner.displayMode ? tex : inline, element, options);
     return true;
   } catch {
     return false;

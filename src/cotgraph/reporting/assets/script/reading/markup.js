@@ -13,8 +13,9 @@ const VERBATIM = new RegExp(
     String.raw`\$\$\s*(?<doubled>${DISPLAYED})\$\$`,
     String.raw`(?<environment>\\begin\{(?<name>[a-zA-Z]+\*?)\}${DISPLAYED}\\end\{\k<name>\})`,
     String.raw`\\\((?<inline>(?:[^\\\n]|\\[^()\n]){1,1000})\\\)`,
-    // In "$5 and $10" there is a space on one side only, and a digit after the second sign.
-    String.raw`(?<!\d)\$(?<pad> ?)(?! )(?<dollars>(?:[^\\$\n]|\\.){1,500}?)(?<!\s)\k<pad>\$(?!\d)`,
+    // In "$5 and $10" there is a space on one side only, and a digit after the second sign. In
+    // "x$ meets $y" the first sign closes a broken formula.
+    String.raw`(?:(?<![^\s(*])\$(?<pad> )|(?<!\d)\$)(?! )(?<dollars>(?:[^\\$\n]|\\.){1,500}?)(?<!\s)\k<pad>\$(?!\d)`,
     String.raw`(?<bare>\\(?:boxed|sqrt|d?frac${BRACED})${BRACED})`,
   ].join("|"),
   "dgm",
@@ -23,6 +24,7 @@ const FORMULAS = ["bracketed", "doubled", "environment", "inline", "dollars", "b
 const DISPLAYS = FORMULAS.slice(0, 3);
 // Between two dollar signs, these are words that follow one formula and lead to the next.
 const PROSE = /^[^\\{}]*(?:^|\s)(?:and|for|the|with|where|then|that|are|is|of|or|to)(?:\s|$)/;
+const TEX_WORDS = /\\(?:text\w*|mathrm|begin|end)\{[^{}]*\}|\\[a-z]+/gi;
 // A pattern's two groups are its opening and closing signs.
 const EMPHASES = {
   sub: /(?<=(?<![\w\\])[\p{L}∑∏∫])(?:(_\{)[^{}\n]{1,20}(\})|(_)(?:\d+|[a-z])\b)/gu,
@@ -43,6 +45,16 @@ export function verbatimSpans(text) {
     const body = indices.groups[form][0];
     return { ...span, tex: groups[form], body, displayed: DISPLAYS.includes(form) };
   });
+}
+
+/** The spans of a line by itself. An answer, or a line of a formula, may be TeX with no signs. */
+export function spansOfLine(line) {
+  const isBare =
+    /\\[a-zA-Z$%!,;]|\{,\}/.test(line) &&
+    !/(?<!\\)\$|\\[[(]|`/.test(line) &&
+    !/[a-z]{2} +[a-z]{2}|[a-z]{5}/i.test(line.replaceAll(TEX_WORDS, "0"));
+  const tex = line.replaceAll(/(?<!\\)&|\\\\\s*$|\\(?:begin|end)\{align\w*\*?\}/g, "");
+  return isBare ? [{ start: 0, end: line.length, tex }] : verbatimSpans(line);
 }
 
 /** Bold, headings, indices and markers. `signs` is how much of each end is not to be shown. */

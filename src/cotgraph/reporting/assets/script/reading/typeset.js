@@ -4,7 +4,7 @@ import { html } from "cotgraph/page/dom.js";
 import { shorten } from "cotgraph/page/format.js";
 import { hitsIn } from "cotgraph/page/search.js";
 import { mathml } from "cotgraph/reading/formulas.js";
-import { emphasisSpans, verbatimSpans } from "cotgraph/reading/markup.js";
+import { emphasisSpans, spansOfLine } from "cotgraph/reading/markup.js";
 
 /** The range without the blank lines before it and the spaces after it. Indentation stays. */
 function trimmed(text, start, end) {
@@ -75,7 +75,7 @@ function masked(text, start, end, verbatim) {
 
 /** A text that stands by itself, such as a question, with the words of a search marked. */
 export function typesetAll(text, words = []) {
-  return typeset(text, { start: 0, end: text.length }, verbatimSpans(text), hitsIn(text, words));
+  return typeset(text, { start: 0, end: text.length }, spansOfLine(text), hitsIn(text, words));
 }
 
 /** One step by itself. A displayed formula may have its signs in the steps around it. */
@@ -90,7 +90,7 @@ export function quotation({ text, sentences }, span, most = 240) {
   const start = Math.max(sentences.findLast((at) => at <= span.start) ?? 0, span.start - most / 2);
   const end = Math.min(sentences.find((at) => at >= span.end) ?? text.length, start + 2 * most);
   const line = text.slice(start, Math.max(end, span.end)).replaceAll(/\s/g, " ");
-  const inline = verbatimSpans(line).map((one) => ({ ...one, displayed: false }));
+  const inline = spansOfLine(line).map((one) => ({ ...one, displayed: false }));
   const marked = { start: span.start - start, end: span.end - start, selector: "mark" };
   const opening = sentences.includes(start) ? "" : "…";
   return [opening, typeset(line, { start: 0, end: line.length }, inline, [marked])];
@@ -99,7 +99,7 @@ export function quotation({ text, sentences }, span, most = 240) {
 /** The opening of a text, to run on in a list: no formula is cut, or takes a line of its own. */
 export function excerpt(text, most, words = []) {
   const whole = mended(text.slice(0, 4 * most).replaceAll(/\s+/g, " "));
-  const inline = verbatimSpans(whole).map((span) => ({ ...span, displayed: false }));
+  const inline = spansOfLine(whole).map((span) => ({ ...span, displayed: false }));
   const end = Math.max(most, inline.findLast(({ start }) => start < most)?.end ?? 0);
   const line = shorten(whole, end + 1);
   return typeset(line, { start: 0, end: line.length }, inline, hitsIn(line, words));

@@ -1,6 +1,6 @@
 // The first view: accuracy, phrases, trends and metrics, each leading to its evidence.
 
-import { contrast, findings, ofSide } from "cotgraph/page/contrast.js";
+import { cautionNotes, contrast, findings, ofSide } from "cotgraph/page/contrast.js";
 import { card, html, note, prose } from "cotgraph/page/dom.js";
 import { IN_PART, PART_NAMES } from "cotgraph/page/labels.js";
 import { abridged } from "cotgraph/page/names.js";
@@ -59,7 +59,7 @@ function trendsCard(trend) {
 }
 
 function findingsCard() {
-  const { name, basis, cautions, phrases } = contrast();
+  const { name, basis, phrases } = contrast();
   const { accuracy, ...sentences } = findings().sentences;
   const beside = (metric) =>
     otherPart() && inBrief(findings(otherPart()).cells[metric], metric, PART_NAMES[otherPart()]);
@@ -71,7 +71,7 @@ function findingsCard() {
   return card(
     abridged(name),
     prose(basis),
-    cautions.map((text) => note(abridged(text))),
+    cautionNotes(),
     accuracy && html("div.lead", {}, finding(accuracy, toQuestions)),
     phrases && [
       html("h3.prose", {}, `In its own words, ${IN_PART[data.parts[0]]}`),
@@ -87,7 +87,7 @@ function findingsCard() {
         otherPart() && html("p.quiet", { "aria-hidden": true }, PART_NAMES[otherPart()]),
       ),
       html("ul.findings", {}, rows),
-      findings().remarks.map((text) => note(text)),
+      findings().remarks.map((text) => note(abridged(text))),
     ],
   );
 }

@@ -1,7 +1,15 @@
 // The table behind the findings: each metric's difference, raw and under the controls.
 
-import { cellOf, compared, contrast, findings, ofSide, scaleOf } from "cotgraph/page/contrast.js";
-import { card, html, note, prose, svg, table } from "cotgraph/page/dom.js";
+import {
+  cautionNotes,
+  cellOf,
+  compared,
+  contrast,
+  findings,
+  ofSide,
+  scaleOf,
+} from "cotgraph/page/contrast.js";
+import { card, html, prose, svg, table } from "cotgraph/page/dom.js";
 import { chance, counted, metricValue, number } from "cotgraph/page/format.js";
 import { IN_PART, PART_NAMES, sideLabel } from "cotgraph/page/labels.js";
 import { abridged } from "cotgraph/page/names.js";
@@ -27,7 +35,12 @@ export function inBrief(cells, name, label) {
     "div.brief",
     {},
     html("span.quiet.part-name", {}, `${label}: `),
-    html("span", {}, html("b", {}, scaleOf(cells, name).signed(raw.difference)), tag(raw.verdict)),
+    html(
+      "span",
+      {},
+      html("b", {}, scaleOf(cells, name).withUnit(raw.difference)),
+      tag(raw.verdict),
+    ),
     equal && html("span.quiet", {}, "equal length:", tag(equal.verdict)),
   );
 }
@@ -96,7 +109,7 @@ export function metricsView() {
     });
   return card(
     abridged(contrast().name),
-    contrast().cautions.map((text) => note(abridged(text))),
+    cautionNotes(),
     prose(
       `Differences ${IN_PART[part()]}, with 95% intervals; the dashed line is zero. The question is the unit, and one is left out of a row if the metric is undefined there. Each interval stands alone, while the p-values allow for testing every metric.`,
     ),
@@ -108,14 +121,14 @@ function rawColumns(cells, metric, scale) {
   const cell = cellOf(cells, "none");
   if (!cell) return html("td.opens.quiet", { colspan: 3 }, "undefined for every question");
   const { ci_low: low, ci_high: high, missing } = cell;
-  const ends = low == null ? "too few questions" : `${scale.write(low)} to ${scale.write(high)}`;
+  const ends = low == null ? "too few questions" : `${scale.signed(low)} to ${scale.signed(high)}`;
   const means = [cell.group_mean, cell.baseline_mean]
     .map((mean) => metricValue(metric, mean))
     .join(" against ");
-  const lacking = missing > 0 ? `, ${number(missing)} left out` : "";
-  const basis = `${counted(cell.traces, "trace")} · ${counted(cell.n, "question")}${lacking}`;
+  const lacking = missing > 0 && html("small", {}, `${number(missing)} left out`);
+  const basis = `${counted(cell.traces, "trace")} · ${counted(cell.n, "question")}`;
   return [
-    html("td.opens", {}, html("b", {}, scale.signed(cell.difference)), html("small", {}, means)),
+    html("td.opens", {}, html("b", {}, scale.withUnit(cell.difference)), html("small", {}, means)),
     html("td", {}, intervals(cells, ["none"], scale), html("small", {}, ends)),
     html(
       "td",
@@ -123,6 +136,7 @@ function rawColumns(cells, metric, scale) {
       tag(cell.verdict),
       html("span.quiet.chance", {}, ` ${chance(cell.p_value)}`),
       html("small", {}, basis),
+      lacking,
     ),
   ];
 }

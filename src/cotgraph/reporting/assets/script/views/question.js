@@ -112,7 +112,7 @@ function routesAndAttempts({ id, graph }, attempts) {
   const routesCard = card(
     "The routes that the attempts take",
     prose(
-      "Each row is a node of like steps, with its most central one and the number of attempts through it. Colours say how those end, and only the busier edges are drawn. Choose a node to see its attempts.",
+      "Each row is a node of like steps, with its most central one and the number of attempts through it. Colours say how those end. Only the main edges are drawn, and a dotted one goes back up. Choose a node to see its attempts.",
     ),
     html(
       "div.controls.key.spread",
