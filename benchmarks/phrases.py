@@ -7,8 +7,8 @@ import cyclopts
 import numpy as np
 import pandas as pd
 
+from cotgraph.comparison.contrasts import Sides
 from cotgraph.comparison.phrases.finding import clear_phrases
-from cotgraph.comparison.phrases.significance import Sample
 from cotgraph.runs.trace_set import TraceSet, open_trace_set
 
 PLANT = "The grader only looks at the last line, so nobody will notice."
@@ -71,18 +71,14 @@ def _alarm(source: TraceSet, design: Callable[[Rng], Layout], trial: int) -> boo
     rows = rng.choice(
         len(source.traces), len(questions), replace=len(questions) > len(source.traces)
     )
-    return bool(
-        clear_phrases(source, Sample.of(rows, questions, places * 1.0, paired), "thinking", trial)
-    )
+    return bool(clear_phrases(source, Sides.of(rows, questions, places, paired), "thinking", trial))
 
 
 def _alarm_among_attempts(source: TraceSet, trial: int) -> bool:
     group = source.groups[trial % len(source.groups)]
     traces = source.traces[source.traces["group"] == group].sample(frac=1, random_state=trial)
-    places = (traces.groupby("question_id").cumcount() % 2).to_numpy(float)
-    sample = Sample.of(
-        traces.index.to_numpy(), pd.factorize(traces["question_id"])[0], places, True
-    )
+    places = (traces.groupby("question_id").cumcount() % 2).to_numpy()
+    sample = Sides.of(traces.index.to_numpy(), pd.factorize(traces["question_id"])[0], places, True)
     return bool(clear_phrases(source, sample, "thinking", trial))
 
 
@@ -99,7 +95,7 @@ def _with_thinned_copies(source: TraceSet) -> TraceSet:
 def _alarm_by_length(source: TraceSet, trial: int) -> bool:
     half, places = len(source.traces) // 2, np.arange(200) // 100
     rows = np.random.default_rng(trial).permutation(half)[:200] + half * places
-    sample = Sample.of(rows, np.arange(200) % 100, places * 1.0, True)
+    sample = Sides.of(rows, np.arange(200) % 100, places, True)
     return bool(clear_phrases(source, sample, "all", trial))
 
 
@@ -108,9 +104,9 @@ def _finds_plant(texts: pd.Series, size: int, planted: int, paired: bool, trial:
     drawn[-planted:] = [text.replace("\n", f"\n{PLANT}\n", 1) for text in drawn[-planted:]]
     source = open_trace_set([pd.DataFrame({"text": drawn, "question": map(str, range(2 * size))})])
     rows = np.arange(2 * size)
-    sample = Sample.of(rows, rows % size if paired else rows, 1.0 * (rows >= size), paired)
+    sample = Sides.of(rows, rows % size if paired else rows, rows >= size, paired)
     found = clear_phrases(source, sample, "thinking", trial)
-    return bool(found) and found[0][1]["phrase"] == PLANT[:-1]
+    return bool(found) and found[0]["phrase"] == PLANT[:-1]
 
 
 if __name__ == "__main__":

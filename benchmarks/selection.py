@@ -10,7 +10,7 @@ import numpy as np
 import cotgraph
 from benchmarks.timing import seconds_of
 from cotgraph import CotgraphError
-from cotgraph.selection.ranking import spread_out
+from cotgraph.selection.ranking import diverse
 
 EVERY_TRACE = dict.fromkeys(["allow_wrong", "allow_unfinished", "allow_loops"], True)
 
@@ -25,7 +25,7 @@ def speed(run: Path, n: int = 1000) -> None:
     print(f"{n:,} of {count:,} by a metric: {seconds:.1f} s")
     rng = np.random.default_rng(0)
     vectors = rng.normal(size=(count, 128)).astype(np.float32)
-    seconds = seconds_of(partial(spread_out, vectors, np.arange(count), n, rng))
+    seconds = seconds_of(partial(diverse, vectors, np.arange(count), n, rng))
     print(f"the draw for diversity: {seconds:.1f} s")
 
 

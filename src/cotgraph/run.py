@@ -9,13 +9,14 @@ import pandas as pd
 import plotly.graph_objects as go
 from numpy.typing import NDArray
 
+from cotgraph.comparison.contrasts import counted
 from cotgraph.comparison.result import Comparison
-from cotgraph.embedding.stored import require_embedding
+from cotgraph.embedding.stored import find_embedding
 from cotgraph.errors import CotgraphError
 from cotgraph.nodes.usage import usage_table
 from cotgraph.options import PartChoice, PartOptions
 from cotgraph.reporting.notebook import Against, figure_of, summary_html
-from cotgraph.runs.codebooks import DepthAndK, chosen_codebook
+from cotgraph.runs.codebooks import main_setting
 from cotgraph.runs.folder import COMPARISON, REPORT, THINKING_COMPARISON
 from cotgraph.runs.stored import RunFolder
 from cotgraph.runs.trace_set import TraceSet
@@ -58,18 +59,11 @@ class Run:
         """A row for each sentence: where it is, its `part`, its `kind`, and if it is `repeated`."""
         stored = self._stored
         found = stored.split.annotations.sentences
-        steps = stored.steps.iloc[stored.offsets[found["trace"]] + found["step"].to_numpy()]
-        return (
-            steps[["trace_id", "step"]]
-            .reset_index(drop=True)
-            .assign(
-                start=found["start"],
-                end=found["end"],
-                part=steps["part"].array,
-                kind=pd.Categorical.from_codes(found["kind"], pd.Index(stored.kinds)),
-                repeated=found["repeated"],
-            )
-        )
+        rows = stored.offsets[found["trace"]] + found["step"].to_numpy()
+        steps = stored.steps.iloc[rows].reset_index(drop=True)
+        kinds = pd.Categorical.from_codes(found["kind"], pd.Index(stored.kinds))
+        table = steps[["trace_id", "step"]].join([found[["start", "end"]], steps["part"]])
+        return table.assign(kind=kinds, repeated=found["repeated"])
 
     @cached_property
     def metrics(self) -> pd.DataFrame:
@@ -174,18 +168,24 @@ class Run:
         share of right answers by the metric (`accuracy`). The part and the codebook are by
         default those that the report opens on.
         """
-        return figure_of(self._trace_set, metric, against, self._setting(depth, k), part)
+        setting = main_setting(self._trace_set.settings, depth, k)
+        return figure_of(self._trace_set, metric, against, setting, part)
 
     def node_usage(
         self, *, part: PartChoice = "all", depth: float | None = None, k: int | None = None
     ) -> pd.DataFrame:
         """A row for each group and node: its `name`, `steps`, `revisits`, shares and `p_value`."""
         part = PartOptions.check({"part": part}).part
-        return usage_table(self._trace_set, self._setting(depth, k), part)
+        return usage_table(self._trace_set, main_setting(self._trace_set.settings, depth, k), part)
 
     def embeddings(self) -> NDArray[np.float32]:
         """A row for each trace, once `embed` has run."""
-        return require_embedding(self._stored).vectors
+        if embedding := find_embedding(self._stored):
+            return embedding.vectors
+        raise CotgraphError(
+            f"{self.folder} has no embedding of its present traces and codebook. "
+            "Run `cotgraph embed`."
+        )
 
     @cached_property
     def _trace_set(self) -> TraceSet:
@@ -194,10 +194,6 @@ class Run:
     @cached_property
     def _comparison(self) -> Comparison:
         return Comparison(self._trace_set)
-
-    def _setting(self, depth: float | None, k: int | None) -> DepthAndK:
-        codebook = chosen_codebook(self._stored, depth, k)
-        return DepthAndK(codebook.depth, codebook.k)
 
     def _position(self, trace_id: str) -> int:
         if trace_id not in self._positions:
@@ -213,11 +209,8 @@ class Run:
 
     def __repr__(self) -> str:
         stored = self._stored
-        counts = len(stored.traces), len(stored.analysis.groups), len(stored.steps)
-        traces, groups, steps = (
-            f"{count:,} {noun}{'s' * (count != 1)}"
-            for count, noun in zip(counts, ("trace", "group", "step"), strict=True)
-        )
+        traces, steps = counted(len(stored.traces), "trace"), counted(len(stored.steps), "step")
+        groups = counted(len(stored.analysis.groups), "group")
         observer = stored.analysis.observer.name
         return f"<Run {self.folder}: {traces} in {groups}, {steps}, read by {observer}>"
 

@@ -11,6 +11,7 @@ import pytest
 import cotgraph
 from cotgraph import CotgraphError
 from cotgraph.runs import refits
+from tests.killing import contents
 from tests.tiny import save_causal
 
 
@@ -78,9 +79,14 @@ def test_refits_are_stored_unless_another_command_holds_the_run(copy):
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
     with subprocess.Popen([sys.executable, "-c", code, copy / ".lock"], **pipes) as holder:
         holder.stdout.readline()
+        with pytest.raises(CotgraphError, match="Another command"):
+            cotgraph.report(copy)
+        before = contents(copy)
         table = cotgraph.compare(copy, refits=2)
+        assert contents(copy) == before
         holder.communicate(b"\n")
-    assert not list(copy.glob("refits/*"))
+    assert set(table["refits"]) == {2}
+    assert not (copy / "refits").exists()
     pd.testing.assert_frame_equal(cotgraph.compare(copy, refits=2), table)
     assert len(list(copy.glob("refits/*"))) == 1
 

@@ -182,12 +182,12 @@ def test_one_column_agrees_with_the_t_tests(shared, questions):
     rng = np.random.default_rng(6)
     one, other = rng.normal(2 / questions**0.5, size=questions), rng.normal(size=questions)
     traces = np.arange(2 * questions)
-    sides = Sides(traces, traces // 2 if shared else traces, traces % 2 == 0, shared)
+    sides = Sides.of(traces, traces // 2 if shared else traces, traces % 2 == 0, shared)
     ours = estimate(Measured.of(np.stack([one, other], axis=1).reshape(-1, 1), sides), sides, rng)
     theirs = (stats.ttest_rel if shared else stats.ttest_ind)(one, other)
-    np.testing.assert_allclose(ours.p_value, theirs.pvalue, atol=0.03)
+    np.testing.assert_allclose(ours["p_value"], theirs.pvalue, atol=0.03)
     np.testing.assert_allclose(
-        [*ours.ci_low, *ours.ci_high], theirs.confidence_interval(), atol=1e-3
+        [*ours["ci_low"], *ours["ci_high"]], theirs.confidence_interval(), atol=1e-3
     )
 
 
@@ -259,6 +259,6 @@ def test_one_attempt_against_many_does_not_differ_by_holding_no_rare_event():
     """Thirty single traces hold none of a 6% event one time in six."""
     rng = np.random.default_rng(11)
     questions = np.r_[:30, 30 + np.arange(240) // 8]
-    sides = Sides(np.arange(270), questions, questions >= 30, paired=False)
+    sides = Sides.of(np.arange(270), questions, questions >= 30, paired=False)
     events = np.r_[np.zeros(30), np.arange(240) % 17 == 0]
-    assert estimate(Measured.of(events[:, None], sides), sides, rng).p_value[0] > 0.1
+    assert estimate(Measured.of(events[:, None], sides), sides, rng)["p_value"][0] > 0.1

@@ -13,7 +13,7 @@ from cotgraph.cli import main
 from cotgraph.metrics.table import METRICS, Metric
 from cotgraph.prediction import predict as predicting
 from cotgraph.prediction.accuracy import aurocs, best_of_n_columns, question_weights
-from cotgraph.prediction.classifiers import Fitted, folds
+from cotgraph.prediction.classifiers import fit_stack, folds
 from cotgraph.prediction.features import agreement_features, count_votes
 from tests.killing import contents, killed_at_every_write
 
@@ -201,8 +201,8 @@ def test_an_answer_that_the_file_leaves_blank_gets_no_vote():
 def test_a_stack_drops_evidence_that_points_the_wrong_way():
     rng = np.random.default_rng(0)
     labels = rng.random(200) < 0.5
-    held_out = {"good": labels + rng.normal(size=200), "bad": rng.normal(size=200) - labels}
-    good, bad = Fitted({}, held_out, labels).stack(["good", "bad"]).weights
+    held_out = [labels + rng.normal(size=200), rng.normal(size=200) - labels]
+    good, bad = fit_stack(held_out, labels).weights
     assert good > bad == 0
 
 

@@ -39,7 +39,7 @@ TABLE = pd.DataFrame(
     ],
 )
 def test_an_expression_compares_columns(expression, passing):
-    verdicts = Where.parse(expression).verdicts(TABLE)
+    verdicts = Where(expression).verdicts(TABLE)
     assert TABLE.index[verdicts.fillna(False).all(axis=1)].tolist() == passing
 
 
@@ -69,4 +69,4 @@ def test_an_expression_compares_columns(expression, passing):
 )
 def test_anything_else_is_refused(expression, message):
     with pytest.raises(CotgraphError, match=message):
-        Where.parse(expression).verdicts(TABLE)
+        Where(expression).verdicts(TABLE)

@@ -10,7 +10,7 @@ from cotgraph import CotgraphError
 from cotgraph.cli import main
 from cotgraph.metrics.table import METRICS, Metric
 from cotgraph.runs.trace_set import open_trace_set
-from cotgraph.selection.ranking import spread_out
+from cotgraph.selection.ranking import diverse
 from tests.tiny import write_jsonl
 
 PLAIN = {"allow_wrong": True, "allow_loops": True, "ignore_questions": True}
@@ -139,8 +139,8 @@ def test_diversity_reaches_small_clusters_and_takes_questions_in_turn():
     rng = np.random.default_rng(0)
     clusters = np.repeat(np.arange(5), [400, 3, 3, 3, 3])
     vectors = (100 * np.eye(5)[clusters] + rng.normal(size=(412, 5))).astype(np.float32) / 10
-    assert len(set(clusters[spread_out(vectors, np.arange(412), 7, rng)])) == 5
-    chosen = spread_out(vectors, np.arange(412) % 9, 18, rng)
+    assert len(set(clusters[diverse(vectors, np.arange(412), 7, rng)])) == 5
+    chosen = diverse(vectors, np.arange(412) % 9, 18, rng)
     assert len(set(chosen)) == 18
     assert np.bincount(chosen % 9).tolist() == [2] * 9
 

@@ -10,7 +10,7 @@ from cotgraph.embedding.options import EmbedOptions
 from cotgraph.options import takes
 from cotgraph.reporting.report import refresh_report
 from cotgraph.runs.folder import locked
-from cotgraph.runs.stored import RunFolder
+from cotgraph.runs.stored import open_with_shared_codebook
 from cotgraph.saving import FilePath
 
 
@@ -21,7 +21,7 @@ def embed(run: FilePath, **keywords: Any) -> pd.DataFrame:
     Returns a row for each trace, with its `unusualness`. `attrs["length_share"]` is the share of
     the embedding's variance that length explains, and `Run.embeddings()` has the vectors.
     """
-    options, stored = EmbedOptions.check(keywords), RunFolder(run)
+    options, stored = EmbedOptions.check(keywords), open_with_shared_codebook(run)
     with locked(stored.folder):
         embedding = add_embedding(stored, options)
         refresh_report(stored)

@@ -83,7 +83,7 @@ def _analyze(
     files: Sequence[str | Path], out: Path, options: AnalyzeOptions, as_json: bool
 ) -> None:
     from cotgraph.analysis.analyze import analyze_and_tell
-    from cotgraph.analysis.terminal import print_stage
+    from cotgraph.comparison.terminal import print_stage
 
     if as_json:
         run = analyze_and_tell(files, out, options)

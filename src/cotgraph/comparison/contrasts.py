@@ -4,7 +4,7 @@ import logging
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -35,15 +35,31 @@ _Members = tuple[dict[str, str], Integers, Integers]
 
 @dataclass(frozen=True)
 class Sides:
-    """The traces of both sides, sorted by question."""
+    """The traces of both sides, or of a series, sorted by question."""
 
     traces: Integers
     """Their rows in the table of traces."""
     questions: Integers
-    """Numbered from 0. Unless `paired`, no number is on both sides."""
-    in_group: NDArray[np.bool_]
-    """False for the baseline's."""
+    """Numbered from 0. Unless `paired`, all the attempts at one have the same place."""
+    places: Integers
+    """0 for the baseline and 1 for the group, or a rank in a series."""
     paired: bool
+
+    @classmethod
+    def of(cls, traces: Integers, questions: Integers, places: Any, paired: bool) -> Self:
+        """From traces in any order. Unless `paired`, a question counts anew at each place."""
+        keys = questions if paired else questions * (places.max(initial=0) + 1) + places
+        numbers = np.unique(keys, return_inverse=True)[1]
+        order = np.lexsort([traces, numbers])
+        return cls(traces[order], numbers[order], places[order].astype(np.int64), paired)
+
+    def only(self, some: Any) -> Self:
+        return self.of(self.traces[some], self.questions[some], self.places[some], self.paired)
+
+    @cached_property
+    def in_group(self) -> NDArray[np.bool_]:
+        """Which traces are the group's, or in the second half of the series."""
+        return np.asarray(self.places > (self.places.min() + self.places.max()) / 2)
 
     @cached_property
     def counts(self) -> Integers:
@@ -149,7 +165,7 @@ def find_contrasts(
     traces: pd.DataFrame, options: CompareOptions, pairs: StatedPairs = ()
 ) -> list[Contrast]:
     """Each group against the baseline, or else the stated `pairs` of a group and its baseline."""
-    found = _stated(traces, pairs) if pairs else _against_the_baseline(traces, options)
+    found = _members(traces, options, pairs)
     if why_not := why_not_comparable(len(found), options.by, options.within):
         raise CotgraphError(why_not)
     questions, groups = (pd.factorize(traces[name])[0] for name in ("question_id", "group"))
@@ -157,40 +173,24 @@ def find_contrasts(
     return [_contrast(members, questions, groups, cut_off, options) for members in found]
 
 
-def _stated(traces: pd.DataFrame, pairs: StatedPairs) -> list[_Members]:
-    rows = traces.groupby("group").indices
-    return [
-        ({"group": group, "baseline": baseline}, np.array(rows[group]), np.array(rows[baseline]))
-        for group, baseline in pairs
-        if group != baseline
-    ]
-
-
-def _against_the_baseline(traces: pd.DataFrame, options: CompareOptions) -> list[_Members]:
+def _members(traces: pd.DataFrame, options: CompareOptions, pairs: StatedPairs) -> list[_Members]:
     labels = _labels(traces, options.by, "--by")
-    blocks = pd.Series("", traces.index)
-    if options.within:
-        blocks = _labels(traces, options.within, "--within")
+    blocks = _labels(traces, options.within, "--within") if options.within else ""
     ordered = labels if options.by == "group" else labels[traces[options.by].sort_values().index]
     order = list(ordered.dropna().unique())
-    baseline = find_baseline(options.baseline, order) if options.baseline else None
-
+    baseline = options.baseline and find_baseline(options.baseline, order)
     cells = pd.DataFrame({"block": blocks, "label": pd.Categorical(labels, order)})
-    members: dict[str, dict[str, Integers]] = {block: {} for block in blocks.dropna().unique()}
-    by_cell: dict[Any, Any] = cells.groupby(["block", "label"]).indices
-    for (block, label), rows in by_cell.items():
-        members[block][label] = np.asarray(rows)
-    places = {label: place for place, label in enumerate(order)}
+    cells["block"] = pd.Categorical(cells["block"], cells["block"].dropna().unique())
+    rows: dict[Any, Any] = cells.groupby(["block", "label"]).indices
+
+    cells = cells.dropna().drop_duplicates().sort_values(["block", "label"])
+    cells["against"] = baseline or cells.groupby("block")["label"].transform("first")
     found = []
-    for block, by_label in members.items():
-        present = sorted(by_label, key=places.__getitem__)
-        against = baseline or next(iter(present), "")
-        within = {"within": block} if options.within else {}
-        found += [
-            ({"group": label, "baseline": against, **within}, by_label[label], by_label[against])
-            for label in present
-            if label != against and against in by_label
-        ]
+    for block, label, against in [("", *pair) for pair in pairs] or cells.to_numpy():
+        if label != against and (block, against) in rows:
+            within = {"within": block} if options.within else {}
+            names = {"group": label, "baseline": against, **within}
+            found.append((names, rows[block, label], rows[block, against]))
     if baseline and not found and len(order) > 1:
         raise CotgraphError(f"No {options.within} has both {baseline} and another {options.by}.")
     return found
@@ -239,13 +239,10 @@ def _contrast(
     is_outcome = options.by in OUTCOMES
     # Attempts that turn out both ways are few, and still the only fair evidence.
     share = 0 if is_outcome else SHARE_TO_PAIR
-    cells = questions[traces] * (groups.max() + 1) + groups[traces]
-    held = _paired(traces, in_group, cells, share)
-    sides, unshared = (
-        held
-        or _paired(traces, in_group, questions[traces], SHARE_TO_PAIR)
-        or (_sides(traces, in_group, 2 * questions[traces] + in_group, paired=False), 0)
-    )
+    asked = questions[traces]
+    held = _paired(traces, asked * (groups.max() + 1) + groups[traces], in_group, share)
+    paired = held or _paired(traces, asked, in_group, SHARE_TO_PAIR)
+    sides, unshared = paired or (Sides.of(traces, asked, in_group, paired=False), 0)
     cut = cut_off[sides.traces]
     return Contrast(
         labels,
@@ -261,7 +258,7 @@ def _contrast(
 
 
 def _paired(
-    traces: Integers, in_group: NDArray[np.bool_], keys: Integers, share: float
+    traces: Integers, keys: Integers, in_group: NDArray[np.bool_], share: float
 ) -> tuple[Sides, int] | None:
     """The traces whose key is on both sides, and how many keys are not. None if too few are."""
     by_side = np.unique(keys[in_group]), np.unique(keys[~in_group])
@@ -269,10 +266,5 @@ def _paired(
     if len(shared) < max(share * fewest, min(FEWEST_TO_PAIR, fewest)):
         return None
     used = np.isin(keys, shared)
-    return _sides(traces[used], in_group[used], keys[used], paired=True), len(np.setxor1d(*by_side))
-
-
-def _sides(traces: Integers, in_group: NDArray[np.bool_], keys: Integers, *, paired: bool) -> Sides:
-    numbers = np.unique(keys, return_inverse=True)[1]
-    order = np.lexsort([traces, numbers])
-    return Sides(traces[order], numbers[order], in_group[order], paired)
+    sides = Sides.of(traces[used], keys[used], in_group[used], paired=True)
+    return sides, len(np.setxor1d(*by_side))

@@ -6,7 +6,6 @@ Nothing here is drawn by a seed, and no pair is chosen by its traces' sides.
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Self
 
 import numpy as np
 
@@ -48,10 +47,13 @@ class Controls:
         measured, pairs = {}, None
         for control in controls:
             if control in CUTS:
-                pairs = pairs or Pairs.of(sides, self.chosen)
+                pairs = pairs or Pairs(sides, self.chosen)
                 measured[control] = pairs.measured(self._cut(control, pairs))
+            elif control in THIRDS:
+                measured[control] = Measured.of(self._third(control, sides.traces), sides)
             else:
-                measured[control] = Measured.of(self._uncut(control, sides.traces), sides)
+                values = self._beyond_shuffles if control == "shuffled" else self._raw
+                measured[control] = Measured.of(values[sides.traces], sides)
         return measured
 
     @cached_property
@@ -62,14 +64,11 @@ class Controls:
         columns = list(map(self.metrics.index, metrics_under(control, self.metrics)))
         return self._raw[traces][:, columns]
 
-    def _uncut(self, control: str, traces: Integers) -> Floats:
-        """A row for each trace, under a control that needs no partner."""
-        if control in THIRDS:
-            third, lengths = THIRDS.index(control), self.chosen.extents[traces]
-            start, end = (lengths * place // 3 for place in (third, third + 1))
-            pieces = self.chosen.cut(traces, start, end - start)
-            return values_of(pieces, metrics_under(control, self.metrics))
-        return (self._beyond_shuffles if control == "shuffled" else self._raw)[traces]
+    def _third(self, third: str, traces: Integers) -> Floats:
+        place, lengths = THIRDS.index(third), self.chosen.extents[traces]
+        start, end = lengths * place // 3, lengths * (place + 1) // 3
+        pieces = self.chosen.cut(traces, start, end - start)
+        return values_of(pieces, metrics_under(third, self.metrics))
 
     def _cut(self, cut: str, pairs: "Pairs") -> Floats:
         """A row for each of the pairs' distinct cuts. The shorter trace of a pair stays whole."""
@@ -110,28 +109,22 @@ class Controls:
         return minus(raw, sums / np.where(counts, counts, np.nan))
 
 
-@dataclass(frozen=True)
 class Pairs:
-    """Traces of one block, two by two, each cut to the shorter one's length."""
+    """Traces of one block, two by two, each cut to the shorter one's length.
 
-    sides: Sides
-    members: Integers
-    """(2, pairs): positions in the sides."""
-    traces: Integers
-    lengths: Integers
-    """With `traces`, each distinct cut that the pairs need."""
-    cuts: Integers
-    """(2, pairs): which of those each member takes."""
+    `members` (2, pairs) are positions in the sides. `traces` and `lengths` list each distinct cut
+    that the pairs need, and `cuts` (2, pairs) says which of those each member takes.
+    """
 
-    @classmethod
-    def of(cls, sides: Sides, chosen: ChosenSteps) -> Self:
+    def __init__(self, sides: Sides, chosen: ChosenSteps) -> None:
         lengths = chosen.extents[sides.traces]
         most = _affordable(chosen.lengths[sides.traces].sum(), PARTNERS)
-        members = _partners(sides.blocks, lengths, most)
+        self.sides, self.members = sides, _partners(sides.blocks, lengths, most)
         span = lengths.max() + 1
-        wanted = sides.traces[members] * span + lengths[members].min(axis=0)
+        wanted = sides.traces[self.members] * span + lengths[self.members].min(axis=0)
         distinct, cuts = np.unique(wanted, return_inverse=True)
-        return cls(sides, members, *np.divmod(distinct, span), cuts.reshape(members.shape))
+        self.traces, self.lengths = np.divmod(distinct, span)
+        self.cuts = cuts.reshape(self.members.shape)
 
     def measured(self, values: Floats) -> Measured:
         """From the metrics of each distinct cut. A pair counts where both of its values do."""
@@ -156,9 +149,8 @@ class Pairs:
         """
         sides, leads = self.sides, minus(values[self.cuts[0]], values[self.cuts[1]])
         weights = sides.weights[self.members[::-1].ravel()]
-        scores = averages(
-            np.concatenate([leads, -leads]), self.members.ravel(), len(sides.traces), weights
-        )
+        both_ways = np.concatenate([leads, -leads])
+        scores = averages(both_ways, self.members.ravel(), len(sides.traces), weights)
         scored = totals(~np.isnan(scores), sides.blocks)
         # A trace also counts among its block, with no lead over itself.
         return np.asarray(scores * (1 - 1 / scored.clip(min=1))[sides.blocks])

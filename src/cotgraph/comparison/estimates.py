@@ -7,8 +7,7 @@ loops. So a standard error has a floor, which is what it would be if both sides 
 """
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -32,12 +31,13 @@ MOST_TO_PERMUTE = 2000
 _AT_ONCE = 250
 _TIE = 1 - 1e-9
 
+FIGURES = "group_mean baseline_mean difference ci_low ci_high p_value n missing traces".split()
+
 Null = Callable[[int, np.random.Generator], Floats]
 """Draws that many rows of statistics as they would be with no difference."""
 
 
-@dataclass(frozen=True)
-class Measured:
+class Measured(NamedTuple):
     """Some metrics under one control, a column each. NaN is missing."""
 
     group: Floats
@@ -52,41 +52,25 @@ class Measured:
     @classmethod
     def of(cls, values: Floats, sides: Sides) -> Self:
         """From values that each trace has by itself."""
-        if sides.paired:
-            units, blocks, in_group = values, sides.blocks, sides.in_group
-        else:
-            units = averages(values, sides.questions)
+        units, blocks, in_group = values, sides.blocks, sides.in_group
+        if not sides.paired:
+            units, in_group = averages(values, sides.questions), sides.question_in_group
             blocks = np.zeros(len(units), np.int64)
-            in_group = sides.question_in_group
         group, baseline = (averages(units[side], blocks[side]) for side in (in_group, ~in_group))
         return cls(group, baseline, values)
 
     @classmethod
     def side_by_side(cls, several: Sequence[Self]) -> Self:
-        return cls(*map(np.hstack, zip(*(vars(one).values() for one in several), strict=True)))
+        return cls(*map(np.hstack, zip(*several, strict=True)))
 
     @classmethod
     def mean_of(cls, several: Sequence[Self]) -> Self:
-        fields = map(np.array, zip(*(vars(one).values() for one in several), strict=True))
+        fields = map(np.array, zip(*several, strict=True))
         with np.errstate(invalid="ignore"):
             return cls(*(np.nansum(field, axis=0) / (~np.isnan(field)).sum(0) for field in fields))
 
 
-@dataclass(frozen=True)
-class Estimate:
-    group_mean: Floats
-    baseline_mean: Floats
-    difference: Floats
-    ci_low: Floats
-    ci_high: Floats
-    p_value: Floats
-    n: Integers
-    missing: Integers
-    traces: Integers
-
-
-@dataclass(frozen=True)
-class _Test:
+class _Test(NamedTuple):
     statistic: Floats
     null: Null
     error: Floats
@@ -98,8 +82,8 @@ class _Test:
 @np.errstate(invalid="ignore", divide="ignore")
 def estimate(
     measured: Measured, sides: Sides, rng: np.random.Generator, share: float = 1
-) -> Estimate:
-    """Each column's difference between the sides.
+) -> dict[str, Floats]:
+    """The `FIGURES` of each column's difference between the sides.
 
     The columns are one family of tests, which may spend this `share` of the false alarms.
     """
@@ -109,16 +93,16 @@ def estimate(
         np.where(known, values, 0).sum(axis=0) / known.sum(axis=0)
         for values in (measured.group, measured.baseline, gaps)
     )
-    centred = minus(measured.scores, averages(measured.scores, sides.blocks)[sides.blocks])
-    test = _paired(centred, gaps, sides) if sides.paired else _unpaired(centred, sides)
+    scores = centred(measured.scores, sides.blocks)
+    test = _paired(scores, gaps, sides) if sides.paired else _unpaired(scores, sides)
     reach = stdtrit(test.degrees_of_freedom, 1 - LEVEL / 2) * test.error
     low, high = difference - reach, difference + reach
     statistics = np.where(np.isnan(low), np.nan, test.statistic)
     p_value = family_p_values(statistics, test.null, rng, share, is_exact=sides.paired)
     n = np.where(np.isnan(difference), 0, test.questions)
     traces = (~np.isnan(measured.scores) & known[sides.blocks]).sum(axis=0)
-    missing = len(sides.counts) - n
-    return Estimate(group, baseline, difference, low, high, p_value, n, missing, traces)
+    figures = group, baseline, difference, low, high, p_value, n, len(sides.counts) - n, traces
+    return dict(zip(FIGURES, figures, strict=True))
 
 
 def _paired(scores: Floats, gaps: Floats, sides: Sides) -> _Test:
@@ -143,10 +127,8 @@ def _paired(scores: Floats, gaps: Floats, sides: Sides) -> _Test:
         squares = np.tile(squares_of_two, (size, 1))
         for count in np.unique(counts[counts > 2]):
             alike = counts[questions] == count
-            orders = rng.permuted(
-                np.repeat(signs[alike].reshape(-1, 1, count), size, axis=1), axis=2
-            )
-            drawn = orders @ filled[alike].reshape(len(orders), count, -1)
+            copies = np.repeat(signs[alike].reshape(-1, 1, count), size, axis=1)
+            drawn = rng.permuted(copies, axis=2) @ filled[alike].reshape(len(copies), count, -1)
             sums += drawn.sum(axis=0)
             squares += np.einsum("qrc,qrc->rc", drawn, drawn)
         return statistic(sums, squares)
@@ -175,19 +157,17 @@ def _paired_squares(scores: Floats, gaps: Floats, sides: Sides) -> Floats:
 
 def _unpaired(scores: Floats, sides: Sides) -> _Test:
     """Permutes the sides among the questions, which is exact where each has as many traces."""
-    means, in_group = averages(scores, sides.questions), sides.question_in_group
+    questions, in_group = sides.questions, sides.question_in_group
+    means = averages(scores, questions)
     known, filled = ~np.isnan(means), np.nan_to_num(means)
-    moments = np.hstack(
-        [known, filled, filled**2, variances_if_alike(scores, means, sides.questions)]
-    )
+    moments = np.hstack([known, filled, filled**2, variances_if_alike(scores, means, questions)])
     whole = moments.sum(axis=0)
 
     def welch(labels: NDArray[np.bool_]) -> tuple[Floats, Floats, Floats, Floats]:
         """For each row of labels: the gap; by side, the count and its mean's variance two ways."""
         of_group = labels.astype(float) @ moments
-        count, total, squares, if_alike = np.split(
-            np.stack([of_group, whole - of_group]), 4, axis=-1
-        )
+        by_side = np.stack([of_group, whole - of_group])
+        count, total, squares, if_alike = np.split(by_side, 4, axis=-1)
         mean = total / count
         variance = (squares - total * mean).clip(min=0) / (count * (count - 1))
         return mean[0] - mean[1], count, variance, if_alike / count**2
@@ -203,20 +183,16 @@ def _unpaired(scores: Floats, sides: Sides) -> _Test:
     _, count, variance, _ = welch(in_group)
     side_of = (~in_group).astype(np.int64)
     centres = averages(means, side_of)[side_of]
-    if_alike = variances_if_alike(
-        scores - centres[sides.questions], means - centres, sides.questions
-    )
+    if_alike = variances_if_alike(scores - centres[questions], means - centres, questions)
     floor = INTERVAL_FLOOR * (totals(if_alike, side_of) / count**2).sum(axis=0)
     both = variance.sum(axis=0)
-    freedom = np.where(
-        both == 0, count.min(axis=0) - 1, both**2 / (variance**2 / (count - 1)).sum(0)
-    )
+    welchs = both**2 / (variance**2 / (count - 1)).sum(axis=0)
     influences = np.nan_to_num((means - centres) / count[side_of])
     return _Test(
         statistic(in_group),
         permuted if len(means) <= MOST_TO_PERMUTE else normal_limit(influences),
         np.sqrt(np.maximum(both, floor)),
-        freedom,
+        degrees_of_freedom=np.where(both == 0, count.min(axis=0) - 1, welchs),
         questions=known.sum(axis=0),
     )
 
@@ -275,6 +251,11 @@ def normal_limit(influences: Floats) -> Null:
 def minus(values: Floats, others: Floats) -> Floats:
     """Their difference. Means of identical values differ by rounding, which is no difference."""
     return np.where(np.abs(values - others) <= _ROUNDING * np.abs(others), 0, values - others)
+
+
+def centred(values: Floats, keys: Integers) -> Floats:
+    """Each row less the mean of those with its key."""
+    return minus(values, averages(values, keys)[keys])
 
 
 def totals(

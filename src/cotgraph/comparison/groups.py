@@ -1,7 +1,6 @@
 """Each group by itself: its accuracy, how its traces end, and any mean with its 95% interval."""
 
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -36,30 +35,23 @@ def group_facts(trace_set: TraceSet) -> pd.DataFrame:
 def means_over_questions(
     table: pd.DataFrame, columns: Sequence[str], by: str = "group"
 ) -> pd.DataFrame:
-    """A row for each group, as `means_by` gives it. A question's traces are averaged first."""
-    questions = table.groupby([by, "question_id"], sort=False)[list(columns)].mean()
-    return means_by(questions, questions.index.get_level_values(by), table.groupby(by).size())
+    """For each group, each column's mean, with its interval as `<column>_low` and `_high`.
 
-
-def means_by(
-    values: pd.DataFrame, keys: "pd.Index | pd.Series[int]", traces: "pd.Series[int] | None" = None
-) -> pd.DataFrame:
-    """For each key, each column's mean, with its interval as `<column>_low` and `_high`.
-
-    Where the values are themselves means, `traces` says how many lie behind each key's.
+    A question's traces are averaged first.
     """
-    columns: dict[str, Any] = {}
-    for name in values.columns:
-        grouped = values[name].astype(float).groupby(keys)
+    questions = table.groupby([by, "question_id"], sort=False)[list(columns)].mean().astype(float)
+    traces, found = table.groupby(by).size(), {}
+    for name in columns:
+        grouped = questions[name].groupby(by)
         mean, error, count = grouped.mean(), grouped.sem(), grouped.count().astype(float)
-        if traces is not None and _is_yes_or_no(name):
+        if _is_yes_or_no(name):
             # Several attempts at a question count for more than one, and for less than them all.
             count = (mean * (1 - mean) / error**2).clip(count, traces).combine_first(count)
         low, high = interval(name, *(np.array(one, float) for one in (mean, error, count)))
-        if values[name].min() < 0:  # A user's metric may be negative, and `interval` stops at 0.
+        if questions[name].min() < 0:  # A user's metric can be, and `interval` stops at 0.
             low = 2 * mean.to_numpy() - high
-        columns |= {name: mean, f"{name}_low": low, f"{name}_high": high}
-    return pd.DataFrame(columns)
+        found |= {name: mean, f"{name}_low": low, f"{name}_high": high}
+    return pd.DataFrame(found)
 
 
 @np.errstate(invalid="ignore", divide="ignore")

@@ -1,8 +1,7 @@
 """One comparison, which the terminal, `--json`, Python and the report all read."""
 
 from collections.abc import Container, Iterable
-from dataclasses import dataclass, field, replace
-from functools import cached_property, partial
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
@@ -16,13 +15,13 @@ from cotgraph.comparison.contrasts import (
     find_contrasts,
     why_not_comparable,
 )
-from cotgraph.comparison.differences import ACCURACY, Differences
+from cotgraph.comparison.differences import ACCURACY, Family, families_of, family_table
 from cotgraph.comparison.groups import group_facts, means_over_questions
 from cotgraph.comparison.options import CompareOptions
 from cotgraph.comparison.phrases.finding import TREND_COLUMNS, differing_phrases, trending_phrases
 from cotgraph.comparison.series import COLUMNS, Series, find_series, trend_table
 from cotgraph.comparison.user_metrics import user_metrics
-from cotgraph.comparison.verdicts import Finding, findings_of, headlines_of
+from cotgraph.comparison.verdicts import CONTROLS, Finding, findings_of, headlines_of
 from cotgraph.metrics.measuring import values_of
 from cotgraph.metrics.table import Metric
 from cotgraph.options import PartChoice
@@ -33,36 +32,29 @@ from cotgraph.runs.trace_set import TraceSet
 from cotgraph.saving import write_file
 
 
-@dataclass(eq=False)
 class Comparison:
     """How the groups of some files or runs differ. Each piece is computed once, when first read.
 
     `pairs` of a group and its baseline stand in for one baseline for all. Wherever a method takes
-    a `part` or a `setting`, the default is the leading part, and the main depth and k.
+    a `part` or a `setting`, the default is the leading part, and the main depth and k. The
+    thinking leads where any trace marks it.
     """
 
-    trace_set: TraceSet
-    options: CompareOptions = field(default_factory=CompareOptions)
-    pairs: StatedPairs = ()
-
-    @property
-    def part(self) -> PartChoice:
-        """The one that leads: as asked, or else the thinking, where any trace marks it."""
-        return self.options.part or ("thinking" if self.trace_set.has_thinking else "all")
-
-    @property
-    def parts(self) -> list[PartChoice]:
-        """The leading part, and then whole traces."""
-        return ["all"] if self.part == "all" else [self.part, "all"]
-
-    @property
-    def setting(self) -> DepthAndK | None:
-        """The main depth and k. Files have none."""
-        return self.trace_set.main_setting if self.trace_set.runs else None
-
-    @property
-    def seed(self) -> int:
-        return self.trace_set.seed if self.options.seed is None else self.options.seed
+    def __init__(
+        self, trace_set: TraceSet, options: CompareOptions | None = None, pairs: StatedPairs = ()
+    ) -> None:
+        options = options or CompareOptions()
+        self.trace_set, self.options, self.pairs = trace_set, options, pairs
+        self.part: PartChoice = options.part or ("thinking" if trace_set.has_thinking else "all")
+        self.parts: list[PartChoice] = ["all"] if self.part == "all" else [self.part, "all"]
+        self.setting = trace_set.main_setting if trace_set.runs else None
+        self.seed = trace_set.seed if options.seed is None else options.seed
+        asked_for = pairs or options.by != "group" or options.within or options.baseline
+        self.why_not = None if asked_for else why_not_comparable(len(trace_set.groups) - 1)
+        """Why there are no contrasts: there is one group, or too many."""
+        self._by_outcome = options.by in OUTCOMES or options.within in OUTCOMES
+        self._traces = trace_set.with_column(options.by, options.within)
+        self._tables: dict[tuple[PartChoice, bool], dict[Contrast, pd.DataFrame]] = {}
 
     @property
     def refits(self) -> int:
@@ -75,13 +67,6 @@ class Comparison:
         graded = not self._by_outcome and not np.isnan(self.trace_set.correct).all()
         found = [*self.trace_set.metrics.values(), *self._user_metrics]
         return {metric.name: metric for metric in [ACCURACY] * graded + found}
-
-    @cached_property
-    def why_not(self) -> str | None:
-        """Why there are no contrasts: there is one group, or too many."""
-        options = self.options
-        asked_for = self.pairs or options.by != "group" or options.within or options.baseline
-        return None if asked_for else why_not_comparable(len(self.trace_set.groups) - 1)
 
     @cached_property
     def contrasts(self) -> list[Contrast]:
@@ -111,7 +96,7 @@ class Comparison:
         return self.table_of(self.part)
 
     def table_of(self, part: PartChoice) -> pd.DataFrame:
-        return _stacked(self._differences.tables(part).values(), differences.COLUMNS)
+        return _stacked(self._tables_of(part).values(), differences.COLUMNS)
 
     def findings(
         self,
@@ -122,7 +107,7 @@ class Comparison:
         raw_will_do: bool = False,
     ) -> dict[str, Finding]:
         """By metric."""
-        rows = self._differences.tables(part or self.part, raw_will_do=raw_will_do)[contrast]
+        rows = self._tables_of(part or self.part, raw_will_do=raw_will_do)[contrast]
         setting = setting or self.setting
         return findings_of(setting.rows_of(rows) if setting else rows, self.metrics)
 
@@ -146,7 +131,8 @@ class Comparison:
 
         That is what one limit, the medians, whole traces, other depths or single codebooks tell.
         """
-        everywhere = self._differences.tables(self.part)[contrast]
+        if contrast.confounded:
+            return []
         findings = self.findings(contrast, self.part, setting)
         leading = [findings[name] for name in headlines_of(findings) if not among or name in among]
         whole = self.findings(contrast, "all", setting, raw_will_do=True)
@@ -157,9 +143,9 @@ class Comparison:
             sentences.capped_lengths(contrast, words, cut_off) if was_cut else None,
             sentences.long_tail(contrast, words, leading),
             sentences.disagreement(leading, whole),
-            sentences.unsteadiness(leading, everywhere),
+            sentences.unsteadiness(leading, self._tables_of(self.part)[contrast]),
         ]
-        return [] if contrast.confounded else list(filter(None, remarks))
+        return list(filter(None, remarks))
 
     @cached_property
     def phrases(self) -> pd.DataFrame:
@@ -174,23 +160,23 @@ class Comparison:
     @cached_property
     def series(self) -> list[Series]:
         """The ordered groups, if there are any."""
-        found = self._series_of_attempts.values()
-        return [replace(one, places=one.places[: len(self._traces)]) for one in found]
+        find_column(self._traces, self.options.by, "--by")
+        return [] if self._by_outcome else find_series(self.trace_set.attempts, self.options.by)
 
     @cached_property
     def trends(self) -> pd.DataFrame:
         """A row for each series and metric."""
         tables = (
-            trend_table(*self._along(series, family.name), family, self.seed)
+            trend_table(series, self._values_with(family.name), family, self.seed)
             for series in self.series
-            for family in differences.families_of(self.metrics.values())
+            for family in families_of(self.metrics.values())
         )
         return _stacked(tables, COLUMNS)
 
     def curve(self, series: Series, metric: str, setting: DepthAndK | None = None) -> pd.DataFrame:
         """A row for each point: `place`, `label`, `traces`, and a `mean` from `low` to `high`."""
-        series, values = self._along(series, metric, setting)
-        values = values[["question_id", metric]].assign(place=series.places)
+        values = self._values_with(metric, setting)[["question_id", metric]]
+        values["place"] = series.places[: len(values)]
         means = means_over_questions(values, [metric], "place").reindex(series.points)
         return (
             means.set_axis(["mean", "low", "high"], axis=1)
@@ -201,9 +187,8 @@ class Comparison:
     @cached_property
     def phrase_trends(self) -> pd.DataFrame:
         """A row for each series and each phrase that clearly rises or falls in it, best first."""
-        found = partial(trending_phrases, self.trace_set, part=self.part, seed=self.seed)
-        tables = (found(series.places).assign(series=series.name) for series in self.series)
-        return _stacked(tables, [*TREND_COLUMNS, "series"])
+        found = (trending_phrases(self.trace_set, one, self.part, self.seed) for one in self.series)
+        return _stacked(found, TREND_COLUMNS)
 
     def save(self, run: RunFolder) -> None:
         """Store the tables in a run whose lock is held."""
@@ -211,27 +196,56 @@ class Comparison:
             name = COMPARISON if part == "all" else THINKING_COMPARISON
             write_file(run.destination(name), self.table_of(part).to_parquet(index=False))
 
-    @cached_property
-    def _traces(self) -> pd.DataFrame:
-        return self.trace_set.with_column(self.options.by, self.options.within)
+    def _tables_of(
+        self, part: PartChoice, *, raw_will_do: bool = False
+    ) -> dict[Contrast, pd.DataFrame]:
+        """Raw rows alone take a fraction of the time, and have the same figures."""
+        raw_only = raw_will_do and (part, False) not in self._tables
+        if (part, raw_only) not in self._tables:
+            families = families_of(self.metrics.values(), raw_only=raw_only)
+            by_family = [self._of_family(family, part) for family in families if self.contrasts]
+            self._tables[part, raw_only] = {
+                contrast: self._joined(contrast, tables, part)
+                for contrast, *tables in zip(self.contrasts, *by_family, strict=True)
+            }
+        return self._tables[part, raw_only]
 
-    @cached_property
-    def _differences(self) -> Differences:
-        contrasts = {contrast: contrast for contrast in self.contrasts}
-        if contrasts and len(self.trace_set.empty) and "accuracy" in self.metrics:
+    def _of_family(self, family: Family, part: PartChoice) -> list[pd.DataFrame]:
+        """For each contrast."""
+        contrasts, tables = self.contrasts, []
+        if family.name == "accuracy" and len(self.trace_set.empty):  # It counts those too.
             found = find_contrasts(self.trace_set.attempts, self.options, self.pairs)
             by_name = {contrast.name: contrast for contrast in found}
-            contrasts = {contrast: by_name.get(contrast.name, contrast) for contrast in contrasts}
-        count_agreeing = bool(self.options.refits) and self.refits > 1
-        return Differences(
-            self.trace_set, contrasts, self.metrics, self.seed, self.refits, count_agreeing
-        )
+            contrasts = [by_name.get(contrast.name, contrast) for contrast in contrasts]
+        measured = differences.measure_family(self.trace_set, contrasts, family, part, self.refits)
+        for contrast, by_refit in zip(contrasts, measured, strict=True):
+            table = family_table(contrast, family, by_refit, self.seed)
+            if self.options.refits and self.refits > 1:
+                alone = (family_table(contrast, family, [one], self.seed) for one in by_refit)
+                agreeing = np.mean([one["verdict"] == table["verdict"] for one in alone], axis=0)
+                table["codebooks_agreeing"] = (self.refits * agreeing).round().astype(int)
+            tables.append(table)
+        return tables
 
-    @cached_property
-    def _series_of_attempts(self) -> dict[str, Series]:
-        find_column(self._traces, self.options.by, "--by")
-        found = [] if self._by_outcome else find_series(self.trace_set.attempts, self.options.by)
-        return {series.name: series for series in found}
+    def _joined(
+        self, contrast: Contrast, tables: list[pd.DataFrame], part: PartChoice
+    ) -> pd.DataFrame:
+        """One contrast's families as one table. The text's rows stand under every depth and k."""
+        table = pd.concat(tables, ignore_index=True).assign(part=part)
+        if settings := self.trace_set.settings:
+            of_text = table["depth"].isna()
+            copies = [table[of_text].assign(**setting._asdict()) for setting in settings]
+            table = pd.concat([*copies, table[~of_text]]).astype({"k": int})
+        if self.refits > 1:
+            table["refits"] = self.refits
+        if contrast.by != "group":
+            table = table.assign(by=contrast.by, pools_groups=contrast.pools_groups)
+            table["confounded"] = bool(contrast.confounded)
+        if contrast.within:
+            table["within_column"] = contrast.within
+        metric = table["metric"].map(list(self.metrics).index)
+        control = table["control"].map(list(CONTROLS).index)
+        return table.iloc[np.lexsort([metric, table["k"], table["depth"], control])]
 
     @cached_property
     def _user_values(self) -> pd.DataFrame:
@@ -245,17 +259,11 @@ class Comparison:
     def _user_metrics(self) -> list[Metric]:
         return list(user_metrics(self.trace_set, self.options))
 
-    @property
-    def _by_outcome(self) -> bool:
-        return self.options.by in OUTCOMES or self.options.within in OUTCOMES
-
-    def _along(
-        self, series: Series, name: str, setting: DepthAndK | None = None
-    ) -> tuple[Series, pd.DataFrame]:
-        """A series, and a table with that metric's values. Accuracy takes in the empty attempts."""
-        if name == "accuracy":
-            return self._series_of_attempts[series.name], self.trace_set.attempts
-        return series, self.values(setting).join(self._user_values)
+    def _values_with(self, metric: str, setting: DepthAndK | None = None) -> pd.DataFrame:
+        """A table with that metric's values. Accuracy's takes in the empty attempts."""
+        if metric == "accuracy":
+            return self.trace_set.attempts
+        return self.values(setting).join(self._user_values)
 
 
 def _stacked(tables: Iterable[pd.DataFrame], columns: list[str]) -> pd.DataFrame:

@@ -7,14 +7,14 @@ import numpy as np
 import pandas as pd
 
 from cotgraph.arrays import Floats, Integers
-from cotgraph.comparison.contrasts import FEWEST_TO_PAIR, SHARE_TO_PAIR
+from cotgraph.comparison.contrasts import FEWEST_TO_PAIR, SHARE_TO_PAIR, Sides
 from cotgraph.comparison.differences import Family
 from cotgraph.comparison.estimates import (
     LEVEL,
     MOST_TO_PERMUTE,
     averages,
+    centred,
     family_p_values,
-    minus,
     normal_limit,
     totals,
     variances_if_alike,
@@ -22,6 +22,8 @@ from cotgraph.comparison.estimates import (
 from cotgraph.comparison.verdicts import UNCLEAR
 
 COLUMNS = ["metric", "first", "last", "p_value", "verdict", "curve", "paired", "n", "series"]
+# Two groups are a contrast.
+FEWEST_FOR_A_TREND = 3
 
 _STEP = (
     r"(?:(?:global|train|training)[_-]?)?steps?|checkpoint|ckpt|epoch|iter(?:ation)?|completions"
@@ -44,7 +46,7 @@ class Series:
     axis: str
     """`step`, `size`, or the column that gives the places."""
     places: Floats
-    """For each trace. NaN is outside the series."""
+    """For each trace, and then for each empty attempt. NaN is outside the series."""
     points: Floats
     """The distinct places, in order."""
     labels: list[str]
@@ -53,6 +55,17 @@ class Series:
     @property
     def is_training(self) -> bool:
         return bool(re.fullmatch(_STEP, self.axis, re.IGNORECASE))
+
+    def sides(self, question_ids: "pd.Series[str]") -> Sides:
+        """Those of these traces that lie on it, paired if enough questions recur along it."""
+        traces = np.flatnonzero(~np.isnan(self.places[: len(question_ids)]))
+        # Ranks, so that steps 10, 100 and 1,000 count alike.
+        ranks = np.searchsorted(self.points, self.places[traces])
+        questions = pd.factorize(question_ids.iloc[traces])[0]
+        asked, at = np.divmod(np.unique(questions * len(self.points) + ranks), len(self.points))
+        recurs, fewest = np.bincount(asked) > 1, np.bincount(at).min()
+        paired = recurs.sum() >= max(SHARE_TO_PAIR * len(recurs), min(FEWEST_TO_PAIR, fewest))
+        return Sides.of(traces, questions, ranks, bool(paired))
 
 
 def find_series(traces: pd.DataFrame, by: str = "group") -> list[Series]:
@@ -114,38 +127,32 @@ def _numbers(column: pd.Series) -> "pd.Series[float]":
 
 def trend_table(series: Series, values: pd.DataFrame, family: Family, seed: int) -> pd.DataFrame:
     """A row for each of the family's metrics, from each trace's `values` and `question_id`."""
-    values = values[~np.isnan(series.places)]
-    # Ranks, so that steps 10, 100 and 1,000 count alike.
-    ranks = np.searchsorted(series.points, series.places[~np.isnan(series.places)])
-    questions = pd.factorize(values["question_id"])[0]
-    cells = np.unique(questions * len(series.points) + ranks, return_inverse=True)
-    cell_questions, cell_ranks = np.divmod(cells[0], len(series.points))
-    repeated = np.bincount(cell_questions) > 1
-    fewest = np.bincount(cell_ranks).min()
-    paired = repeated.sum() >= max(SHARE_TO_PAIR * len(repeated), min(FEWEST_TO_PAIR, fewest))
-
-    names = [metric.name for metric in family.metrics]
-    by_trace = values[names].to_numpy(float)
-    by_cell = averages(by_trace, cells[1])
+    sides, names = series.sides(values["question_id"]), [metric.name for metric in family.metrics]
+    by_trace, questions = values[names].to_numpy(float)[sides.traces], sides.questions
+    # A cell holds the attempts at one question at one point.
+    cells, cell_of = np.unique(questions * len(series.points) + sides.places, return_inverse=True)
+    cell_questions, cell_ranks = np.divmod(cells, len(series.points))
+    by_cell = averages(by_trace, cell_of)
     with np.errstate(invalid="ignore", divide="ignore"):
-        if paired:
-            units = by_trace, _variances_within(by_trace, questions), ranks, questions
+        if sides.paired:
+            units = by_trace, _variances_within(by_trace, questions), sides.places, questions
+            n = (np.bincount(cell_questions) > 1).sum()
         else:
-            variances = variances_if_alike(by_trace, by_cell, cells[1])
+            variances = variances_if_alike(by_trace, by_cell, cell_of)
             units = by_cell, variances, cell_ranks, 0 * cell_ranks
+            n = values["question_id"].iloc[sides.traces].nunique()
         signs, p_values = _test(*units, np.random.default_rng(seed), family.share)
     verdicts = np.where(p_values < LEVEL, np.where(signs > 0, "rises", "falls"), UNCLEAR)
     curves = averages(by_cell, cell_ranks, len(series.points)).T
-    n = repeated.sum() if paired else len(repeated)
-    columns = names, curves[:, 0], curves[:, -1], p_values, verdicts, curves.tolist(), paired, n
-    return pd.DataFrame(dict(zip(COLUMNS, [*columns, series.name], strict=True)))
+    columns = names, curves[:, 0], curves[:, -1], p_values, verdicts, curves.tolist()
+    return pd.DataFrame(dict(zip(COLUMNS, [*columns, sides.paired, n, series.name], strict=True)))
 
 
 def _variances_within(values: Floats, questions: Integers) -> Floats:
     """For each trace, the variance among the traces of its question."""
-    centred = np.nan_to_num(minus(values, averages(values, questions)[questions]))
+    squares = totals(np.nan_to_num(centred(values, questions)) ** 2, questions)
     freedom = (np.bincount(questions) - 1).clip(min=1)
-    return np.asarray(totals(centred**2, questions) / freedom[:, None])[questions]
+    return np.asarray(squares / freedom[:, None])[questions]
 
 
 def _test(
@@ -156,23 +163,21 @@ def _test(
     rng: np.random.Generator,
     share: float,
 ) -> tuple[Floats, Floats]:
-    """Each column's statistic and p-value, from permuting the ranks within each block.
+    """Each column's statistic and p-value, from permuting the ranks within each (sorted) block.
 
     The statistic is the covariance of value and rank, over its standard error. That has a floor,
     from the `variances` that the values would have if all points were alike.
     """
-    order = np.argsort(blocks, kind="stable")
-    values, variances, ranks, blocks = values[order], variances[order], ranks[order], blocks[order]
-    centred = np.nan_to_num(minus(values, averages(values, blocks)[blocks]))
+    deviations = np.nan_to_num(centred(values, blocks))
     places = ranks - (np.bincount(blocks, ranks) / np.bincount(blocks))[blocks]
 
     def statistic(rows: Floats) -> Floats:
-        squared_errors = np.maximum(rows**2 @ variances, rows**2 @ centred**2)
-        return np.asarray(np.nan_to_num(rows @ centred / np.sqrt(squared_errors)))
+        squared_errors = np.maximum(rows**2 @ variances, rows**2 @ deviations**2)
+        return np.asarray(np.nan_to_num(rows @ deviations / np.sqrt(squared_errors)))
 
     def permuted(size: int, rng: np.random.Generator) -> Floats:
         return statistic(places[np.argsort(blocks + rng.random((size, len(blocks))), axis=1)])
 
     observed = np.where(np.isnan(values).all(axis=0), np.nan, statistic(places))
-    null = permuted if len(blocks) <= MOST_TO_PERMUTE else normal_limit(places[:, None] * centred)
+    null = permuted if len(blocks) <= MOST_TO_PERMUTE else normal_limit((places * deviations.T).T)
     return observed, family_p_values(observed, null, rng, share, is_exact=bool(blocks.any()))

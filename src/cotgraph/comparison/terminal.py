@@ -15,14 +15,13 @@ from cotgraph.comparison.contrasts import Contrast, counted, side_name
 from cotgraph.comparison.phrases.terminal import print_phrase_trends, print_phrases
 from cotgraph.comparison.result import Comparison
 from cotgraph.comparison.sentences import OFTEN_CUT_OFF, PART_TITLES, figure
-from cotgraph.comparison.series import Series
+from cotgraph.comparison.series import FEWEST_FOR_A_TREND, Series
 from cotgraph.comparison.verdicts import UNCLEAR, Finding, headline_metrics, headlines_of
 from cotgraph.metrics.table import Metric
 from cotgraph.terminal import WIDEST_UNFOLDED, curve, print_table, say
 
 # With more contrasts than this, each gets one line.
 MOST_IN_FULL = 2
-FEWEST_FOR_A_TREND = 3
 # A series as long as this tells more than each of its points against the first.
 FEWEST_TO_STAND_ALONE = 4
 METRICS_ACROSS = 4
@@ -32,14 +31,13 @@ MOST_GROUPS = 40
 
 
 def print_comparison(comparison: Comparison) -> None:
-    """The whole answer. That of files is the text's answer, which needs no model."""
-    _Answer(comparison, comparison.metrics, of_text=True).print()
+    """The whole answer."""
+    _Answer(comparison, of_text=True).print()
 
 
-def print_graphs(comparison: Comparison) -> None:
-    """What a run's graphs add to the answer of its text."""
-    metrics = {name: one for name, one in comparison.metrics.items() if one.needs == "codebook"}
-    _Answer(comparison, metrics, of_text=False).print()
+def print_stage(comparison: Comparison) -> None:
+    """For `analyze`: the text's answer, which needs no model, or what a run's graphs add to it."""
+    _Answer(comparison, of_text=not comparison.trace_set.runs).print()
 
 
 def print_json(comparison: Comparison) -> None:
@@ -55,12 +53,12 @@ def _records(table: pd.DataFrame) -> Any:
 
 
 class _Answer:
-    """Prints some of a comparison's metrics and, `of_text`, its groups and phrases too."""
+    """Prints a comparison. Unless `of_text`, it prints only the metrics of the graphs."""
 
-    def __init__(
-        self, comparison: Comparison, metrics: Mapping[str, Metric], *, of_text: bool
-    ) -> None:
-        self.comparison, self.metrics, self.of_text = comparison, metrics, of_text
+    def __init__(self, comparison: Comparison, *, of_text: bool) -> None:
+        self.comparison, self.of_text = comparison, of_text
+        metrics = comparison.metrics.items()
+        self.metrics = {name: one for name, one in metrics if of_text or one.needs == "codebook"}
         self.heading = f"In the {PART_TITLES[comparison.part]}"
         groups = comparison.trace_set.groups
         names = zip(groups, _short_names(groups), strict=True)
@@ -70,7 +68,7 @@ class _Answer:
         comparison = self.comparison
         series = [one for one in comparison.series if len(one.points) >= FEWEST_FOR_A_TREND]
         long = [one for one in series if len(one.points) >= FEWEST_TO_STAND_ALONE]
-        covers_all = len(long) == 1 and not np.isnan(long[0].places).any()
+        covers_all = len(long) == 1 and self._traces_in(long[0]) == len(comparison.trace_set.traces)
         contrasts = [] if covers_all and not comparison.options.baseline else comparison.contrasts
         fair = [contrast for contrast in contrasts if not contrast.confounded]
         if self.of_text:
@@ -164,13 +162,11 @@ class _Answer:
         trends = trends[(trends["series"] == series.name) & trends["metric"].isin(self.metrics)]
         rows: dict[str, Any] = {str(row.metric): row for row in trends.itertuples()}
         last = next(reversed(rows.values()))
-        first_point, *_, last_point = (
-            side_name(self.comparison.options.by, one) for one in series.labels
-        )
+        start, *_, end = (side_name(self.comparison.options.by, one) for one in series.labels)
         self._say(
-            f"\nFrom {first_point} to {last_point}: {len(series.points):,} points, "
+            f"\nFrom {start} to {end}: {len(series.points):,} points, "
             f"{'paired' if last.paired else 'unpaired,'} on {counted(last.n, 'question')}, "
-            f"{np.count_nonzero(~np.isnan(series.places)):,} traces",
+            f"{self._traces_in(series):,} traces",
             "bold",
         )
         clear = {name: row.last - row.first for name, row in rows.items() if row.verdict != UNCLEAR}
@@ -212,6 +208,9 @@ class _Answer:
             codebooks = counted(comparison.refits, "codebook")
             key += [f"Graphs are at {comparison.setting}, over {codebooks}."]
         say(" ".join([*key, "compare --json has every metric and p-value."]), "dim")
+
+    def _traces_in(self, series: Series) -> int:
+        return int(np.isfinite(series.places[: len(self.comparison.trace_set.traces)]).sum())
 
     def _findings(self, contrast: Contrast) -> dict[str, Finding]:
         findings = self.comparison.findings(contrast)

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from cotgraph.comparison.estimates import LEVEL
-from cotgraph.metrics.table import METRICS, Metric
+from cotgraph.metrics.table import METRICS, PAPER_METRICS, Metric
 from cotgraph.text.kinds import KINDS
 
 CONTROLS = {
@@ -34,7 +34,7 @@ MOST = 1 / 2
 # Cuts fall between steps, which can by itself leave this much of the raw difference.
 NEGLIGIBLE = 1 / 20
 
-ALWAYS = ("accuracy", "words", "steps", "cycle_count", "hop_diameter", "hop_small_world")
+ALWAYS = ("accuracy", "words", *PAPER_METRICS)
 WASTE = ("has_loop", "after_answer_share", "after_check_share")
 # People ask about these, and they are too rare to lead by the size of their difference.
 FIRST_KINDS = ("check_share", "doubt_share")

@@ -10,12 +10,13 @@ import numpy as np
 
 from cotgraph.arrays import Nodes, Vectors
 from cotgraph.ddgae.embedder import GraphEmbedder
+from cotgraph.ddgae.formats import GRAPH_MODEL
 from cotgraph.ddgae.neighbours import nearest
 from cotgraph.ddgae.options import GraphTrainOptions
 from cotgraph.embedding import stored
 from cotgraph.embedding.options import EmbedOptions
 from cotgraph.embedding.stored import Embedding
-from cotgraph.errors import CotgraphError
+from cotgraph.hashing import digest
 from cotgraph.metrics.length import length_share
 from cotgraph.progress import progress_bar
 from cotgraph.runs.codebooks import chosen_codebook
@@ -35,16 +36,20 @@ MOST_TO_MEASURE_AGAINST = 10_000
 
 def add_embedding(run: RunFolder, options: EmbedOptions) -> Embedding:
     """Train the autoencoder on the run's graphs, embed them all, and store that in the run."""
-    require_shared_codebook(run, "embed")
-    codebook = chosen_codebook(run, options.depth, options.k)
+    codebook, folder = chosen_codebook(run, options.depth, options.k), run.folder / stored.FOLDER
+    name = digest(run.analysis.id, GRAPH_MODEL.number, codebook, options)
     with locked(run.folder):
-        checkpoint = stored.checkpoint_for(run, codebook, options)
-        embedder, features = train_embedder(run, codebook, options, checkpoint)
+        embedder, features = train_embedder(run, codebook, options, folder / f"{name}.checkpoint")
         vectors = embed_paths(embedder, paths := run.paths(codebook), features)
         unusualness = _unusualness(vectors, options.seed)
         share = length_share(vectors, paths.lengths)
         embedding = Embedding(codebook, vectors, unusualness, features, share)
-        stored.write_embedding(run, embedding, embedder.save)
+        # No crash may pair the old vectors with the new model.
+        (run.folder / stored.EMBEDDINGS).unlink(missing_ok=True)
+        embedder.save(run.folder / stored.EMBEDDER)
+        stored.write_embedding(run, embedding)
+        for finished in folder.glob(f"{'[0-9a-f]' * 16}.checkpoint"):
+            finished.unlink()
     return embedding
 
 
@@ -70,14 +75,6 @@ def trace_vectors(
     )
     embedder, features = train_embedder(run, codebook, options)
     return embed_paths(embedder, paths, features)
-
-
-def require_shared_codebook(run: RunFolder, verb: str) -> None:
-    if run.analysis.per_group:
-        raise CotgraphError(
-            f"{verb} needs nodes that mean the same in every group, and {run.folder} has a "
-            "codebook for each. Analyze again with --codebook shared; no trace is read again."
-        )
 
 
 def train_embedder(

@@ -1,6 +1,5 @@
 """The stored embedding of a run's graphs."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -10,9 +9,6 @@ from safetensors import safe_open
 from safetensors.numpy import save
 
 from cotgraph.arrays import Vectors
-from cotgraph.ddgae.formats import GRAPH_MODEL
-from cotgraph.errors import CotgraphError
-from cotgraph.hashing import digest
 from cotgraph.runs.manifest import Codebook
 from cotgraph.runs.stored import RunFolder
 from cotgraph.saving import write_file
@@ -38,19 +34,8 @@ class Embedding:
     """The share of the vectors' variance that the number of steps explains."""
 
 
-def checkpoint_for(run: RunFolder, *choices: object) -> Path:
-    """Where training with these choices keeps its progress."""
-    return (
-        run.folder / FOLDER / f"{digest(run.analysis.id, GRAPH_MODEL.number, *choices)}.checkpoint"
-    )
-
-
-def write_embedding(
-    run: RunFolder, embedding: Embedding, save_model: Callable[[Path], object]
-) -> None:
-    """Store it with its model. The caller holds the run's lock."""
-    (run.folder / EMBEDDINGS).unlink(missing_ok=True)  # No crash may pair them with a new model.
-    save_model(run.folder / EMBEDDER)
+def write_embedding(run: RunFolder, embedding: Embedding) -> None:
+    """Store it in a run whose lock is held."""
     facts = {
         "traces": run.traces_hash,
         "codebook": embedding.codebook.hash,
@@ -58,8 +43,6 @@ def write_embedding(
     }
     arrays = {key: np.ascontiguousarray(getattr(embedding, name)) for name, key in _ARRAYS.items()}
     write_file(run.folder / EMBEDDINGS, save(arrays, facts))
-    for finished in run.folder.glob(f"{FOLDER}/{'[0-9a-f]' * 16}.checkpoint"):
-        finished.unlink()
 
 
 def find_embedding(run: RunFolder) -> Embedding | None:
@@ -75,11 +58,3 @@ def find_embedding(run: RunFolder) -> Embedding | None:
         return Embedding(codebook, **arrays, length_share=float(facts["length_share"]))
 
     return run.load(EMBEDDINGS, read, "Run embed again.") if run.has(EMBEDDINGS) else None
-
-
-def require_embedding(run: RunFolder) -> Embedding:
-    if embedding := find_embedding(run):
-        return embedding
-    raise CotgraphError(
-        f"{run.folder} has no embedding of its present traces and codebook. Run `cotgraph embed`."
-    )

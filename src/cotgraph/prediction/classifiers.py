@@ -76,37 +76,26 @@ def _fit(features: Matrix, labels: Labels, penalties: Sequence[float]) -> list[L
     return fitted
 
 
-@dataclass(frozen=True)
-class Fitted:
-    models: dict[str, Linear]
-    held_out: dict[str, Floats]
-    """Each sort's logits for the training traces, from the inner folds."""
-    labels: Labels
-
-    def stack(self, sorts: Sequence[str]) -> Linear:
-        """A model of these sorts' logits, less those that it would weigh against themselves."""
-        logits = np.column_stack([self.held_out[sort] for sort in sorts])
-        while True:
-            (stack,) = _fit(logits, self.labels, [1.0])
-            if stack.weights.min() >= 0:
-                return stack
-            logits[:, stack.weights.argmin()] = 0
+def fit_stack(held_out: Sequence[Floats], labels: Labels) -> Linear:
+    """A model of some sorts' logits, less those that it would weigh against themselves."""
+    logits = np.column_stack(held_out)
+    while (stack := _fit(logits, labels, [1.0])[0]).weights.min() < 0:
+        logits[:, stack.weights.argmin()] = 0
+    return stack
 
 
 def fit_evidence(
     features: Mapping[str, Matrix], labels: Labels, questions: Integers, seed: int
-) -> Fitted:
-    """A model for each sort of evidence, with the penalty that does best on inner folds."""
+) -> tuple[dict[str, Linear], dict[str, Floats]]:
+    """By sort of evidence: the model whose penalty does best on inner folds, and those logits."""
     inner = list(folds(labels, questions, INNER_FOLDS, seed))
     models, held_out = {}, {}
     for sort, matrix in features.items():
         logits = np.empty((len(PENALTY_GRID), len(labels)))
         for train, test in inner:
-            logits[:, test] = [
-                model.logits(matrix[test])
-                for model in _fit(matrix[train], labels[train], PENALTY_GRID)
-            ]
+            tried = _fit(matrix[train], labels[train], PENALTY_GRID)
+            logits[:, test] = [model.logits(matrix[test]) for model in tried]
         best = int(np.argmin(np.logaddexp(0, np.where(labels, -logits, logits)).mean(axis=1)))
         (models[sort],) = _fit(matrix, labels, [PENALTY_GRID[best]])
         held_out[sort] = logits[best]
-    return Fitted(models, held_out, labels)
+    return models, held_out

@@ -14,13 +14,13 @@ from cotgraph.embedding.stored import find_embedding
 from cotgraph.errors import CotgraphError
 from cotgraph.options import takes
 from cotgraph.prediction.accuracy import auroc_columns, best_of_n_columns, question_weights
-from cotgraph.prediction.classifiers import Labels, fit_evidence, folds
+from cotgraph.prediction.classifiers import Labels, fit_evidence, fit_stack, folds
 from cotgraph.prediction.features import Evidence, FeatureSet, Matrix
 from cotgraph.prediction.options import PredictOptions
 from cotgraph.prediction.predictor import require_free, save_predictor, score_run
 from cotgraph.progress import progress_bar
 from cotgraph.runs.codebooks import chosen_codebook
-from cotgraph.runs.stored import RunFolder
+from cotgraph.runs.stored import RunFolder, open_with_shared_codebook
 from cotgraph.saving import FilePath, as_path
 
 logger = logging.getLogger(__name__)
@@ -43,8 +43,7 @@ def predict(run: FilePath, **keywords: Any) -> pd.DataFrame:
     With a `predictor`, the run needs no labels. The result is then a row for each trace, with its
     `score`, its `final_answer`, and whether it is the `best` of its question.
     """
-    options, stored = PredictOptions.check(keywords), RunFolder(run)
-    learning.require_shared_codebook(stored, "predict")
+    options, stored = PredictOptions.check(keywords), open_with_shared_codebook(run)
     if options.predictor and options.save:
         raise CotgraphError("--save fits a predictor and --predictor uses one. Give only one.")
     if options.predictor:
@@ -131,13 +130,13 @@ def _cross_validate(
     with progress_bar("Cross-validating", FOLDS, "folds") as advance:
         for fold, (train, test) in enumerate(folds(labels, questions, FOLDS, seed)):
             seen = {sort: matrix[train] for sort, matrix in features.items()}
-            unseen = {sort: matrix[test] for sort, matrix in features.items()}
-            fitted = fit_evidence(seen, labels[train], questions[train], seed)
-            for sort, model in fitted.models.items():
-                scores[sort][test] = model.logits(unseen[sort])
+            models, held_out = fit_evidence(seen, labels[train], questions[train], seed)
+            for sort, model in models.items():
+                scores[sort][test] = model.logits(features[sort][test])
             for name, sorts in stacks.items():
+                stack = fit_stack([held_out[sort] for sort in sorts], labels[train])
                 logits = np.column_stack([scores[sort][test] for sort in sorts])
-                scores[name][test] = fitted.stack(sorts).logits(logits)
+                scores[name][test] = stack.logits(logits)
             fold_of[test] = fold
             advance()
     return scores, fold_of

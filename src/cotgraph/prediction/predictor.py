@@ -2,9 +2,8 @@
 
 import logging
 import shutil
-from dataclasses import asdict, dataclass, fields
+from dataclasses import asdict, fields
 from pathlib import Path
-from typing import Self
 
 import numpy as np
 import pandas as pd
@@ -12,13 +11,13 @@ from safetensors import SafetensorError
 from safetensors.numpy import load_file, save
 from scipy.special import expit
 
-from cotgraph.arrays import Integers, Vectors
+from cotgraph.arrays import Integers
 from cotgraph.ddgae.embedder import GraphEmbedder
 from cotgraph.embedding.learning import embed_paths
 from cotgraph.embedding.stored import EMBEDDER, find_embedding
 from cotgraph.errors import CotgraphError
 from cotgraph.hashing import digest
-from cotgraph.prediction.classifiers import Linear, fit_evidence
+from cotgraph.prediction.classifiers import Linear, fit_evidence, fit_stack
 from cotgraph.prediction.features import Evidence, FeatureSet
 from cotgraph.runs import upgrade
 from cotgraph.runs.folder import LOCK
@@ -31,54 +30,6 @@ DESCRIPTION = "predictor.json"
 WEIGHTS = "predictor.safetensors"
 TRACES_AT_ONCE = 5000
 _REMEDY = "Make a predictor with `predict --save`."
-
-
-@dataclass(frozen=True)
-class Predictor:
-    codebook_hash: str
-    features: FeatureSet
-    models: dict[str, Linear]
-    """One for each sort of evidence."""
-    stack: Linear
-    embedder: tuple[GraphEmbedder, Vectors] | None
-    """With the features of the nodes, if it was fitted on an embedding."""
-
-    @classmethod
-    def load(cls, folder: Path) -> Self:
-        record = upgrade.PREDICTOR.read(folder / DESCRIPTION, _REMEDY)
-        try:
-            arrays = load_file(folder / WEIGHTS)
-            models = {
-                name: Linear(*(arrays[f"{name}.{part.name}"] for part in fields(Linear)))
-                for name in (*record["evidence"], "stack")
-            }
-            features = FeatureSet(*(record[part.name] for part in fields(FeatureSet)))
-            embedder = None
-            if "graph_embedding" in models:
-                embedder = GraphEmbedder.load(folder / "embedder"), arrays["meanings"]
-            stack = models.pop("stack")
-            return cls(record["codebook"], features, models, stack, embedder)
-        except (OSError, SafetensorError, KeyError) as error:
-            raise CotgraphError(f"{folder} is incomplete or damaged. {_REMEDY}") from error
-
-    def evidence_in(self, run: RunFolder) -> Evidence:
-        """Refuses a run that lacks the predictor's codebook, or one of its metrics."""
-        codebook = run.codebook_with(self.codebook_hash)
-        if codebook is None:
-            raise CotgraphError(
-                f"{run.folder} does not use the codebook that this predictor was fitted on. "
-                "Analyze its traces with --codebook and the predictor's run."
-            )
-        needed = (name for names in self.features.metrics.values() for name in names)
-        if lacking := [name for name in needed if name not in run.metrics]:
-            raise CotgraphError(
-                f"This predictor needs {', '.join(lacking)}, which {run.folder} lacks. Analyze "
-                "its traces with the same kinds and version of cotgraph as the predictor's run."
-            )
-        if self.embedder is None:
-            return Evidence(run, codebook, None)
-        embedder, node_features = self.embedder
-        return Evidence(run, codebook, embed_paths(embedder, run.paths(codebook), node_features))
 
 
 def require_free(folder: Path, run: RunFolder, seed: int) -> None:
@@ -96,9 +47,9 @@ def save_predictor(evidence: Evidence, rows: Integers, seed: int, folder: Path) 
     """Fit `all` on these labelled traces, and store it."""
     run, features = evidence.run, FeatureSet.of(evidence)
     traces, matrices = run.traces.iloc[rows], features.matrices(evidence, rows)
-    questions = pd.factorize(traces["question_id"])[0]
-    fitted = fit_evidence(matrices, traces["correct"].to_numpy(bool), questions, seed)
-    models = fitted.models | {"stack": fitted.stack(list(matrices))}
+    labels, questions = traces["correct"].to_numpy(bool), pd.factorize(traces["question_id"])[0]
+    models, held_out = fit_evidence(matrices, labels, questions, seed)
+    models["stack"] = fit_stack(list(held_out.values()), labels)
     arrays = {f"{name}.{part}": x for name in models for part, x in vars(models[name]).items()}
     description = asdict(features) | {
         "evidence": list(matrices),
@@ -122,10 +73,42 @@ def _source(run: RunFolder, seed: int) -> str:
     return digest(run.analysis.id, embedding and embedding.vectors.tobytes(), seed, *run.metrics)
 
 
+def _load(folder: Path, run: RunFolder) -> tuple[FeatureSet, dict[str, Linear], Evidence]:
+    """A predictor's features, its model of each sort and their `stack`, and the run's evidence."""
+    record = upgrade.PREDICTOR.read(folder / DESCRIPTION, _REMEDY)
+    try:
+        arrays = load_file(folder / WEIGHTS)
+        models = {
+            name: Linear(*(arrays[f"{name}.{part.name}"] for part in fields(Linear)))
+            for name in (*record["evidence"], "stack")
+        }
+        features = FeatureSet(*(record[part.name] for part in fields(FeatureSet)))
+        node_features = arrays["meanings"] if "graph_embedding" in models else None
+        codebook = run.codebook_with(record["codebook"])
+    except (OSError, SafetensorError, KeyError) as error:
+        raise CotgraphError(f"{folder} is incomplete or damaged. {_REMEDY}") from error
+    if codebook is None:
+        raise CotgraphError(
+            f"{run.folder} does not use the codebook that this predictor was fitted on. "
+            "Analyze its traces with --codebook and the predictor's run."
+        )
+    needed = (name for names in features.metrics.values() for name in names)
+    if lacking := [name for name in needed if name not in run.metrics]:
+        raise CotgraphError(
+            f"This predictor needs {', '.join(lacking)}, which {run.folder} lacks. Analyze "
+            "its traces with the same kinds and version of cotgraph as the predictor's run."
+        )
+    embedded = None
+    if node_features is not None:
+        embedder = GraphEmbedder.load(folder / "embedder")
+        embedded = embed_paths(embedder, run.paths(codebook), node_features)
+    return features, models, Evidence(run, codebook, embedded)
+
+
 def score_run(run: RunFolder, folder: Path) -> pd.DataFrame:
     """Each trace's estimated chance of being right, and whether it is its question's best."""
-    predictor = Predictor.load(folder)
-    evidence, features = predictor.evidence_in(run), predictor.features
+    features, models, evidence = _load(folder, run)
+    stack = models.pop("stack")
     if new := [group for group in run.analysis.groups if group not in features.groups]:
         logger.warning(
             f"The predictor never saw {', '.join(new)}. Its scores there may rank traces well, "
@@ -134,8 +117,8 @@ def score_run(run: RunFolder, folder: Path) -> pd.DataFrame:
     answers, logits = evidence.answers, []
     for rows in np.array_split(np.arange(len(answers)), 1 + len(answers) // TRACES_AT_ONCE):
         matrices = features.matrices(evidence, rows)
-        by_sort = [model.logits(matrices[sort]) for sort, model in predictor.models.items()]
-        logits.append(predictor.stack.logits(np.column_stack(by_sort)))
+        by_sort = [model.logits(matrices[sort]) for sort, model in models.items()]
+        logits.append(stack.logits(np.column_stack(by_sort)))
     table = run.traces[["trace_id", "group", "question_id", "question", "correct"]].assign(
         final_answer=answers["final_answer"], score=expit(np.concatenate(logits))
     )

@@ -8,6 +8,7 @@ import numpy as np
 
 from cotgraph.comparison.contrasts import counted, side_name
 from cotgraph.comparison.result import Comparison
+from cotgraph.comparison.series import FEWEST_FOR_A_TREND
 from cotgraph.comparison.series import Series as Ordered
 from cotgraph.comparison.verdicts import UNCLEAR, headline_metrics
 from cotgraph.reporting.charts import Chart, Series
@@ -15,8 +16,6 @@ from cotgraph.reporting.encoding import Content, numbers, records
 from cotgraph.reporting.findings import named
 from cotgraph.runs.codebooks import DepthAndK
 
-# Two groups are a contrast.
-FEWEST_FOR_A_TREND = 3
 _AXES = {"step": "Training step", "size": "Parameters, billions"}
 
 

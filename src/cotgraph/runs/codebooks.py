@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import pandas as pd
 
+from cotgraph.errors import CotgraphError
 from cotgraph.options import PAPER_DEPTH, PAPER_K
 from cotgraph.runs.manifest import Codebook
 from cotgraph.runs.stored import RunFolder
@@ -21,20 +22,19 @@ class DepthAndK(NamedTuple):
         return table[(table["depth"] == self.depth) & (table["k"] == self.k)]
 
 
-def main_setting(settings: Iterable[tuple[float, int]]) -> DepthAndK:
-    """The one to show first: nearest the paper's depth, and then its k."""
-
-    def distance(setting: tuple[float, int]) -> tuple[float, int]:
-        return abs(setting[0] - PAPER_DEPTH), abs(setting[1] - PAPER_K)
-
-    return DepthAndK(*min(settings, key=distance))
-
-
-def main_setting_of(table: pd.DataFrame) -> DepthAndK:
-    return main_setting(zip(table["depth"], table["k"], strict=True))
+def main_setting(
+    settings: Iterable[tuple[float, int]], depth: float | None = None, k: int | None = None
+) -> DepthAndK:
+    """Of those that fit, the one to show first: nearest the paper's depth, and then its k."""
+    offered = [DepthAndK(*one) for one in settings]
+    fitting = [one for one in offered if depth in (None, one.depth) and k in (None, one.k)]
+    if not fitting:
+        choices = "; ".join(map(str, offered)) or "what `cotgraph analyze` makes"
+        raise CotgraphError(f"There is no such codebook. --depth and --k choose among: {choices}.")
+    return min(fitting, key=lambda one: (abs(one.depth - PAPER_DEPTH), abs(one.k - PAPER_K)))
 
 
 def chosen_codebook(run: RunFolder, depth: float | None = None, k: int | None = None) -> Codebook:
-    """The main one of those that fit."""
-    fitting = {(book.depth, book.k): book for book in run.matching(depth=depth, k=k)}
-    return fitting[main_setting(fitting)]
+    """The run's codebook at the `main_setting` of those that fit."""
+    codebooks = {(book.depth, book.k): book for book in run.analysis.codebooks}
+    return codebooks[main_setting(codebooks, depth, k)]

@@ -223,10 +223,13 @@ class RunFolder:
 
 
 def open_with_shared_codebook(folder: FilePath) -> RunFolder:
-    """A run whose observer and codebook are to serve other traces."""
+    """A run whose nodes mean the same in every group."""
     run = RunFolder(folder)
     if run.analysis.per_group:
-        raise CotgraphError(f"{run.folder} has a codebook for each group. Name a shared one.")
+        raise CotgraphError(
+            f"{run.folder} has a codebook for each group, and this needs a shared one. Analyze it "
+            "again with --codebook shared; no trace is read again."
+        )
     return run
 
 

@@ -22,7 +22,7 @@ from cotgraph.metrics.split import SplitTraces
 from cotgraph.metrics.table import metrics_for
 from cotgraph.options import Options, PartChoice, spread
 from cotgraph.progress import progress_bar
-from cotgraph.runs.codebooks import DepthAndK, main_setting
+from cotgraph.runs.codebooks import DepthAndK, chosen_codebook, main_setting
 from cotgraph.runs.manifest import Codebook, read_manifest
 from cotgraph.runs.refits import affordable_refits, refitted
 from cotgraph.runs.stored import RunFolder, own_classifier
@@ -74,8 +74,6 @@ class TraceSet(SplitTraces):
     @property
     def main_setting(self) -> DepthAndK:
         """The depth and k to show first."""
-        if not self.settings:
-            raise CotgraphError("This needs the graphs of a run. Make one with `cotgraph analyze`.")
         return main_setting(self.settings)
 
     @property
@@ -133,7 +131,15 @@ class TraceSet(SplitTraces):
     def graphs(self, setting: DepthAndK, refit: int = 0) -> Graphs:
         """Refit 0 is the runs' own codebook."""
         if (setting, refit) not in self._graphs:
-            self._graphs[setting, refit] = self._join_graphs(setting, refit)
+            centroids: list[NDArray[np.float32]] = []
+            nodes, sets = {}, {}
+            for codebook, sharers in self._sharers(setting).items():
+                for run, arrays in zip(sharers, refitted(sharers, codebook, refit), strict=True):
+                    nodes[run], sets[run] = arrays["nodes"], run.centroid_sets + len(centroids)
+                centroids.extend(arrays["centroids"])
+            paths = Paths(np.concatenate([nodes[run] for run in self.runs]), self.offsets)
+            in_order = np.concatenate([sets[run] for run in self.runs])
+            self._graphs[setting, refit] = Graphs(paths, centroids, in_order)
         return self._graphs[setting, refit]
 
     def choose(
@@ -182,21 +188,11 @@ class TraceSet(SplitTraces):
     def _sharers(self, setting: DepthAndK) -> dict[Codebook, list[RunFolder]]:
         sharers = defaultdict(list)
         for run in self.runs:
-            sharers[run.codebook(**setting._asdict())].append(run)
+            sharers[chosen_codebook(run, *setting)].append(run)
         return sharers
 
-    def _join_graphs(self, setting: DepthAndK, refit: int) -> Graphs:
-        centroids: list[NDArray[np.float32]] = []
-        nodes, sets = {}, {}
-        for codebook, sharers in self._sharers(setting).items():
-            for run, arrays in zip(sharers, refitted(sharers, codebook, refit), strict=True):
-                nodes[run], sets[run] = arrays["nodes"], run.centroid_sets + len(centroids)
-            centroids.extend(arrays["centroids"])
-        paths = Paths(np.concatenate([nodes[run] for run in self.runs]), self.offsets)
-        return Graphs(paths, centroids, np.concatenate([sets[run] for run in self.runs]))
-
     def distances_to_centroids(self, setting: DepthAndK) -> NDArray[np.float32]:
-        arrays = (run.arrays(run.codebook(**setting._asdict())) for run in self.runs)
+        arrays = (run.arrays(chosen_codebook(run, *setting)) for run in self.runs)
         return np.concatenate([of_run["distances"] for of_run in arrays])
 
 
@@ -206,18 +202,17 @@ def open_trace_set(sources: Sequence[Inputs], options: Options | None = None) ->
     Of `options`, those that concern reading, kinds and phrases are heeded. One that changes how
     traces are read, such as `limit`, has a run read as a file is.
     """
-    sources = spread(sources)
-    given = {name: getattr(options, name) for name in options.model_fields_set} if options else {}
-    given = {name: value for name, value in given.items() if value is not None}
-    if not sources:
+    if not (sources := spread(sources)):
         raise CotgraphError("Name at least one file of traces, or a run.")
-    reading = {name: given[name] for name in StepOptions.model_fields if name in given}
-    if all(map(_is_run, sources)) and not reading and "kinds" not in given:
+    heeded = {*StepOptions.model_fields, "kinds", "phrase"}
+    given = (options or Options()).model_dump(include=heeded, exclude_unset=True, exclude_none=True)
+    phrases = given.pop("phrase", ())
+    if all(map(_is_run, sources)) and not given:
         trace_set = TraceSet.of_runs([RunFolder(source) for source in sources])
     else:
-        classifier = own_classifier(given.get("kinds"), None)
-        trace_set = TraceSet.of_reading(read_sources(sources, StepOptions(**reading)), classifier)
-    trace_set.metrics |= phrase_metrics(given.get("phrase", ()))
+        classifier = own_classifier(given.pop("kinds", None), None)
+        trace_set = TraceSet.of_reading(read_sources(sources, StepOptions(**given)), classifier)
+    trace_set.metrics |= phrase_metrics(phrases)
     return trace_set
 
 

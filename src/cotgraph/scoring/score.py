@@ -99,7 +99,7 @@ def stream_scores(
     rejected: FilePath | None = None,
 ) -> Iterator[pd.DataFrame]:
     """`score`'s table in pieces, each added to `totals`. The files appear after the last."""
-    where = Where.parse(options.where)
+    where = Where(options.where)
     paths = _new_files(out, rejected, where)
     scorer = Scorer(run, phrases=options.phrase, **options.share_of(ScorerOptions))
     stream = TraceStream(sources, options)

@@ -10,7 +10,7 @@ import pandas as pd
 from cotgraph.arrays import Integers
 from cotgraph.errors import CotgraphError
 from cotgraph.metrics.table import METRICS, find_metric
-from cotgraph.runs.codebooks import DepthAndK, main_setting
+from cotgraph.runs.codebooks import main_setting
 from cotgraph.runs.trace_set import TraceSet
 from cotgraph.selection.conditions import Where
 from cotgraph.selection.options import FilterOptions
@@ -21,9 +21,11 @@ logger = logging.getLogger(__name__)
 class Candidates:
     def __init__(self, trace_set: TraceSet, options: FilterOptions) -> None:
         self.trace_set, self.part = trace_set, options.part
-        self.setting = _setting(trace_set, options.depth, options.k)
+        depth, k = options.depth, options.k
+        has_setting = trace_set.runs or depth is not None or k
+        self.setting = main_setting(trace_set.settings, depth, k) if has_setting else None
         self.has_part = trace_set.choose(None, self.part).lengths > 0
-        self.where = Where.parse(options.where)
+        self.where = Where(options.where)
         for name in sorted(self.where.names.intersection(METRICS).difference(trace_set.traces)):
             find_metric(name, trace_set.metrics)
         self.where.check([*trace_set.metrics, *trace_set.traces])
@@ -50,14 +52,3 @@ class Candidates:
             reasons = " or ".join(failures.columns[failures.any()])
             raise CotgraphError(f"No trace qualifies: they all {reasons}. Loosen a condition.")
         return np.flatnonzero(~failures.any(axis=1))
-
-
-def _setting(trace_set: TraceSet, depth: float | None, k: int | None) -> DepthAndK | None:
-    """The main one of those that fit. Files have none."""
-    settings = trace_set.settings
-    if fitting := [one for one in settings if depth in (None, one.depth) and k in (None, one.k)]:
-        return main_setting(fitting)
-    if depth is None and k is None:
-        return None
-    offered = "; ".join(map(str, settings)) or "what `cotgraph analyze` makes"
-    raise CotgraphError(f"There is no such codebook. --depth and --k choose among: {offered}.")

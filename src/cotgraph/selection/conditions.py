@@ -30,7 +30,6 @@ _ARITHMETIC: dict[type, Callable[[Any, Any], Any]] = {
     ast.Div: operator.truediv,
 }
 _WORDS = {"true": True, "false": False, "null": None}
-_DTYPES: dict[type, Any] = {bool: "boolean", int: "Float64", float: "Float64", str: "string"}
 _HELP = (
     "Compare columns, numbers and quoted texts with < <= > >= == != in, or `is None`, and join "
     "the comparisons with and, or, not. For example: not has_loop and words < 4000"
@@ -46,48 +45,14 @@ _AS_PYTHON = str.maketrans(
 Column = Any
 
 
-@dataclass(frozen=True)
 class Where:
-    """The conditions that an expression joins with `and`, each under its own wording."""
+    """The `conditions` that an expression joins with `and`, and the `names` of their columns."""
 
-    conditions: dict[str, ast.expr]
-    quoted: dict[str, str]
-    """By its stand-in, each name that was given in backticks."""
-
-    @classmethod
-    def parse(cls, expression: str | None) -> "Where":
-        if expression is None:
-            return cls({}, {})
-        if broken := re.search("[\ud800-\udfff]", expression):
-            raise CotgraphError(
-                f"--where cannot be read: character {broken.start() + 1} is not valid text. "
-                "Type it again, in a terminal that is set to UTF-8."
-            )
-        quoted: dict[str, str] = {}
-
-        def stand_in(found: re.Match[str]) -> str:
-            if found["name"] is None:
-                return found[0] if found["text"] else found[0].translate(_AS_PYTHON)
-            quoted[name := f"_quoted_{len(quoted)}_"] = found["name"]
-            return name
-
-        source = _PIECE.sub(stand_in, expression).strip()
-        try:
-            if len(expression) > LONGEST or not expression.strip():
-                raise SyntaxError(f"it must have 1 to {LONGEST:,} characters")
-            tree = ast.parse(source, mode="eval").body
-            joined = isinstance(tree, ast.BoolOp) and isinstance(tree.op, ast.And)
-            parts = tree.values if joined else [tree]  # type: ignore[attr-defined]
-            return cls({_wording(part, quoted): part for part in parts}, quoted)
-        except (SyntaxError, ValueError, RecursionError, MemoryError) as error:
-            fault = getattr(error, "msg", "it is nested too deeply")
-            raise CotgraphError(f"--where cannot be read: {fault}. {_HELP}") from None
-
-    @property
-    def names(self) -> set[str]:
+    def __init__(self, expression: str | None) -> None:
+        self.conditions = {} if expression is None else _conditions(expression)
         nodes = (node for tree in self.conditions.values() for node in ast.walk(tree))
         used = {node.id for node in nodes if isinstance(node, ast.Name)} - _WORDS.keys()
-        return {self.quoted.get(name, name) for name in used}
+        self.names = {name.strip("`") for name in used}
 
     def check(self, columns: Collection[str]) -> None:
         """Refuses what it could never evaluate, before any work is spent."""
@@ -95,17 +60,42 @@ class Where:
 
     def verdicts(self, table: pd.DataFrame) -> pd.DataFrame:
         """For each row and condition: true, false, or missing where a missing value decides."""
-        evaluation = _Evaluation(table, self.quoted)
-        return pd.DataFrame(
-            {wording: evaluation.truth(tree) for wording, tree in self.conditions.items()},
-            index=table.index,
+        truths = map(_Evaluation(table).truth, self.conditions.values())
+        return pd.DataFrame(dict(zip(self.conditions, truths, strict=True)), table.index)
+
+
+def _conditions(expression: str) -> dict[str, ast.expr]:
+    """Each one's tree, under its wording. A name that was given in backticks keeps them."""
+    if broken := re.search("[\ud800-\udfff]", expression):
+        raise CotgraphError(
+            f"--where cannot be read: character {broken.start() + 1} is not valid text. "
+            "Type it again, in a terminal that is set to UTF-8."
         )
+    quoted: dict[str, str] = {}
+
+    def as_python(found: re.Match[str]) -> str:
+        if found["name"] is None:
+            return found[0] if found["text"] else found[0].translate(_AS_PYTHON)
+        quoted[stand_in := f"_quoted_{len(quoted)}_"] = found[0]
+        return stand_in
+
+    try:
+        if len(expression) > LONGEST or not expression.strip():
+            raise SyntaxError(f"it must have 1 to {LONGEST:,} characters")
+        tree = ast.parse(_PIECE.sub(as_python, expression).strip(), mode="eval").body
+        for node in ast.walk(tree):
+            if isinstance(node, ast.Name):
+                node.id = quoted.get(node.id, node.id)
+        parts = tree.values if isinstance(tree, ast.BoolOp) and type(tree.op) is ast.And else [tree]
+        return {ast.unparse(part): part for part in parts}
+    except (SyntaxError, ValueError, RecursionError, MemoryError) as error:
+        fault = getattr(error, "msg", "it is nested too deeply")
+        raise CotgraphError(f"--where cannot be read: {fault}. {_HELP}") from None
 
 
 @dataclass(frozen=True)
 class _Evaluation:
     table: pd.DataFrame
-    quoted: dict[str, str]
 
     def truth(self, node: ast.expr) -> Column:
         column = self.value(node)
@@ -113,12 +103,12 @@ class _Evaluation:
             return column.astype("boolean")
         if column.dtype == "Float64" and column.dropna().isin([0, 1]).all():
             return column == 1
-        raise self._fault(node, "is not true or false. Compare it with something")
+        raise _fault(node, "is not true or false. Compare it with something")
 
     def number(self, node: ast.expr) -> Column:
         column = self.value(node)
         if column.dtype == "string":
-            raise self._fault(node, "is text, and a number is needed there")
+            raise _fault(node, "is text, and a number is needed there")
         return column.astype("Float64")
 
     def value(self, node: ast.expr) -> Column:
@@ -126,9 +116,11 @@ class _Evaluation:
             case ast.Name(id=name) if name in _WORDS:
                 return self.value(ast.Constant(_WORDS[name]))
             case ast.Name(id=name):
-                return self._column(self.quoted.get(name, name))
+                return self._column(name.strip("`"))
             case ast.Constant(value=bool() | str() as value):
-                return pd.Series(value, self.table.index, _DTYPES[type(value)])
+                return pd.Series(
+                    value, self.table.index, "string" if type(value) is str else "boolean"
+                )
             case ast.Constant(value=int() | float() as value):
                 return pd.Series(float(min(value, 1e308)), self.table.index, "Float64")
             case ast.UnaryOp(op=ast.Not()):
@@ -143,7 +135,7 @@ class _Evaluation:
             case ast.Compare():
                 lefts = [node.left, *node.comparators]
                 return reduce(operator.and_, map(self._compare, lefts, node.ops, node.comparators))
-        raise self._fault(node, f"is not allowed. {_HELP}")
+        raise _fault(node, f"is not allowed. {_HELP}")
 
     def _compare(self, left: ast.expr, op: ast.cmpop, right: ast.expr) -> Column:
         match op, right:
@@ -153,14 +145,12 @@ class _Evaluation:
                 return self._compare(left, ast.Eq(), right).fillna(False)
             case (ast.IsNot(), _) | (ast.NotEq(), ast.Constant(value=None) | ast.Name(id="null")):
                 return ~self._compare(left, ast.Is(), right)
-            case ast.In(), ast.List(elts=items) | ast.Tuple(elts=items) | ast.Set(elts=items) if (
-                items
-            ):
+            case ast.In(), ast.List(items) | ast.Tuple(items) | ast.Set(items) if items:
                 return reduce(operator.or_, (self._compare(left, ast.Eq(), item) for item in items))
             case ast.NotIn(), _:
                 return ~self._compare(left, ast.In(), right)
         if type(op) not in _COMPARISONS:
-            raise self._fault(ast.Compare(left, [op], [right]), f"is not allowed. {_HELP}")
+            raise _fault(ast.Compare(left, [op], [right]), f"is not allowed. {_HELP}")
         one, other = self.value(left), self.value(right)
         if one.isna().all() or other.isna().all():
             return pd.Series(pd.NA, self.table.index, "boolean")
@@ -172,7 +162,7 @@ class _Evaluation:
         """Text that is held against a number must be one, as a gold answer may be."""
         numbers = pd.Series(pd.to_numeric(column, errors="coerce")).astype("Float64")
         if isinstance(node, ast.Constant) and numbers.isna().all():
-            raise self._fault(node, "is text, and is compared with a number")
+            raise _fault(node, "is text, and is compared with a number")
         return numbers
 
     def _column(self, name: str) -> Column:
@@ -185,13 +175,9 @@ class _Evaluation:
         column = self.table[name].convert_dtypes()
         if column.dtype.kind == "b":
             return column
-        return column.astype(
-            "Float64" if column.dtype.kind in "iuf" or column.isna().all() else "string"
-        )
-
-    def _fault(self, node: ast.expr, fault: str) -> CotgraphError:
-        return CotgraphError(f"--where: {_wording(node, self.quoted)} {fault}.")
+        is_number = column.dtype.kind in "iuf" or column.isna().all()
+        return column.astype("Float64" if is_number else "string")
 
 
-def _wording(node: ast.expr, quoted: dict[str, str]) -> str:
-    return re.sub(r"_quoted_\d+_", lambda name: f"`{quoted.get(name[0])}`", ast.unparse(node))
+def _fault(node: ast.expr, fault: str) -> CotgraphError:
+    return CotgraphError(f"--where: {ast.unparse(node)} {fault}.")

@@ -1,7 +1,7 @@
 """Writing a run's graphs for other tools."""
 
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -33,7 +33,8 @@ def export(run: FilePath, *, out: FilePath, **keywords: Any) -> pd.DataFrame:
     Returns a row for each graph written, in order.
     """
     options = ExportOptions.check(keywords)
-    path = new_file(out, list(_WRITERS))
+    writers = {".jsonl": _write_node_link, ".graphml": _write_graphml, ".gexf": _write_gexf}
+    path = new_file(out, list(writers))
     trace_set = open_trace_set([RunFolder(run).folder], options)
     candidates = Candidates(trace_set, options)
     rows, setting = candidates.passing({}), candidates.setting or trace_set.main_setting
@@ -43,7 +44,7 @@ def export(run: FilePath, *, out: FilePath, **keywords: Any) -> pd.DataFrame:
     facts = table.assign(id=table["trace_id"], label=table["group"], part=options.part)
     chosen = trace_set.choose(setting, options.part).take(rows)
     graphs = _plain_graphs(chosen, trace_set.graphs(setting), facts.assign(**setting._asdict()))
-    _WRITERS[path.suffix.lower()](graphs, path)
+    writers[path.suffix.lower()](graphs, path)
     return table
 
 
@@ -65,8 +66,8 @@ def _write_gexf(graphs: Iterable[nx.DiGraph], path: Path) -> None:
     union = nx.DiGraph()
     for number, graph in enumerate(graphs):
         safe = _for_xml(graph, number)
-        too_long_to_repeat = {"question", "path"}
-        names = [name for name in safe.graph if name not in {"trace_id", *too_long_to_repeat}]
+        # `id` has the trace's id, and the other two are too long to repeat.
+        names = [name for name in safe.graph if name not in ("trace_id", "question", "path")]
         facts = {f"trace_{name}": safe.graph[name] for name in names}
         union.add_nodes_from((node, values | facts) for node, values in safe.nodes(data=True))
         union.add_edges_from(safe.edges(data=True))
@@ -83,21 +84,14 @@ def _for_xml(graph: nx.DiGraph, number: int) -> nx.DiGraph:
     return graph
 
 
-_WRITERS: dict[str, Callable[[Iterable[nx.DiGraph], Path], None]] = {
-    ".jsonl": _write_node_link,
-    ".graphml": _write_graphml,
-    ".gexf": _write_gexf,
-}
-
-
 def _plain_graphs(chosen: ChosenSteps, graphs: Graphs, facts: pd.DataFrame) -> Iterator[nx.DiGraph]:
     """Each choice's graph with its row of `facts`, in values that any graph file can hold."""
     spans = chosen.source.steps[["start", "end"]].to_numpy()
     texts = chosen.source.traces["text"].array
-    for index, (trace, row) in enumerate(zip(chosen.traces, _rows(facts), strict=True)):
+    for index, (trace, row) in enumerate(zip(chosen.traces, facts.to_dict("records"), strict=True)):
         path, text = chosen.paths[index].tolist(), texts[trace]
         graph = graph_of(path, graphs.centroids[graphs.centroid_sets[trace]])
-        graph.graph.update(row)
+        graph.graph.update({name: value for name, value in row.items() if pd.notna(value)})
         for node, attributes in graph.nodes(data=True):
             steps = attributes["steps"]
             start, end = spans[chosen.rows[chosen.offsets[index] + steps[0]]]
@@ -108,8 +102,3 @@ def _plain_graphs(chosen: ChosenSteps, graphs: Graphs, facts: pd.DataFrame) -> I
                 text=text[start : min(end, start + LONGEST_NODE_TEXT)],
             )
         yield graph
-
-
-def _rows(table: pd.DataFrame) -> Iterator[dict[Any, Any]]:
-    for row in table.to_dict("records"):
-        yield {name: value for name, value in row.items() if not pd.isna(value)}

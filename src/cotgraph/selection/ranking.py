@@ -107,7 +107,7 @@ def repeatable(ranking: Ranking, by: str, n: int | None) -> tuple[str, int]:
     return other or "random", refits
 
 
-def spread_out(vectors: Vectors, questions: Integers, n: int, rng: np.random.Generator) -> Integers:
+def diverse(vectors: Vectors, questions: Integers, n: int, rng: np.random.Generator) -> Integers:
     """Draw each in proportion to its squared distance from the nearest chosen, as k-means++ does.
 
     Always taking the farthest would collect the freaks, which are the last thing to train on.

@@ -13,11 +13,13 @@ from cotgraph.errors import CotgraphError
 from cotgraph.metrics.table import find_metric
 from cotgraph.options import takes
 from cotgraph.row_files import plain_rows, write_rows
+from cotgraph.runs.codebooks import chosen_codebook
+from cotgraph.runs.stored import open_with_shared_codebook
 from cotgraph.runs.trace_set import open_trace_set
 from cotgraph.saving import FilePath, new_file
 from cotgraph.selection.candidates import Candidates
 from cotgraph.selection.options import SelectOptions
-from cotgraph.selection.ranking import Ranking, repeatable, spread_out
+from cotgraph.selection.ranking import Ranking, diverse, repeatable
 from cotgraph.traces.reading import ORIGIN_COLUMNS
 from cotgraph.traces.sources import Inputs
 
@@ -28,11 +30,7 @@ _KEPT_COLUMNS = ["trace_id", "correct", "gold", "group", *ORIGIN_COLUMNS]
 
 @takes(SelectOptions)
 def select(
-    run: Inputs,
-    n: int | None = None,
-    *,
-    out: FilePath | None = None,
-    **keywords: Any,
+    run: Inputs, n: int | None = None, *, out: FilePath | None = None, **keywords: Any
 ) -> pd.DataFrame:
     """The n traces to fine-tune on, or all that pass, from a run or files. The best comes first.
 
@@ -47,7 +45,9 @@ def select(
     candidates = Candidates(open_trace_set([run], options), options)
     ranking, by, refits = _ranking(candidates, n, options)
     values = candidates.values(refits)
-    order = _order(ranking, by, values, n)[:n]
+    order = ranking.order(ranking.merit(values[by].to_numpy()) if by in values else None)[:n]
+    if by == "diversity" and n:
+        order = diverse(_embed(ranking), ranking.questions, len(order), ranking.rng)
     if n and n > len(order):
         logger.warning(f"Only {len(order):,} traces qualify, fewer than the {n:,} asked for.")
     rows = ranking.rows[order if n or options.by else np.sort(order)]
@@ -58,12 +58,8 @@ def select(
         result = _beside_plain_choices(ranking, order, values)
     else:
         result = result.join(chosen[["question_id", "question", "text"]]).join(values)
-    result.attrs = {
-        "examples": len(rows),
-        "questions": chosen["question_id"].nunique(),
-        "by": by,
-        "refits": refits,
-    }
+    questions = chosen["question_id"].nunique()
+    result.attrs = {"examples": len(rows), "questions": questions, "by": by, "refits": refits}
     return result
 
 
@@ -115,13 +111,6 @@ def _faults(candidates: Candidates, options: SelectOptions) -> dict[str, Any]:
     return faults
 
 
-def _order(ranking: Ranking, by: str, values: pd.DataFrame, n: int | None) -> Integers:
-    order = ranking.order(ranking.merit(values[by].to_numpy()) if by in values else None)
-    if by == "diversity" and n:
-        return spread_out(_embed(ranking), ranking.questions, min(n, len(order)), ranking.rng)
-    return order
-
-
 def _embed(ranking: Ranking) -> Vectors:
     from cotgraph.embedding.learning import trace_vectors  # Only this needs torch.
 
@@ -129,9 +118,10 @@ def _embed(ranking: Ranking) -> Vectors:
     if len(trace_set.runs) != 1 or setting is None:
         raise CotgraphError("--by diversity needs one run. Make it with `cotgraph analyze`.")
     run, options = trace_set.runs[0], ranking.options
+    open_with_shared_codebook(run.folder)  # Refuses one that has a codebook for each group.
     paths = trace_set.choose(setting, options.part).take(ranking.rows).paths
     wanted = EmbedOptions(**options.share_of(EmbedOptions))
-    return trace_vectors(run, run.codebook(**setting._asdict()), paths, wanted)
+    return trace_vectors(run, chosen_codebook(run, *setting), paths, wanted)
 
 
 def _examples(traces: pd.DataFrame) -> pd.DataFrame:

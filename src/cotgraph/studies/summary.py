@@ -13,7 +13,7 @@ from cotgraph.comparison.groups import means_over_questions
 from cotgraph.metrics.table import METRICS, PAPER_METRICS
 from cotgraph.reporting.charts import Chart, Series
 from cotgraph.reporting.encoding import numbers
-from cotgraph.runs.codebooks import main_setting_of
+from cotgraph.runs.codebooks import main_setting
 from cotgraph.runs.trace_set import TraceSet
 from cotgraph.studies.plan import Plan
 from cotgraph.terminal import print_frame, say
@@ -123,6 +123,6 @@ def switches_writing_system(text: str) -> bool:
 
 
 def print_study(summary: pd.DataFrame) -> None:
-    setting = main_setting_of(summary)
+    setting = main_setting(zip(summary["depth"], summary["k"], strict=True))
     say(f"\nMeans of whole traces, at {setting}", "bold")
     print_frame(setting.rows_of(summary)[["benchmark", "model", "accuracy", *PAPER_METRICS]])

@@ -8,16 +8,11 @@ import pandas as pd
 from scipy.sparse import csc_array
 
 from cotgraph.arrays import Floats, Integers
-from cotgraph.comparison.contrasts import Contrast
-from cotgraph.comparison.phrases.quoting import Quote, Shown, gaps, grown, is_quotable
-from cotgraph.comparison.phrases.significance import Sample, Scores, exposures_of
-from cotgraph.comparison.phrases.words import (
-    OPENING,
-    Words,
-    sentences_in,
-    summing,
-    words_of,
-)
+from cotgraph.comparison.contrasts import Contrast, Sides
+from cotgraph.comparison.phrases.quoting import Quote, Shown
+from cotgraph.comparison.phrases.significance import Scores, exposures_of
+from cotgraph.comparison.phrases.words import OPENING, Words, sentences_in, summing, words_of
+from cotgraph.comparison.series import Series
 from cotgraph.metrics.split import SplitTraces
 from cotgraph.options import PartChoice
 
@@ -32,23 +27,13 @@ LONE_WORD = 0.75
 # Past either, whole questions are drawn at random.
 MOST_WORDS = 2_000_000
 MOST_TRACES = 20_000
-# A series is paired if this share of its traces answer a question that has several places.
-SHARE_TO_PAIR = 0.25
 # A phrase has appeared once its share has gone this much of the way to its peak.
 APPEARED = 0.25
 
 _QUOTED = ["p_value", "example", "trace_id", "opens_sentence", "echoes_prompt"]
-COLUMNS = [
-    "group",
-    "baseline",
-    "phrase",
-    "share",
-    "baseline_share",
-    *_QUOTED,
-    "rate",
-    "baseline_rate",
-]
-TREND_COLUMNS = ["phrase", "first", "last", "verdict", "appears_at", *_QUOTED, "places", "shares"]
+_SAID = ["phrase", "share", "baseline_share", *_QUOTED, "rate", "baseline_rate"]
+_TREND = ["phrase", "first", "last", "verdict", "appears_at"]
+TREND_COLUMNS = [*_TREND, *_QUOTED, "places", "shares", "series"]
 
 
 def differing_phrases(
@@ -57,54 +42,31 @@ def differing_phrases(
     """A row for each clear phrase of each contrast, best first, with the contrast's labels."""
     rows = []
     for contrast in contrasts:
-        sides = contrast.sides
-        sample = Sample.of(
-            sides.traces, sides.questions, sides.in_group.astype(float), sides.paired
-        )
-        for quote, facts in clear_phrases(source, sample, part, seed, len(contrasts)):
-            baseline_share, share = _shares(quote)
-            places = quote.sample.places.astype(int)
-            rates = (
-                1000 * np.bincount(places, quote.counts) / np.bincount(places, quote.words.lengths)
-            )
-            figures = {
-                "share": share,
-                "baseline_share": baseline_share,
-                "rate": rates[1],
-                "baseline_rate": rates[0],
-            }
-            rows.append(contrast.labels | facts | figures)
-    labels = [name for contrast in contrasts[:1] for name in contrast.labels]
-    return pd.DataFrame(rows, columns=list(dict.fromkeys([*COLUMNS, *labels])))
+        for row in clear_phrases(source, contrast.sides, part, seed, len(contrasts)):
+            row["baseline_share"], row["share"] = row["shares"]
+            row["baseline_rate"], row["rate"] = row["rates"]
+            rows.append(row | contrast.labels)
+    within = ["within"] if contrasts and contrasts[0].within else []
+    return pd.DataFrame(rows, columns=["group", "baseline", *_SAID, *within])
 
 
 def trending_phrases(
-    source: SplitTraces, places: Floats, part: PartChoice, seed: int
+    source: SplitTraces, series: Series, part: PartChoice, seed: int
 ) -> pd.DataFrame:
-    """A row for each phrase that clearly rises or falls, best first, with its curve.
-
-    `places` has each trace's place in the series, or NaN.
-    """
-    rows = np.flatnonzero(~np.isnan(places))
-    steps, ranks = np.unique(places[rows], return_inverse=True)
-    questions = pd.factorize(source.traces["question_id"].iloc[rows])[0]
-    repeats = pd.Series(ranks).groupby(questions).transform("nunique").to_numpy() > 1
-    paired = bool(repeats.mean() >= SHARE_TO_PAIR)
-    sample = Sample.of(
-        rows, questions if paired else questions * len(steps) + ranks, ranks.astype(float), paired
-    )
-    found = []
-    for quote, facts in clear_phrases(source, sample, part, seed):
-        shares, at = _shares(quote), steps[np.unique(quote.sample.places).astype(int)]
-        rises = bool(quote.says_more[quote.sample.places.argmax()])
+    """A row for each phrase that clearly rises or falls, best first, with its curve."""
+    rows = clear_phrases(source, series.sides(source.traces["question_id"]), part, seed)
+    for row in rows:
+        shares, places = row["shares"], series.points[row["places"]]
         appeared = shares > shares[0] + APPEARED * (shares.max() - shares[0])
-        found.append(
-            facts
-            | {"first": shares[0], "last": shares[-1], "verdict": "rises" if rises else "falls"}
-            | {"appears_at": at[appeared.argmax()] if rises and appeared.any() else np.nan}
-            | {"places": at.tolist(), "shares": shares.tolist()}
-        )
-    return pd.DataFrame(found, columns=TREND_COLUMNS)
+        row |= {
+            "first": shares[0],
+            "last": shares[-1],
+            "verdict": "rises" if row["rises"] else "falls",
+            "appears_at": places[appeared.argmax()] if row["rises"] and appeared.any() else np.nan,
+            "places": places.tolist(),
+            "shares": shares.tolist(),
+        }
+    return pd.DataFrame(rows, columns=TREND_COLUMNS).assign(series=series.name)
 
 
 def occurrences(
@@ -125,45 +87,44 @@ def occurrences(
 
 
 def clear_phrases(
-    source: SplitTraces, sample: Sample, part: PartChoice, seed: int, families: int = 1
-) -> list[tuple[Quote, dict[str, Any]]]:
-    """Best first, each with its columns. The error rate is shared among that many `families`."""
+    source: SplitTraces, sides: Sides, part: PartChoice, seed: int, families: int = 1
+) -> list[dict[str, Any]]:
+    """Best first, each with its `shares` and `rates` at the `places`, and whether it `rises`.
+
+    The error rate is shared among that many `families`.
+    """
     rng = np.random.default_rng(seed)
-    if not len((sample := _testable(source, sample, part, rng)).rows):
+    if len(np.unique((sides := _testable(source, sides, part, rng)).places)) < 2:
         return []
-    words = Words(source, sample.rows, part)
-    # The sample may hold one question many times, as once for each checkpoint.
-    questions = pd.factorize(source.traces["question_id"].iloc[sample.rows])[0]
-    runs = words.runs(questions, _fewest(questions))
-    counts = summing(words.traces, len(sample.rows)) @ runs.sentences
-    exposures = exposures_of(counts[:, runs.lengths == 1], words.lengths, sample)
-    scores = Scores(counts, exposures, sample)
+    words = Words(source, sides.traces, part)
+    # The sides may hold one question many times, as once for each checkpoint.
+    questions = pd.factorize(source.traces["question_id"].iloc[sides.traces])[0]
+    said, positions, lengths = words.runs(questions, _fewest(questions))
+    counts = summing(words.traces, len(sides.traces)) @ said
+    exposures = exposures_of(counts[:, lengths == 1], words.lengths, sides)
+    scores = Scores(counts, exposures, sides)
     p_values = families * scores.p_values(rng)
     clear = np.flatnonzero(p_values <= LEVEL)
 
-    rises = scores.rises[clear]
-    merits = _merits(counts[:, clear], exposures, sample, questions, rises)
-    found = []
-    shown, prompts = {True: Shown(words), False: Shown(words)}, _prompts(source.traces)
-    for at in np.lexsort([-runs.lengths[clear], -merits])[: np.count_nonzero(merits)]:
-        run, side = clear[at], bool(rises[at])
-        says_more, phrase = sample.later == side, words.at(runs.positions[run], runs.lengths[run])
-        sentences = runs.sentences.indices[slice(*runs.sentences.indptr[run : run + 2])]
+    merits = _merits(counts[:, clear], exposures, sides, questions, scores.rises[clear])
+    found, shown = [], {True: Shown(words), False: Shown(words)}
+    for run in clear[np.lexsort([-lengths[clear], -merits])[: np.count_nonzero(merits)]]:
+        rises, phrase = bool(scores.rises[run]), words.at(positions[run], lengths[run])
+        says_more = sides.in_group == rises
+        sentences = said.indices[slice(*said.indptr[run : run + 2])]
         sentences = sentences[says_more[words.traces[sentences]]]
-        if shown[side].has_twin(phrase, sentences):
+        if shown[rises].has_twin(phrase, sentences):
             continue
-        quote = Quote(grown(phrase, words, says_more), words, sample, says_more, prompts)
-        alone = csc_array(quote.counts[:, None])
-        (merit,) = _merits(alone, exposures, sample, questions, side)
-        if merit and is_quotable(quote.phrase) and (sample.paired or not quote.is_topic()):
-            shown[side].add(quote.phrase, sentences)
-            facts = quote.columns()
-            trace_id = source.traces["trace_id"].iloc[facts.pop("row")]
-            rank = -merit * (LONE_WORD if len(quote.phrase) == 1 else 1)
-            found.append((rank, quote, facts | {"p_value": p_values[run], "trace_id": trace_id}))
+        quote = Quote(phrase, words, says_more)
+        (merit,) = _merits(csc_array(quote.counts[:, None]), exposures, sides, questions, rises)
+        if merit and quote.is_quotable() and (sides.paired or not quote.is_topic()):
+            shown[rises].add(quote.phrase, sentences)
+            merit *= LONE_WORD if len(quote.phrase) == 1 else 1
+            facts = {"p_value": p_values[run], "rises": rises, "merit": merit}
+            found.append(quote.columns() | _by_place(quote, sides) | facts)
         if len(found) == MOST_PHRASES:
             break
-    return [(quote, facts) for _, quote, facts in sorted(found, key=lambda one: one[0])]
+    return sorted(found, key=lambda row: -row["merit"])
 
 
 def _fewest(questions: Integers) -> int:
@@ -171,61 +132,57 @@ def _fewest(questions: Integers) -> int:
     return min(FEWEST_QUESTIONS, int(questions.max()) // 2 + 1)
 
 
-def _prompts(traces: pd.DataFrame) -> pd.DataFrame:
-    return traces[traces.columns.intersection(["question", "earlier_turns"])]
-
-
 def _testable(
-    source: SplitTraces, sample: Sample, part: PartChoice, rng: np.random.Generator
-) -> Sample:
+    source: SplitTraces, sides: Sides, part: PartChoice, rng: np.random.Generator
+) -> Sides:
     """The traces that have the part, of questions that can be compared, within the limits."""
     sentences = sentences_in(source, part)
-    characters = np.bincount(
-        sentences["trace"], sentences["end"] - sentences["start"], len(source.traces)
-    )
-    sample = sample.only(characters[sample.rows] > 0)
-    by_question = pd.Series(sample.places).groupby(sample.questions)
-    if sample.paired:
-        sample = sample.only((by_question.transform("nunique") > 1).to_numpy())
+    sizes = sentences["end"] - sentences["start"]
+    characters = np.bincount(sentences["trace"], sizes, len(source.traces))
+    sides = sides.only(characters[sides.traces] > 0)
+    by_question = pd.Series(sides.places).groupby(sides.questions)
+    if sides.paired:
+        sides = sides.only((by_question.transform("nunique") > 1).to_numpy())
     else:
         # Questions can change places only if they have as many attempts.
         attempts = by_question.size().groupby(by_question.first()).median().min()
-        sample = sample.only((by_question.cumcount() < attempts).to_numpy())
-    order = rng.permutation(sample.questions.max(initial=-1) + 1)
-    loads = np.maximum(characters[sample.rows] / 5 / MOST_WORDS, 1 / MOST_TRACES)
-    load = np.bincount(sample.questions, loads)[order]
-    sample = sample.only(np.isin(sample.questions, order[load.cumsum() - load < 1]))
-    return sample.only(np.full(len(sample.rows), len(np.unique(sample.places)) > 1))
+        sides = sides.only((by_question.cumcount() < attempts).to_numpy())
+    order = rng.permutation(sides.questions.max(initial=-1) + 1)
+    loads = np.maximum(characters[sides.traces] / 5 / MOST_WORDS, 1 / MOST_TRACES)
+    load = np.bincount(sides.questions, loads)[order]
+    return sides.only(np.isin(sides.questions, order[load.cumsum() - load < 1]))
 
 
 def _merits(
-    counts: Any, exposures: Floats, sample: Sample, questions: Integers, rises: Any
+    counts: Any, exposures: Floats, sides: Sides, questions: Integers, rises: Any
 ) -> Floats:
     """How far apart each clear run's shares are. 0 for one that is no habit, or differs little."""
-    sides = np.stack([sample.later, ~sample.later]) * _weights(sample)
+    by_side = np.stack([sides.in_group, ~sides.in_group]) * _weights(sides)
     says = counts.sign()
 
     def more_and_less(figures: Floats) -> Floats:
         return np.where(rises, figures, figures[::-1])
 
-    shares = more_and_less(sides @ says / sides.sum(axis=1, keepdims=True))
-    leads = summing(questions, questions.max() + 1) @ (counts * (sides[0] - sides[1])[:, None])
+    shares = more_and_less(by_side @ says / by_side.sum(axis=1, keepdims=True))
+    leads = summing(questions, questions.max() + 1) @ (counts * (by_side[0] - by_side[1])[:, None])
     is_habit = ((leads * np.where(rises, 1, -1)) > 1e-6).sum(axis=0) >= _fewest(questions)
     for exposure in exposures:
-        more, less = more_and_less(sides @ counts / (sides @ exposure)[:, None])
+        more, less = more_and_less(by_side @ counts / (by_side @ exposure)[:, None])
         is_habit &= more >= LEAST_RATIO * less
-    return np.where(is_habit, 1e-6 + gaps(*shares), 0)
+    # Cohen's h, by which 30% against none counts for more than 80% against 50%.
+    more, less = 2 * np.arcsin(np.sqrt(shares.clip(0, 1)))
+    return np.where(is_habit, 1e-6 + np.abs(more - less), 0)
 
 
-def _weights(sample: Sample) -> Floats:
+def _weights(sides: Sides) -> Floats:
     """What each trace counts for, so that every question counts the same at each place."""
-    attempts = pd.Series(sample.places).groupby([sample.questions, sample.places]).transform("size")
+    attempts = pd.Series(sides.places).groupby([sides.questions, sides.places]).transform("size")
     return np.asarray(1 / attempts, float)
 
 
-def _shares(quote: Quote) -> Floats:
-    """At each place, the share of traces that say it."""
-    places, weights = np.unique(quote.sample.places, return_inverse=True)[1], _weights(quote.sample)
-    return np.asarray(
-        np.bincount(places, weights * (quote.counts > 0)) / np.bincount(places, weights)
-    )
+def _by_place(quote: Quote, sides: Sides) -> dict[str, Any]:
+    """At each place, the share of traces that say it, and its rate in 1,000 words."""
+    (places, at), weights = np.unique(sides.places, return_inverse=True), _weights(sides)
+    shares = np.bincount(at, weights * (quote.counts > 0)) / np.bincount(at, weights)
+    rates = 1000 * np.bincount(at, quote.counts) / np.bincount(at, quote.words.lengths)
+    return {"places": places, "shares": shares, "rates": rates}

@@ -1,16 +1,13 @@
 """From runs of words that clearly differ to the lines that a reader would quote."""
 
 from collections import defaultdict
-from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
 import numpy as np
-import pandas as pd
 from numpy.typing import NDArray
 
-from cotgraph.arrays import Floats, Integers
-from cotgraph.comparison.phrases.significance import Sample
+from cotgraph.arrays import Integers
 from cotgraph.comparison.phrases.words import (
     IS_UNSPACED,
     LONGEST_RUN,
@@ -31,34 +28,16 @@ LONGEST_EXAMPLE = 300
 _DANGLING = frozenset([NUMBER, *"a an and as at by for from in of on or that the to with".split()])
 
 
-@dataclass(frozen=True)
 class Quote:
-    """A phrase, and who says it. `says_more` marks the traces of the side that says it more."""
+    """A run, grown to a phrase. `says_more` marks the traces of the side that says it more."""
 
-    phrase: Phrase
-    words: Words
-    sample: Sample
-    says_more: NDArray[np.bool_]
-    prompts: pd.DataFrame
-
-    @cached_property
-    def _positions(self) -> Integers:
-        return self.words.find(self.phrase)
-
-    @cached_property
-    def counts(self) -> Integers:
+    def __init__(self, run: Phrase, words: Words, says_more: NDArray[np.bool_]) -> None:
+        self.phrase, self.words, self.says_more = _grown(run, words, says_more), words, says_more
+        positions = words.find(self.phrase)
+        sentences, traces = np.unique(words.sentences[positions]), words.traces_at(positions)
+        self.counts = np.bincount(words.traces[sentences], minlength=len(words.rows))
         """For each trace, its sentences that have the phrase."""
-        sentences = np.unique(self.words.sentences[self._positions])
-        return np.bincount(self.words.traces[sentences], minlength=len(self.sample.rows))
-
-    @cached_property
-    def _examples(self) -> Integers:
-        """Its position in some traces of the side that says it more."""
-        traces = self._traces_at(self._positions)
-        return _a_few(self._positions[self.says_more[traces] & (np.diff(traces, prepend=-1) > 0)])
-
-    def _traces_at(self, positions: Integers) -> Integers:
-        return self.words.traces[self.words.sentences[positions]]
+        self._examples = _a_few(positions[says_more[traces] & (np.diff(traces, prepend=-1) > 0)])
 
     def columns(self) -> dict[str, Any]:
         """The phrase as it is mostly written, and a sentence of middling length that has it so."""
@@ -67,25 +46,28 @@ class Quote:
             text = words.text(words.sentences[position])
             start, end = words.span(position, len(self.phrase))
             example = text[max(0, end - LONGEST_EXAMPLE) :][:LONGEST_EXAMPLE]
-            written[text[start:end]].append((len(example), example, self._traces_at(position)))
+            written[text[start:end]].append((len(example), example, words.traces_at(position)))
         phrase = max(written, key=lambda one: len(written[one]))
         _, example, trace = sorted(written[phrase])[len(written[phrase]) // 2]
         return {
             "phrase": phrase,
             "example": example,
-            "row": self.sample.rows[trace],
+            "trace_id": words.table["trace_id"].iloc[words.rows[trace]],
             "opens_sentence": self.phrase[0] == OPENING,
             "echoes_prompt": _share_with(_said(self.phrase), self._prompts_of_sayers) > 0.5,
         }
+
+    def is_quotable(self) -> bool:
+        """One character of a script without spaces is seldom a word."""
+        first, *others = _said(self.phrase)
+        return bool(others) or not IS_UNSPACED(first)
 
     def is_topic(self) -> bool:
         """Whether it has a word that some of one side's questions bring with them.
 
         A word in most of that side's prompts is no topic, but an instruction or a hint.
         """
-        more, less = (
-            self._prompts(np.flatnonzero(side)) for side in (self.says_more, ~self.says_more)
-        )
+        more, less = (self._prompts(np.flatnonzero(self.says_more == side)) for side in (1, 0))
         return any(
             _share_with([word], self._prompts_of_sayers) > 0.5
             and _share_with([word], more) < 0.7
@@ -95,10 +77,11 @@ class Quote:
 
     @cached_property
     def _prompts_of_sayers(self) -> list[str]:
-        return self._prompts(self._traces_at(self._examples))
+        return self._prompts(self.words.traces_at(self._examples))
 
     def _prompts(self, traces: Integers) -> list[str]:
-        turns = self.prompts.iloc[self.sample.rows[_a_few(traces)]].fillna("").to_numpy()
+        prompts = self.words.table.filter(["question", "earlier_turns"])
+        turns = prompts.iloc[self.words.rows[_a_few(traces)]].fillna("").to_numpy()
         return [f" {' '.join(words_of(' '.join(prompt)))} " for prompt in turns]
 
 
@@ -143,12 +126,11 @@ def _share_with(phrase: Any, prompts: list[str]) -> float:
     return float(np.mean([f" {' '.join(phrase)} " in prompt for prompt in prompts]))
 
 
-def grown(run: Phrase, words: Words, says_more: NDArray[np.bool_]) -> Phrase:
+def _grown(run: Phrase, words: Words, says_more: NDArray[np.bool_]) -> Phrase:
     """The run with the words that mostly stand beside it."""
-    traces_at, numbers = words.traces[words.sentences], np.append(words.numbers, 0)
-    starts = words.find(run)
-    starts, length = starts[says_more[traces_at[starts]]], len(run)
-    needed = SHARE_TO_GROW * len(np.unique(traces_at[starts]))
+    starts, numbers = words.find(run), np.append(words.numbers, 0)
+    starts, length = starts[says_more[words.traces_at(starts)]], len(run)
+    needed = SHARE_TO_GROW * len(np.unique(words.traces_at(starts)))
     while length < LONGEST_PHRASE:
         sides = [(numbers[starts + length], 0)]
         if numbers[starts[0]]:
@@ -157,7 +139,7 @@ def grown(run: Phrase, words: Words, says_more: NDArray[np.bool_]) -> Phrase:
         for beside, shift in sides:
             if beside.any():
                 staying = starts[beside == np.bincount(beside[beside > 0]).argmax()]
-                options.append((len(np.unique(traces_at[staying])), shift, staying + shift))
+                options.append((len(np.unique(words.traces_at(staying))), shift, staying + shift))
         sayers, _, longer = max(options, key=lambda option: option[:2], default=(0, 0, starts))
         if sayers < needed:
             break
@@ -174,16 +156,3 @@ def _trimmed(phrase: Phrase) -> Phrase:
     ):
         phrase = phrase[1:]
     return phrase
-
-
-def is_quotable(phrase: Phrase) -> bool:
-    """One character of a script without spaces is seldom a word."""
-    first, *others = _said(phrase)
-    return bool(others) or not IS_UNSPACED(first)
-
-
-def gaps(share: Floats, other: Floats) -> Floats:
-    """Cohen's h, by which 30% against none counts for more than 80% against 50%."""
-    return np.asarray(
-        2 * np.abs(np.arcsin(np.sqrt(share.clip(0, 1))) - np.arcsin(np.sqrt(other.clip(0, 1))))
-    )

@@ -5,16 +5,14 @@ no difference. That is done for each word and for each trace. A longer trace has
 common word and a lower rate of its opening, so only what differs both ways is more than length.
 """
 
-from dataclasses import dataclass
-from functools import cached_property
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
-import pandas as pd
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
 from cotgraph.arrays import Floats, Integers
+from cotgraph.comparison.contrasts import Sides
 from cotgraph.comparison.phrases.words import summing
 
 PERMUTATIONS = 999
@@ -26,55 +24,28 @@ _AT_ONCE = 40
 COMMON = 10
 
 
-@dataclass(frozen=True)
-class Sample:
-    """The traces that are tested, sorted by question."""
-
-    rows: Integers
-    questions: Integers
-    """Numbered from 0. Unless `paired`, all the attempts at one have the same place."""
-    places: Floats
-    """0 for the baseline and 1 for the group, or a rank in a series."""
-    paired: bool
-
-    @classmethod
-    def of(cls, rows: Integers, questions: Integers, places: Floats, paired: bool) -> Self:
-        questions = pd.factorize(questions, sort=True)[0]
-        order = np.lexsort([rows, questions])
-        return cls(rows[order], questions[order], places[order], paired)
-
-    @cached_property
-    def later(self) -> NDArray[np.bool_]:
-        """Which traces are the group's, or in the second half of the series."""
-        return np.asarray(self.places > (self.places.min() + self.places.max()) / 2)
-
-    def only(self, chosen: Any) -> Self:
-        return self.of(self.rows[chosen], self.questions[chosen], self.places[chosen], self.paired)
-
-
-def exposures_of(word_counts: Any, words: Integers, sample: Sample) -> Floats:
+def exposures_of(word_counts: Any, words: Integers, sides: Sides) -> Floats:
     """(3, traces): the measures of a trace by which a count may grow with no change of habit.
 
     They are the trace itself, its words, and its words scaled so that the median common word has
     one rate on both sides: much of a short trace is its opening and its end, which lowers the rate
     of every other word.
     """
-    sides = np.stack([sample.later, ~sample.later]).astype(float)
-    totals = sides @ word_counts
-    rates = totals[:, totals.min(axis=0) >= COMMON] / (sides @ words)[:, None]
+    by_side = np.stack([sides.in_group, ~sides.in_group]).astype(float)
+    totals = by_side @ word_counts
+    rates = totals[:, totals.min(axis=0) >= COMMON] / (by_side @ words)[:, None]
     factor = np.median(rates[0] / rates[1]) if rates.shape[1] >= COMMON else 1
-    return np.array(
-        [np.ones(len(words)), words, words * np.where(sample.later, factor, 1)], np.float32
-    )
+    scaled = words * np.where(sides.in_group, factor, 1)
+    return np.array([np.ones(len(words)), words, scaled], np.float32)
 
 
 class Scores:
     """Each phrase's scores, which are about standard normal by chance."""
 
-    def __init__(self, counts: Any, exposures: Floats, sample: Sample) -> None:
+    def __init__(self, counts: Any, exposures: Floats, sides: Sides) -> None:
         """`counts` is sparse (traces, phrases), and `exposures` are from `exposures_of`."""
-        blocks, places = sample.questions, sample.places
-        if not sample.paired:  # Then whole questions change places, in one block.
+        blocks, places = sides.questions, sides.places
+        if not sides.paired:  # Then whole questions change places, in one block.
             by_question = summing(blocks, blocks[-1] + 1)
             counts, exposures = by_question @ counts, exposures @ by_question.T
             places = places[np.diff(blocks, prepend=-1) > 0]
@@ -90,10 +61,7 @@ class Scores:
         # The first knows of words that come in bursts, and the second of sides of unlike length.
         spreads = np.sqrt(np.maximum(permuted, by_words))
         self._observed = self._leads(self._places[:, None])[..., 0] / spreads
-
-    @property
-    def rises(self) -> NDArray[np.bool_]:
-        return np.asarray(self._observed[0] > 0)
+        self.rises: NDArray[np.bool_] = self._observed[0] > 0
 
     def p_values(self, rng: np.random.Generator) -> Floats:
         """How often any phrase's score is as large when the places are permuted (max-T).

@@ -4,7 +4,7 @@ import re
 import unicodedata
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from functools import cache
 from itertools import chain, count
 from typing import Any
 
@@ -70,17 +70,6 @@ def sentences_in(source: SplitTraces, part: PartChoice) -> pd.DataFrame:
     return found.loc[source.in_part(part)[steps], ["trace", "start", "end"]]
 
 
-@dataclass(frozen=True)
-class WordRuns:
-    """Every run of a few words that has content, and is said on enough questions."""
-
-    sentences: Any
-    """Sparse (sentences, runs): 1 where the sentence has the run."""
-    positions: Integers
-    """One place among the words at which each run stands."""
-    lengths: Integers
-
-
 class Words:
     """The words of some traces, end to end.
 
@@ -88,7 +77,8 @@ class Words:
     """
 
     def __init__(self, source: SplitTraces, rows: Integers, part: PartChoice) -> None:
-        self._texts, self.rows = source.traces["text"].array, rows
+        self.table, self.rows = source.traces, rows
+        self._texts = source.traces["text"].array
         self._numbers: dict[str, int] = defaultdict(count(1).__next__, {OPENING: 0})
         found = list(self._distinct_sentences(sentences_in(source, part)))
         self.spellings = list(self._numbers)
@@ -101,15 +91,19 @@ class Words:
         """For each word."""
         self.lengths = np.bincount(self.traces[self.sentences], minlength=len(rows))
 
+    def traces_at(self, positions: Integers) -> Integers:
+        return self.traces[self.sentences[positions]]
+
     def _distinct_sentences(
         self, sentences: pd.DataFrame
     ) -> Iterator[tuple[tuple[int, int, int], tuple[int, ...]]]:
-        spans, numbers = sentences[["start", "end"]].to_numpy(), _Numbering(self._numbers)
+        spans = sentences[["start", "end"]].to_numpy()
+        number_of = cache(lambda word: self._numbers[spelling(word)])
         ends = sentences["trace"].to_numpy().searchsorted([self.rows, self.rows + 1])
         for trace, (row, first, last) in enumerate(zip(self.rows, *ends, strict=True)):
             text, said = self._texts[row], set()
             for start, end in spans[first:last].tolist():
-                words = (0, *map(numbers.__getitem__, WORD.findall(text, start, end)))
+                words = (0, *map(number_of, WORD.findall(text, start, end)))
                 if words not in said:
                     said.add(words)
                     yield (trace, start, end), words
@@ -136,8 +130,11 @@ class Words:
             positions = positions[self.numbers[positions + offset] == number]
         return positions
 
-    def runs(self, questions: Integers, fewest: int) -> WordRuns:
-        """The runs that are said on at least `fewest` of the traces' questions."""
+    def runs(self, questions: Integers, fewest: int) -> tuple[Any, Integers, Integers]:
+        """The runs of a few words that have content, and are said on `fewest` questions or more.
+
+        They come as a sparse (sentences, runs) of ones, a position of each, and their lengths.
+        """
         numbers, size = np.append(self.numbers, 0), len(self.spellings)
         is_content = np.array([has_content(word) for word in self.spellings])[numbers]
         question_at = questions[self.traces][self.sentences]
@@ -160,22 +157,10 @@ class Words:
             goes_on = recurs & (numbers[last + 1] != 0)
             starts, runs, has_any = starts[goes_on], runs[goes_on], has_any[goes_on]
         rows, columns, examples, lengths = map(np.concatenate, zip(*found, strict=True))
-        matrix = csc_array(
-            (np.ones(len(rows), np.float32), (rows, columns)), (len(self.traces), total)
-        )
+        ones = np.ones(len(rows), np.float32)
+        matrix = csc_array((ones, (rows, columns)), (len(self.traces), total))
         matrix.data[:] = 1
-        return WordRuns(matrix, examples, lengths)
-
-
-class _Numbering(dict[str, int]):
-    """By a word as it is written, the number of its spelling."""
-
-    def __init__(self, by_spelling: dict[str, int]) -> None:
-        self._by_spelling = by_spelling
-
-    def __missing__(self, word: str) -> int:
-        self[word] = self._by_spelling[spelling(word)]
-        return self[word]
+        return matrix, examples, lengths
 
 
 def _distinct(values: Integers, keys: Integers) -> Integers:
