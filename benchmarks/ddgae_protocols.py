@@ -4,8 +4,9 @@
 
 Fair: the model after its last epoch, on the folds of its seed. The authors': the best of the
 checkpoints along the same training, by test score, on their folds (those of seed 0). An untrained
-model has no checkpoints, so it gets the best of as many seeds, which shows what choosing alone is
-worth. Embeddings, scores and the state of training are kept in --work, so the same command resumes.
+model has no checkpoints, so it gets the best of as many seeds, once, which shows what choosing
+alone is worth. Embeddings, scores and the state of training are kept in --work, so the same command
+resumes.
 """
 
 from collections.abc import Iterator
@@ -37,9 +38,10 @@ class Experiment:
         self.prefix = work / f"{collection.stem}-{variant}"
 
     def scores(self, seed: int, epochs: int, checkpoints: int) -> Iterator[tuple[str, str, float]]:
-        others = range(seed * checkpoints, (seed + 1) * checkpoints)
         yield "untrained", "fair", self.accuracy(seed, 0, seed)
-        yield "untrained", "authors'", max(self.accuracy(s, 0, AUTHORS_FOLDS) for s in others)
+        if seed == 0:
+            untrained = (self.accuracy(other, 0, AUTHORS_FOLDS) for other in range(checkpoints))
+            yield "untrained", "authors'", max(untrained)
         stops = [epochs * (number + 1) // checkpoints for number in range(checkpoints)]
         self.train(seed, stops)
         yield "trained", "fair", self.accuracy(seed, epochs, seed)

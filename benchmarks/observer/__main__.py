@@ -14,7 +14,7 @@ import torch
 from transformers import AutoModelForCausalLM, Qwen2Config
 
 import cotgraph
-from benchmarks.observer.findings import codebooks, findings, long_traces, node_agreement, observed
+from benchmarks.observer.findings import codebooks, findings, node_agreement, observed
 from benchmarks.observer.rivals import Rivals, ours, timed
 from benchmarks.timing import seconds_of
 from cotgraph.models.devices import choose_device
@@ -45,7 +45,7 @@ def speed(
     precision: Precision | None = None,
     model: str = DEFAULT_OBSERVER,
     short: int = 15,
-    long: int = 2,
+    long: int = 4,
     plain: bool = False,
     converted: Path | None = None,
 ) -> None:
@@ -58,7 +58,7 @@ def speed(
     short
         How many questions of the 32B GSM8K pair.
     long
-        How many questions of AIME 2025, each with two traces.
+        How many whole traces of AIME 2025, spread evenly over their lengths.
     plain
         Add the plain transformers call.
     converted
@@ -69,7 +69,10 @@ def speed(
     setup = ObserverSetup(spec, window, precision or fastest_precision("cpu"))
     rivals = Rivals(setup, spec.layer_at(PAPER_DEPTH if spec.kind == "causal" else 1))
     gsm8k = cotgraph.read_traces(*sorted(data.glob("traces/gsm8k/*32b.jsonl")), limit=short)
-    sets = {"short": observed(gsm8k), "long": observed(long_traces(data, "aime", long))}
+    aime = cotgraph.read_traces(data / "traces/aime2025")
+    aime = aime.sort_values("text", key=lambda texts: texts.str.len())
+    spread = [len(aime) * (2 * number + 1) // (2 * long) for number in range(long)]
+    sets = {"short": observed(gsm8k), "long": observed(aime.iloc[spread])}
     full = replace(setup, window=spec.context, layout="keep")
     readers = {
         "full context, layout kept": partial(ours, full, rivals.layer),

@@ -207,6 +207,19 @@ def test_bad_input_is_refused_with_its_place(options, graphs, message):
         GraphEmbedder(**options).fit(graphs)
 
 
+def test_a_rebuilt_graph_is_more_typical_than_a_single_draw(trained, monkeypatch):
+    rings = rings_and_cliques(12, seed=5)[:6] * 8
+
+    def agreement_of_two_seeds():
+        one, other = (trained.reconstruct(rings, seed=seed) for seed in (0, 1))
+        shared = sum(len(nx.intersection(a, b).edges) for a, b in zip(one, other, strict=True))
+        return shared / sum(len(graph.edges) for graph in one + other)
+
+    by_default = agreement_of_two_seeds()
+    monkeypatch.setattr("cotgraph.ddgae.embedder.DRAWS_PER_REBUILD", 1)
+    assert by_default > agreement_of_two_seeds()
+
+
 def test_the_encoding_decides_what_is_rebuilt(trained):
     graphs = [renumbered(graph) for graph in rings_and_cliques(12, seed=5)]
     rebuilt = trained.reconstruct(graphs)

@@ -159,9 +159,7 @@ def _new_edges(
     """The edges that return at this step, as pairs of the batch's nodes."""
     chances = network.decoder.edge_logits(context, tiles).sigmoid() * revival(step)
     chances = chances * tiles.open_cells(network.schema.loops)
-    tile, row, column = np.nonzero(random.random(chances.shape) < chances.numpy(force=True))
-    rows, columns = tiles.rows.numpy(force=True), tiles.columns.numpy(force=True)
-    return np.stack([rows[tile, row], columns[tile, column]], axis=1, dtype=np.int64)
+    return tiles.pairs(random.random(chances.shape) < chances.numpy(force=True))
 
 
 def _draw_labels(logits: Tensor, random: np.random.Generator) -> Integers:

@@ -37,6 +37,7 @@ logger = logging.getLogger(__name__)
 MAX_SAMPLES = 1_000_000
 MAX_NEIGHBOURS = 1_000
 NODES_WORTH_A_BAR = 10_000  # embedding fewer takes a moment, and may be done in a loop
+DRAWS_PER_REBUILD = 5
 
 _DEFAULTS = GraphTrainOptions()
 
@@ -114,13 +115,16 @@ class GraphEmbedder(TransformerMixin, BaseEstimator):  # type: ignore[misc]
     ) -> list[nx.Graph]:
         """Rebuild graphs from nothing but their embeddings and their numbers of nodes.
 
-        `reconstruct(graphs)` embeds the graphs first, and the results keep their node ids, so that
-        edges can be compared. `reconstruct(embeddings, sizes)` numbers the nodes from 0.
+        Each is the most typical of five draws. `reconstruct(graphs)` embeds the graphs first, and
+        the results keep their node ids, so that edges can be compared.
+        `reconstruct(embeddings, sizes)` numbers the nodes from 0.
         """
         if sizes is not None or getattr(source, "ndim", 0) == 2:
             embeddings, counts = _checked_embeddings(source, sizes)
             encodings = self._fitted.readout.encodings(torch.tensor(embeddings)).numpy()
-            return self._generate(encodings, counts, _generator(seed))
+            repeated = np.tile(encodings, (DRAWS_PER_REBUILD, 1))
+            drawn = self._generate(repeated, counts * DRAWS_PER_REBUILD, _generator(seed))
+            return [_most_typical(drawn[index :: len(counts)]) for index in range(len(counts))]
         graphs = as_graphs(source)
         rebuilt = self.reconstruct(self.transform(graphs), [len(g) for g in graphs], seed=seed)
         return [
@@ -208,6 +212,16 @@ class GraphEmbedder(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         if not hasattr(self, "model_"):
             raise UnfittedError("This GraphEmbedder is not fitted yet. Call fit, or load a model.")
         return self.model_
+
+
+def _most_typical(draws: list[nx.Graph]) -> nx.Graph:
+    """The draw that shares most of its edges with the others.
+
+    Taking each likely edge by itself would give a graph with too few, and often in pieces.
+    """
+    edges = [set(draw.edges) for draw in draws]
+    overlaps = [[len(a & b) / (len(a) + len(b) or 1) for b in edges] for a in edges]
+    return draws[int(np.sum(overlaps, axis=1).argmax())]
 
 
 def _device(name: str) -> torch.device:

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from torch import Tensor
 
+from cotgraph.arrays import Integers
 from cotgraph.ddgae.data.batches import Batch
 from cotgraph.ddgae.data.graph import Graph
 
@@ -92,6 +93,12 @@ class TileStack:
         below = (self.offsets < 0) & self.batch.graphs[0].directed
         above = self.offsets >= (0 if loops else 1)
         return self.inside & (above | below) & ~self.adjacency
+
+    def pairs(self, cells: np.ndarray) -> Integers:
+        """The cells that are true in [K, S, S], as pairs of the batch's nodes, [P, 2]."""
+        tile, row, column = cells.nonzero()
+        rows, columns = self.rows.numpy(force=True), self.columns.numpy(force=True)
+        return np.stack([rows[tile, row], columns[tile, column]], axis=1, dtype=np.int64)
 
     def _nodes(self, batch: Batch, spans: Sequence[range]) -> Tensor:
         nodes = np.full((len(spans), self.side), -1, np.int32)

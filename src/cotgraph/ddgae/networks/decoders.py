@@ -161,10 +161,9 @@ class PairDecoder(Decoder):
         return sums.addcmul(*(factors.index_select(0, side) for factors, side in sides)).relu()
 
     def edge_logits(self, context: Context, tiles: TileStack) -> Tensor:
-        tile, row, column = cells = tiles.open_cells(self.loops).nonzero(as_tuple=True)
-        pairs = torch.stack([tiles.rows[tile, row], tiles.columns[tile, column]], dim=1)
-        states = self.pair_states(context, tiles.batch, pairs.long().numpy(force=True))
-        return states.new_zeros(tiles.inside.shape).index_put(cells, self.presence(states)[:, 0])
+        cells = tiles.open_cells(self.loops)
+        states = self.pair_states(context, tiles.batch, tiles.pairs(cells.numpy(force=True)))
+        return states.new_zeros(cells.shape).masked_scatter(cells, self.presence(states))
 
     def _neighbourhoods(self, batch: Batch) -> Tensor:
         inputs = self.inputs(batch)
