@@ -41,11 +41,8 @@ def write_table(table: pd.DataFrame, path: Path, *, replace: bool = False) -> No
     with (replacing if replace else creating)(path) as draft:
         if path.suffix.lower() == ".parquet":
             table.to_parquet(draft, index=False)
-            return
-        pieces = (
-            table[at : at + _ROWS_IN_A_BATCH] for at in range(0, len(table), _ROWS_IN_A_BATCH)
-        )
-        _write_text(chain.from_iterable(map(plain_rows, pieces)), list(table), draft, path)
+        else:
+            _write_text(plain_rows(table), list(table), draft, path)
 
 
 def write_rows(rows: Iterable[Row], path: Path, *, replace: bool = False) -> None:
@@ -115,9 +112,7 @@ class RowFile:
         for rows in batches():
             types = {name: _widened(one, _column(rows, name)) for name, one in types.items()}
         for rows in batches():  # A type that a later batch widened may not hold an earlier one.
-            types |= {
-                n: _ANY_SHAPE for n, one in types.items() if not _holds(one, _column(rows, n))
-            }
+            types |= {n: _ANY_SHAPE for n in types if not _holds(types[n], _column(rows, n))}
         with pq.ParquetWriter(draft, schema := pa.schema(types)) as writer:
             for rows in batches():
                 arrays = [_array(_column(rows, name), one) for name, one in types.items()]
@@ -199,9 +194,8 @@ def _holds(arrow_type: pa.DataType, values: list[Any]) -> bool:
 
 
 def _same(given: Any, back: Any) -> bool:
-    if isinstance(given, bool) != isinstance(back, bool):
-        return False
-    return bool(given == back) or repr(given) == repr(back)  # NaN does not equal itself.
+    is_equal = bool(given == back) or repr(given) == repr(back)  # NaN does not equal itself.
+    return is_equal and isinstance(given, bool) == isinstance(back, bool)
 
 
 def _array(values: list[Any], arrow_type: pa.DataType) -> pa.Array:

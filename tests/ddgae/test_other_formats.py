@@ -281,3 +281,33 @@ def test_a_title_above_an_edge_lists_header_and_its_totals_are_passed_over(tmp_p
     path.write_text("a\nb,c\n")
     with pytest.raises(CotgraphError, match="line 1"):
         read_graphs(path)
+
+
+@pytest.mark.parametrize(
+    ("text", "edges"),
+    [
+        ("source,target,label\n-,-,\na,b,x\n", [("a", "b", "x")]),
+        ("source,target,label\n(id),(id),(kind)\n0,1,x\n", [(0, 1, "x")]),
+        ("Ends,Bond,\nsource,target,label\na,b,x\n", [("a", "b", "x")]),
+        ("```csv\nsource,target,label\na,b,x\n```\n", [("a", "b", "x")]),
+        ('source,target,label\na,b,"x\n\n# y; ""z"""\n', [("a", "b", 'x\n\n# y; "z"')]),
+        ('source,target,label\na,b,5"\nb,c,6"\n', [("a", "b", '5"'), ("b", "c", '6"')]),
+        ("from,to,label\né,a,é\ne\u0301,b,e\u0301\n", [("é", "a", "é"), ("é", "b", "é")]),
+        ("from,to\nroot,hub\nhub,1\n", [("root", "hub", None), ("hub", 1, None)]),
+        ("a u\nu v\n", [("a", "u", None), ("u", "v", None)]),
+        ("0;1;0,5\n", [(0, 1, None)]),
+    ],
+)
+def test_edge_tables_as_people_write_them(tmp_path, text, edges):
+    (graph,) = read_graphs(written(tmp_path, {"a.csv": text}))
+    assert list(graph.edges(data="label")) == edges
+
+
+def test_a_quoted_line_break_does_not_shift_the_line_of_a_fault(tmp_path):
+    with pytest.raises(CotgraphError, match="line 4: expected two node ids"):
+        read_graphs(written(tmp_path, {"a.csv": 'source,target,label\na,b,"x\ny"\nc\n'}))
+
+
+def test_a_gzipped_tu_collection(tmp_path):
+    files = {f"{name}.gz": text for name, text in TU.items()}
+    assert_triangle_and_path(read_graphs(written(tmp_path, files)))

@@ -48,6 +48,22 @@ def test_a_spreadsheets_numbers_are_numbers_but_its_ids_and_answers_are_text(tmp
     assert {name: [trace.get(name) for trace in streamed] for name in expected} == expected
 
 
+@pytest.mark.parametrize(
+    ("golds", "answer", "expected"),
+    [
+        (["2,5", "1.251", "7"], "2.5", ["2.5", "1251", "7"]),
+        (["2,5", "0,75", ""], "2.5", ["2.5", "0.75"]),
+        (["2,5", "3", "7"], "2 or 5", ["2,5", "3", "7"]),
+        (["2,5", "(1,2)", "7"], "2.5", ["2,5", "(1,2)", "7"]),
+        (["1,200", "3", "7"], "1200", ["1,200", "3", "7"]),
+    ],
+)
+def test_a_gold_has_a_decimal_comma_if_a_trace_shows_it(tmp_path, golds, answer, expected):
+    rows = "".join(f"So it is {answer}.;{gold}\n" for gold in golds)
+    (tmp_path / "t.csv").write_text(f"text;gold\n{rows}")
+    assert read_traces(tmp_path / "t.csv")["gold"].dropna().tolist() == expected
+
+
 @pytest.fixture
 def hub(tmp_path, monkeypatch):
     """A folder that the real `datasets` library loads wherever the hub is asked for."""

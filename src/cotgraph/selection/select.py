@@ -20,7 +20,7 @@ from cotgraph.saving import FilePath, new_file
 from cotgraph.selection.candidates import Candidates
 from cotgraph.selection.options import SelectOptions
 from cotgraph.selection.ranking import Ranking, diverse, repeatable
-from cotgraph.traces.reading import ORIGIN_COLUMNS
+from cotgraph.traces.layouts import ORIGIN_COLUMNS
 from cotgraph.traces.sources import Inputs
 
 logger = logging.getLogger(__name__)

@@ -23,7 +23,7 @@ from cotgraph.studies.ledger import Ledger
 from cotgraph.studies.plan import Cell, file_name
 from cotgraph.traces.cutoffs import never_left_thinking
 from cotgraph.traces.options import ReadOptions
-from cotgraph.traces.reading import ORIGIN_COLUMNS, read_sources
+from cotgraph.traces.reading import read_sources
 from cotgraph.traces.sources import Input
 
 logger = logging.getLogger(__name__)
@@ -52,9 +52,8 @@ def content_of(traces: pd.DataFrame) -> str:
 
 def _attempts_in(source: Input) -> pd.DataFrame:
     """Its traces and then its empty replies, which count in the accuracy."""
-    reading = read_sources([source], ReadOptions(), in_file_order=True)
-    table = pd.concat([reading.traces, reading.empty], ignore_index=True)
-    return table.drop(columns=[*ORIGIN_COLUMNS], errors="ignore")
+    reading = read_sources([source], ReadOptions(), as_given=True)
+    return pd.concat([reading.traces, reading.empty], ignore_index=True)
 
 
 def _given(source: str, path: Path, ledger: Ledger) -> pd.DataFrame:

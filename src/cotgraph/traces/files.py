@@ -1,15 +1,15 @@
 """The records of a file, by its ending and unpacked within bounds, or of a table or the hub."""
 
 import copy
-import gzip
 import io
 import json
 import re
-import zipfile
 import zlib
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any, TextIO
+from zipfile import ZIP_STORED, BadZipFile, ZipFile
 
 import pandas as pd
 import pyarrow as pa
@@ -27,22 +27,11 @@ from cotgraph.traces.turns import with_sessions_joined
 _JSON, _CSV = (".jsonl", ".json", ".ndjson", ".jsonl.out", ".traj"), (".csv", ".tsv")
 REPLY_ENDINGS = (".txt", ".md")
 """Of a file that is one reply."""
-_PACKED = (".gz", ".zst", ".zstd")
-ENDINGS = (
-    *(ending + packed for packed in ("", *_PACKED) for ending in _JSON + _CSV),
-    *(".parquet", ".arrow", ".xlsx", ".eval"),
-    *REPLY_ENDINGS,
-)
-ENDINGS_IN_WORDS = ", ".join(end for end in ENDINGS if not end.endswith(_PACKED)) + ", .gz or .zst"
-_DAMAGE = (
-    OSError,
-    EOFError,
-    KeyError,
-    ValueError,
-    zlib.error,
-    zipfile.BadZipFile,
-    pa.ArrowException,
-)
+_PACKED = {".gz": "gzip", ".zst": "zstd", ".zstd": "zstd"}
+_UNPACKED = (*_JSON, *_CSV, ".parquet", ".arrow", ".xlsx", ".eval", *REPLY_ENDINGS)
+ENDINGS = (*_UNPACKED, *(ending + packed for packed in _PACKED for ending in _JSON + _CSV))
+ENDINGS_IN_WORDS = f"{', '.join(_UNPACKED)}, .gz or .zst"
+_DAMAGE = (OSError, EOFError, KeyError, ValueError, zlib.error, BadZipFile, pa.ArrowException)
 _ZIP_ZSTD = 93
 _OPENING = 1 << 16
 
@@ -68,36 +57,22 @@ def read_file(path: Path, expected: Collection[str]) -> Iterator[Record]:
     """`expected` holds the canonical field names by which a table's header is recognised."""
     ending = ".arrow" if path.is_dir() else ending_of(path) or ""
     try:
-        if path.is_dir():
-            shards = json.loads((path / "state.json").read_bytes())["_data_files"]
-            yield from _read_arrow(*(path / Path(shard["filename"]).name for shard in shards))
-        elif ending == ".arrow":
-            yield from _read_arrow(path)
-        elif ending == ".parquet":
-            yield from _read_parquet(path)
+        if ending in (".arrow", ".parquet"):
+            batches = (_with_json_parsed(one.to_pylist(), one.schema) for one in _batches(path))
+            yield from _numbered(chain.from_iterable(batches))
         elif ending in (".xlsx", ".eval"):
-            with zipfile.ZipFile(path) as archive:
+            with ZipFile(path) as archive:
                 _check_growth(path, sum(member.file_size for member in archive.infolist()))
                 yield from read_xlsx(path, expected) if ending == ".xlsx" else _samples(archive)
         else:
-            with _open_text(path) as file:
-                opening = file.read(_OPENING)
-            with _open_text(path, "" if ending.startswith(_CSV) else None) as file:
-                if ending.startswith(_CSV):
-                    yield from read_csv(
-                        _bounded_lines(file, str(path)), str(path), opening, expected
-                    )
-                elif ending in REPLY_ENDINGS and not opening.startswith(('{"', "[{")):
-                    yield Record("line 1", {"text": file.read(limits.TRACE_CHARACTERS + 1)})
-                else:
-                    yield from with_sessions_joined(_read_json(file, str(path), opening))
+            yield from _read_text(path, ending, expected)
     except UnicodeDecodeError:
         raise CotgraphError(f"{path} is not UTF-8 text. Save it with that encoding.") from None
     except _DAMAGE as error:
         raise CotgraphError(f"{path} cannot be read as {ending[1:]}: {error}") from error
 
 
-def _samples(log: zipfile.ZipFile) -> Iterator[Record]:
+def _samples(log: ZipFile) -> Iterator[Record]:
     """The samples of an Inspect log. Of one that was tried again, the last counts."""
     names = {name for name in log.namelist() if name.startswith("samples/") and name[-1] != "/"}
     for name in sorted(names, key=lambda name: natural_order(Path(name))):
@@ -107,69 +82,67 @@ def _samples(log: zipfile.ZipFile) -> Iterator[Record]:
             continue
         # Before Python 3.14, zipfile has no zstd. It hands over a stored member's bytes, though.
         stored = copy.copy(member)
-        stored.compress_type, stored.file_size = zipfile.ZIP_STORED, member.compress_size
+        stored.compress_type, stored.file_size = ZIP_STORED, member.compress_size
         del stored.CRC
         with pa.input_stream(pa.py_buffer(log.read(stored)), compression="zstd") as stream:
             yield _parse_record(name, stream.read(member.file_size))
 
 
-def _open_text(path: Path, newline: str | None = None) -> TextIO:
-    if not path.name.lower().endswith(_PACKED):
-        return path.open(encoding="utf-8-sig", newline=newline)
-    return io.TextIOWrapper(
-        io.BufferedReader(_Unpacked(path), _OPENING), "utf-8-sig", None, newline
-    )
+def _read_text(path: Path, ending: str, expected: Collection[str]) -> Iterable[Record]:
+    opening = next(_pieces(path, lambda file: file.read(_OPENING)), "")
+    if ending.startswith(_CSV):
+        return read_csv(_lines(path, newline=""), str(path), opening, expected)
+    if ending in REPLY_ENDINGS and not opening.startswith(('{"', "[{")):
+        text = next(_pieces(path, lambda file: file.read(limits.TRACE_CHARACTERS + 1)), "")
+        return [Record("line 1", {"text": text})]
+    # Either form of JSON, whatever the file's ending: people mix them up.
+    spans_lines = re.match(r"\s*(?:\[|\{(?:[^\n]*[\[{,])?[ \t]*\n(?!\{))", opening)
+    return with_sessions_joined(_read_values(path) if spans_lines else _read_lines(path))
 
 
-class _Unpacked(io.RawIOBase):
-    """A gzip or zstd file's bytes, refused as soon as they grow past the limit."""
+def _pieces(path: Path, read: Callable[[TextIO], str], newline: str | None = None) -> Iterator[str]:
+    """A file's text, as `read` takes it, and refused as soon as it unpacks past the limit."""
+    packing, size = _PACKED.get(path.suffix.lower()), 0
+    stream = pa.input_stream(path.open("rb"), packing) if packing else path.open("rb")
+    with io.TextIOWrapper(stream, "utf-8-sig", newline=newline) as file:
+        while piece := read(file):
+            if packing:
+                _check_growth(path, size := size + len(piece))
+            yield piece
 
-    def __init__(self, path: Path) -> None:
-        self._path, self._size = path, 0
-        is_gzip = path.suffix.lower() == ".gz"
-        self._stream = gzip.GzipFile(path) if is_gzip else pa.input_stream(path, compression="zstd")
 
-    def readable(self) -> bool:
-        return True
-
-    def readinto(self, buffer: Any) -> int:
-        count: int = self._stream.readinto(buffer)
-        self._size += count
-        _check_growth(self._path, self._size)
-        return count
-
-    def close(self) -> None:
-        self._stream.close()
-        super().close()
+def _lines(path: Path, newline: str | None = None) -> Iterator[str]:
+    lines = _pieces(path, lambda file: file.readline(limits.ROW_CHARACTERS + 1), newline)
+    for number, line in enumerate(lines, 1):
+        if len(line) > limits.ROW_CHARACTERS:
+            raise CotgraphError(f"{path}, line {number}: {_TOO_LONG}. Split it into rows.")
+        yield line
 
 
 def _check_growth(path: Path, unpacked: int) -> None:
-    allowed = max(limits.ARCHIVE_BYTES_AT_ANY_RATIO, limits.ARCHIVE_RATIO * path.stat().st_size)
-    if unpacked > allowed:
+    is_large = unpacked > limits.ARCHIVE_BYTES_AT_ANY_RATIO
+    if is_large and unpacked > limits.ARCHIVE_RATIO * path.stat().st_size:
         raise CotgraphError(
             f"{path} unpacks to over {limits.ARCHIVE_RATIO} times its size, which is past the "
             "limit. If it really holds traces, unpack it first."
         )
 
 
-def _read_parquet(path: Path) -> Iterator[Record]:
-    with pq.ParquetFile(path) as file:
-        yield from _numbered(_rows(file.iter_batches(batch_size=256)))
-
-
-def _read_arrow(*paths: Path) -> Iterator[Record]:
-    """Arrow's stream format, which `datasets` writes, or its file format."""
-
-    def batches(path: Path) -> Iterator[pa.RecordBatch]:
-        with pa.OSFile(str(path)) as file:
-            if file.read_at(6, 0) == b"ARROW1":
-                reader = pa.ipc.open_file(file)
-                yield from map(reader.get_batch, range(reader.num_record_batches))
-            else:
-                file.seek(0)
-                yield from pa.ipc.open_stream(file)
-
-    return _numbered(_rows(batch for path in paths for batch in batches(path)))
+def _batches(path: Path) -> Iterator[pa.RecordBatch]:
+    """Of a saved data set, of Parquet, or of Arrow's file or stream format."""
+    if path.is_dir():
+        for shard in json.loads((path / "state.json").read_bytes())["_data_files"]:
+            yield from _batches(path / Path(shard["filename"]).name)
+        return
+    with pa.OSFile(str(path)) as file:
+        if ending_of(path) == ".parquet":
+            yield from pq.ParquetFile(file).iter_batches(batch_size=256)
+        elif file.read_at(6, 0) == b"ARROW1":
+            reader = pa.ipc.open_file(file)
+            yield from map(reader.get_batch, range(reader.num_record_batches))
+        else:
+            file.seek(0)
+            yield from pa.ipc.open_stream(file)
 
 
 def read_frame(frame: pd.DataFrame) -> Iterator[Record]:
@@ -205,11 +178,6 @@ def _numbered(rows: Iterable[Fields]) -> Iterator[Record]:
     return (Record(f"row {number}", row) for number, row in enumerate(rows, 1))
 
 
-def _rows(batches: Iterable[pa.RecordBatch]) -> Iterator[Fields]:
-    for batch in batches:
-        yield from _with_json_parsed(batch.to_pylist(), batch.schema)
-
-
 def _with_json_parsed(rows: Iterable[Fields], schema: pa.Schema) -> Iterator[Fields]:
     """`datasets` stores values of mixed shape as JSON text."""
     encoded = [column for column in schema if "arrow.json" in str(column.type)]
@@ -225,14 +193,8 @@ def _parsed(value: Any, arrow_type: pa.DataType) -> Any:
     return json.loads(value) if value and isinstance(arrow_type, pa.JsonType) else value
 
 
-def _read_json(file: TextIO, name: str, opening: str) -> Iterator[Record]:
-    """Either form, whatever the file's ending: people mix them up."""
-    spans_lines = re.match(r"\s*(?:\[|\{(?:[^\n]*[\[{,])?[ \t]*\n(?!\{))", opening)
-    return _read_values(file, name) if spans_lines else _read_lines(file, name)
-
-
-def _read_lines(file: TextIO, name: str) -> Iterator[Record]:
-    for number, line in enumerate(_bounded_lines(file, name), 1):
+def _read_lines(path: Path) -> Iterator[Record]:
+    for number, line in enumerate(_lines(path), 1):
         if line := line.strip().lstrip("\ufeff"):  # Joined files keep each one's byte order mark.
             yield _parse_record(f"line {number}", line)
 
@@ -246,12 +208,12 @@ def _parse_record(place: str, text: str | bytes) -> Record:
         return Record(place, fault=_TOO_DEEP)
 
 
-def _read_values(file: TextIO, name: str) -> Iterator[Record]:
+def _read_values(path: Path) -> Iterator[Record]:
     """The objects of an array, or of several that were written one after another.
 
     ijson refuses the NaN and the long integers that Python writes, and names no line for a fault.
     """
-    decode = json.JSONDecoder().raw_decode
+    decode, chunks = json.JSONDecoder().raw_decode, _pieces(path, lambda file: file.read(_CHUNK))
     text, at, line = "", 0, 1
     open_arrays = 0
     turns: list[Any] = []
@@ -268,10 +230,11 @@ def _read_values(file: TextIO, name: str) -> Iterator[Record]:
                 raise RecursionError
             value, end = decode(text, at)
         except RecursionError:
-            raise CotgraphError(f"{name}, line {line}: {_TOO_DEEP}.") from None
+            raise CotgraphError(f"{path}, line {line}: {_TOO_DEEP}.") from None
         except ValueError as error:
             held = len(text) - at
-            if held <= limits.ROW_CHARACTERS and (more := file.read(max(_CHUNK, held))):
+            more = "".join(islice(chunks, held // _CHUNK + 1))  # Doubling keeps the time linear.
+            if more and held <= limits.ROW_CHARACTERS:
                 text, at = text[at:] + more, 0
                 continue
             if not held and not open_arrays:
@@ -280,7 +243,7 @@ def _read_values(file: TextIO, name: str) -> Iterator[Record]:
             reason = _reason(error) if held else "the array never closes"
             past = f", or {_TOO_LONG}" if held > limits.ROW_CHARACTERS else ""
             raise CotgraphError(
-                f"{name}, line {line}: it is not valid JSON ({reason}){past}. Mend the file there."
+                f"{path}, line {line}: it is not valid JSON ({reason}){past}. Mend the file there."
             ) from None
         if open_arrays and (turns or _opens_conversation(value)):
             turns.append(value)  # The array is one conversation.
@@ -303,10 +266,3 @@ def _record(place: str, value: Any) -> Record:
 
 def _reason(error: ValueError) -> str:
     return str(getattr(error, "msg", error)).removesuffix(" at").removesuffix(" starting")
-
-
-def _bounded_lines(file: TextIO, name: str) -> Iterator[str]:
-    for number, line in enumerate(iter(lambda: file.readline(limits.ROW_CHARACTERS + 1), ""), 1):
-        if len(line) > limits.ROW_CHARACTERS:
-            raise CotgraphError(f"{name}, line {number}: {_TOO_LONG}. Split it into rows.")
-        yield line

@@ -4,7 +4,7 @@ import logging
 import re
 import shlex
 import unicodedata
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from itertools import chain, count, groupby
 from pathlib import Path
@@ -14,7 +14,7 @@ import pandas as pd
 
 from cotgraph.hashing import digest
 from cotgraph.saving import natural_order
-from cotgraph.traces.layouts import COLUMNS, COTGRAPH
+from cotgraph.traces.layouts import COLUMNS, COTGRAPH, ORIGIN_COLUMNS
 from cotgraph.traces.options import ReadOptions
 from cotgraph.traces.records import Fields, a_few, as_name, spaced
 from cotgraph.traces.rows import Row, RowReader
@@ -23,6 +23,8 @@ from cotgraph.traces.sources import Source
 logger = logging.getLogger(__name__)
 
 Traces = Sequence[Fields]
+Ids = Sequence[str | None]
+Fits = Callable[[Traces, Traces], bool]
 
 _LOGGED_STEP = re.compile(r"completions_\d+")
 # Not `epoch`, which in a harness is the attempt, nor `steps`, which is a count.
@@ -30,20 +32,11 @@ _PLAIN_GROUPING = re.compile(
     r"((global|train|training|rl|policy|base|model|checkpoint|ckpt) )?"
     r"(?P<word>step|checkpoint|ckpt|iteration|iter|model)( (name|id|path|number|num|name or path))?"
 )
-_LIKELY_GROUPING = {"condition", "variant", "arm", "treatment", "setting", "method", "mode", "run"}
-_LIKELY_GROUPING |= {
-    "experiment",
-    "strategy",
-    "temperature",
-    "effort",
-    "model",
-    "step",
-    "checkpoint",
-}
+_LIKELY_GROUPING = re.compile(
+    r"\b(condition|variant|arm|treatment|setting|method|mode|run|experiment|strategy|temperature"
+    r"|effort|model|step|checkpoint)\b"
+)
 _MOST_GROUPS_SUGGESTED = 30
-
-Ids = Sequence[str | None]
-
 _ID_WORDS = {"id", "idx", "index", "uid", "uuid", "qid", "pid", "key", "number", "no"}
 _PAIRS_CHECKED = 200
 
@@ -90,10 +83,8 @@ class Groups:
         """
         held: dict[str, list[Fields]] = {}
 
-        def join(
-            traces: Traces, names: Iterable[str], fits: Callable[[Traces, Traces], bool]
-        ) -> str:
-            name = next(name for name in names if name not in held or fits(held[name], traces))
+        def join(traces: Traces, names: Iterable[str], fits: Fits | None) -> str:
+            name = next(n for n in names if n not in held or not fits or fits(held[n], traces))
             held.setdefault(name, []).extend(traces)
             for trace in traces:
                 trace["group"] = name
@@ -102,7 +93,10 @@ class Groups:
         sources = [(reader.source, traces) for reader, traces in found.items()]
         runs = [(one.was_dropped, one.run, traces) for one, traces in sources if one.run]
         for was_dropped, folder, traces in sorted(runs, key=lambda r: (r[0], r[1] != self._into)):
-            for group, members in _by_group(traces).items():
+            by_group = defaultdict(list)
+            for trace in traces:
+                by_group[trace["group"]].append(trace)
+            for group, members in by_group.items():
                 longer = _longer_names(group, (*folder.parts[1:], group))
                 join(members, longer, _not_from_other_files if was_dropped else _mostly_the_same)
 
@@ -117,7 +111,7 @@ class Groups:
             longer = _longer_names(self._names[source.key], source.name_parts)
             if unnamed := [trace for trace in traces if not trace["group"]]:
                 free = (name for name in longer if name not in others)
-                name = join(unnamed, free, _always if is_known else _mostly_the_same)
+                name = join(unnamed, free, None if is_known else _mostly_the_same)
                 self._names[source.key] = name
                 self.by_source |= {} if self._field else {source.key: name}
 
@@ -141,22 +135,19 @@ def suggest_grouping(traces: pd.DataFrame) -> None:
         sizes = traces[name].value_counts()
         if not 1 < len(sizes) <= min(_MOST_GROUPS_SUGGESTED, len(traces) / 2):
             return False
-        if _LIKELY_GROUPING.intersection(spaced(name).split()):
+        if _LIKELY_GROUPING.search(spaced(name)):
             return True
         # Words that part the traces evenly, and are no property of the question.
         is_even = traces[name].dtype == "str" and sizes.min() >= 0.9 * sizes.max()
         return is_even and traces.groupby("question_id")[name].nunique().mean() > 1.5
 
-    extras = [
-        name for name in traces if name not in COLUMNS and not str(name).startswith("origin_")
-    ]
-    if traces["group"].nunique() == 1 and (names := list(filter(looks_like_one, map(str, extras)))):
+    extras = (name for name in map(str, traces) if name not in COLUMNS + ORIGIN_COLUMNS)
+    if traces["group"].nunique() == 1 and (names := list(filter(looks_like_one, extras))):
         values = a_few(map(str, traces[names[0]].dropna().unique()))
+        others = f" So might {a_few(names[1:])}." if names[1:] else ""
         logger.warning(
             f"All the traces are in one group, but {names[0]} looks like a grouping ({values}). "
-            f"To compare by it, add --group-field {shlex.quote(names[0])}."
-            + f" So might {a_few(names[1:])}."
-            * (len(names) > 1)
+            f"To compare by it, add --group-field {shlex.quote(names[0])}.{others}"
         )
 
 
@@ -179,17 +170,6 @@ def _series(source: Source) -> object:
     """What the steps that TRL logs in one folder share. Named alike, they make one curve."""
     *folder, stem = source.name_parts
     return tuple(folder) if _LOGGED_STEP.fullmatch(stem) else source.key
-
-
-def _by_group(traces: Traces) -> dict[str, list[Fields]]:
-    groups: dict[str, list[Fields]] = {}
-    for trace in traces:
-        groups.setdefault(trace["group"], []).append(trace)
-    return groups
-
-
-def _always(first: Traces, second: Traces) -> bool:
-    return True
 
 
 def _mostly_the_same(first: Traces, second: Traces) -> bool:

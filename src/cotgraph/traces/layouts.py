@@ -16,6 +16,9 @@ from cotgraph.traces.records import (
 )
 
 COLUMNS = ("trace_id", "group", "question_id", "question", "text", "gold", "correct", "truncated")
+OPTIONAL_COLUMNS = ("rendered_prompt", "earlier_turns")
+ORIGIN_COLUMNS = ("origin_file", "origin_row")
+"""Where a trace was read: its file, with no absolute path, and its row there, from 1."""
 QUESTION: FieldPaths = ("question", "problem", "prompt", "instruction", "input")
 TEXT: FieldPaths = ("text", "response", "completion", "output", "generated_text")
 LIKE_A_REPLY = re.compile(
@@ -91,9 +94,8 @@ def _layout(
 
 def _replies(name: str, signature: str, text: str, **roles: str) -> Layout:
     """A provider's replies, in which a request that failed is a bad row."""
-    return _layout(
-        name, signature, _unless_failed, text=text, id="custom_id recordId key id", **roles
-    )
+    roles |= {"text": text, "id": "custom_id recordId key id"}
+    return _layout(name, signature, _unless_failed, **roles)
 
 
 def _any_reply(body: str) -> str:

@@ -30,6 +30,11 @@ class ReadOptions(QuestionOptions):
     skip_bad_rows: bool = False
     """Skip and count the rows that cannot be read, instead of stopping at the first."""
 
+    def chosen_fields(self) -> dict[str, str]:
+        """By role, the fields that the user named."""
+        roles = ("text", "reasoning", "question", "gold", "correct", "group", "id")
+        return {role: path for role in roles if (path := getattr(self, f"{role}_field"))}
+
 
 class StepOptions(ReadOptions):
     split: Split = "lines"

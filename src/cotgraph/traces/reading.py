@@ -20,7 +20,6 @@ from cotgraph.row_files import ENDINGS, write_table
 from cotgraph.saving import FilePath, new_file
 from cotgraph.text.steps import split_steps
 from cotgraph.traces.cutoffs import CutOffs
-from cotgraph.traces.fields.mapping import OPTIONAL_COLUMNS
 from cotgraph.traces.groups import (
     Groups,
     assign_question_ids,
@@ -28,19 +27,17 @@ from cotgraph.traces.groups import (
     pair_by_id,
     suggest_grouping,
 )
-from cotgraph.traces.layouts import COLUMNS
+from cotgraph.traces.layouts import COLUMNS, OPTIONAL_COLUMNS, ORIGIN_COLUMNS
 from cotgraph.traces.options import ReadOptions, StepOptions
 from cotgraph.traces.records import Fields, a_few, as_text
 from cotgraph.traces.rows import Row, RowReader, SourceSummary, open_readers
 from cotgraph.traces.sources import Inputs, find_sources
-from cotgraph.traces.spreadsheets import typed_column
+from cotgraph.traces.spreadsheets import plain_golds, typed_column
 
 logger = logging.getLogger(__name__)
 
 Spans = NDArray[np.int32]
 
-ORIGIN_COLUMNS = ("origin_file", "origin_row")
-"""Where a trace was read: its file, with no absolute path, and its row there, from 1."""
 # A longer value is a document, not something to split a comparison by.
 LONGEST_EXTRA_TEXT = 500
 # How far a stream reads ahead, in characters. A row counts for more than its traces' text.
@@ -65,8 +62,7 @@ class Reading:
 @takes(ReadOptions)
 def read_traces(*sources: Inputs, **keywords: Any) -> pd.DataFrame:
     """Read files, folders, hub data sets or DataFrames into one table, a row a trace."""
-    reading = read_sources(sources, ReadOptions.check(keywords), in_file_order=True)
-    return reading.traces.drop(columns=[*ORIGIN_COLUMNS], errors="ignore")
+    return read_sources(sources, ReadOptions.check(keywords), as_given=True).traces
 
 
 @takes(StepOptions)
@@ -77,10 +73,9 @@ def read(*sources: Inputs, out: FilePath | None = None, **keywords: Any) -> pd.D
     """
     options = StepOptions.check(keywords)
     path = new_file(out, ENDINGS) if out else None
-    reading = read_sources(sources, options, in_file_order=True)
+    reading = read_sources(sources, options, as_given=True)
     if path:
-        table = pd.concat([reading.traces, reading.empty])
-        write_table(table.drop(columns=[*ORIGIN_COLUMNS], errors="ignore"), path)
+        write_table(pd.concat([reading.traces, reading.empty]), path)
     return pd.DataFrame(map(vars, reading.summaries))
 
 
@@ -154,11 +149,12 @@ def read_sources(
     stored_groups: Mapping[str, str] | None = None,
     *,
     into: Path | None = None,
-    in_file_order: bool = False,
+    as_given: bool = False,
 ) -> Reading:
-    """The sources' traces as one table, with their steps. A file's checkpoints come in order.
+    """The sources' traces as one table, with their steps.
 
-    The table also says where each trace came from. `stored_groups` and `into` are `TraceStream`'s.
+    Unless `as_given`, a file's checkpoints come in order, and the table says where each trace came
+    from. `stored_groups` and `into` are `TraceStream`'s.
     """
     stream = TraceStream(inputs, options, stored_groups, into)
     rows = list(stream.rows(at_once=True, with_fields=False))
@@ -166,11 +162,12 @@ def read_sources(
         for trace in row.traces:
             if not row.reader.source.run and "origin_row" not in trace:
                 trace.update(origin_file=row.reader.source.origin, origin_row=row.number)
-    rows = rows if in_file_order else in_numeric_order(rows)
+    rows = rows if as_given else in_numeric_order(rows)
     split = options.split if isinstance(options, StepOptions) else "lines"
     spans = [split_steps(trace["text"], split) for trace in traces_in(rows)]
     _summarise(stream.readers, rows, spans)
     table = trace_table(traces_in(rows))
+    table = table.drop(columns=[*ORIGIN_COLUMNS], errors="ignore") if as_given else table
     is_empty = np.array([not len(steps) for steps in spans], bool)
     traces, empty = table, table[is_empty].reset_index(drop=True)
     if len(empty):
@@ -232,7 +229,11 @@ def _extra_columns(traces: Sequence[Fields]) -> list[str]:
 
 
 def _type_cells(traces: Sequence[Fields]) -> None:
-    """Give a spreadsheet's extra columns their numbers and booleans."""
+    """Give a spreadsheet's extra columns their numbers and booleans, and its golds a point."""
+    graded = [trace for trace in traces if trace["gold"]]
+    golds = plain_golds([trace["gold"] for trace in graded], [trace["text"] for trace in graded])
+    for trace, gold in zip(graded, golds, strict=True):
+        trace["gold"] = gold
     for name in _extra_columns(traces):
         having = [trace for trace in traces if name in trace]
         if values := typed_column(name, [trace[name] for trace in having]):
@@ -272,21 +273,9 @@ def _say_which_fields(readers: Sequence[RowReader]) -> None:
 
 def _summarise(readers: Sequence[RowReader], rows: Sequence[Row], spans: list[Spans]) -> None:
     counts = map(len, spans)
-    for row in rows:
-        summary = row.reader.summary
-        for trace, steps in zip(row.traces, counts, strict=False):
-            if not steps:
-                summary.empty += 1
-                continue
-            if not summary.traces:
-                summary.first_trace = {k: trace[k] for k in ("question", "text", "gold", "correct")}
-            summary.traces += 1
-            summary.steps += steps
-            summary.truncated += trace["truncated"]
-            if trace["group"] not in summary.groups[-1:]:
-                summary.groups.append(trace["group"])
+    for reader, some in groupby(rows, lambda row: row.reader):
+        reader.summary.count(list(zip(traces_in(some), counts, strict=False)))
     for reader in readers:
-        reader.summary.groups = list(dict.fromkeys(reader.summary.groups))
         if not reader.summary.traces and not reader.source.run:
             raise reader.no_traces()
 

@@ -10,6 +10,7 @@ from functools import lru_cache
 from typing import Any
 
 from cotgraph import limits
+from cotgraph.errors import CotgraphError
 from cotgraph.traces.replies import keyword
 
 Fields = dict[str, Any]
@@ -25,16 +26,14 @@ class BadRowError(Exception):
     """This row cannot be read, though the next may be."""
 
 
-class AmbiguityError(Exception):
-    """Several fields could play one role, and would give different results."""
-
-    def __init__(self, paths: Sequence[str], role: str) -> None:
-        *others, last = paths[:5]
-        meaning = {"text": "trace", "correct": "label of right and wrong"}.get(role, role)
-        super().__init__(
-            f"{', '.join(others)} and {last} could each be the {meaning}. Choose one with "
-            f"--{role}-field" + ("." if role == "text" else ", or give that `none`.")
-        )
+def ambiguity(paths: Sequence[str], role: str) -> CotgraphError:
+    """The error where several fields could play one role, and would give different results."""
+    *others, last = paths[:5]
+    meaning = {"text": "trace", "correct": "label of right and wrong"}.get(role, role)
+    return CotgraphError(
+        f"{', '.join(others)} and {last} could each be the {meaning}. Choose one with "
+        f"--{role}-field" + ("." if role == "text" else ", or give that `none`.")
+    )
 
 
 @dataclass(frozen=True)
@@ -87,9 +86,7 @@ def is_index(name: str) -> bool:
 
 
 def key_for(fields: Fields, name: str) -> str | None:
-    if name in fields:
-        return name
-    return _by_canonical(tuple(fields)).get(canonical(name))
+    return name if name in fields else _by_canonical(tuple(fields)).get(canonical(name))
 
 
 @lru_cache(maxsize=256)
@@ -98,8 +95,6 @@ def _by_canonical(keys: tuple[str, ...]) -> dict[str, str]:
 
 
 def is_absent(value: Any) -> bool:
-    if isinstance(value, str):
-        return False
     if isinstance(value, list):
         return all(map(is_absent, value))
     return value is None or (isinstance(value, float) and math.isnan(value))
@@ -163,8 +158,7 @@ def as_name(value: Any) -> str | None:
 def as_flag(value: Any, name: str) -> bool | None:
     if value is None or isinstance(value, bool):
         return value
-    word = keyword(as_text(value) or "")
-    if word in MISSING:
+    if (word := keyword(as_text(value) or "")) in MISSING:
         return None
     if word in _TRUE or word in _FALSE:
         return word in _TRUE

@@ -5,7 +5,7 @@ import math
 import re
 import sys
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from itertools import islice
@@ -33,10 +33,9 @@ logger = logging.getLogger(__name__)
 
 BAD_ROWS_NAMED = 3
 _FILES_PROBED = 4
+_SHOWN = ("question", "text", "gold", "correct")
 _TOTALS = re.compile(r"\W*(grand |sub)?(totals?|sum|summary|average|avg|mean|overall)\W*", re.I)
 _LINE_BREAK = re.compile(r"\r\n?")
-
-Numbered = Iterator[tuple[int, Record]]
 
 
 @dataclass
@@ -63,6 +62,14 @@ class SourceSummary:
     groups: list[str] = field(default_factory=list)
     first_trace: dict[str, Any] = field(default_factory=dict)
 
+    def count(self, traces_and_steps: Sequence[tuple[Fields, int]]) -> None:
+        traces = [trace for trace, steps in traces_and_steps if steps]
+        self.traces, self.empty = len(traces), len(traces_and_steps) - len(traces)
+        self.steps = sum(steps for _, steps in traces_and_steps)
+        self.truncated = sum(trace["truncated"] for trace in traces)
+        self.groups = list(dict.fromkeys(trace["group"] for trace in traces))
+        self.first_trace = {name: trace[name] for trace in traces[:1] for name in _SHOWN}
+
     def __str__(self) -> str:
         faults = {"empty": self.empty, "cut off": self.truncated, "rows skipped": self.skipped}
         counts = [f"{self.traces:,} trace{'s' * (self.traces != 1)}", f"{self.steps:,} steps"]
@@ -80,11 +87,13 @@ class RowReader:
         self.passed_over: list[str] = []
         """The files of a folder that hold no trace."""
         self._places: FieldPaths = ()
-        opening = self._opening()
-        if not opening:
+        if not (opening := self._opening()):
             raise self.no_traces()
         self._is_one_record = len(opening) == 1
-        self.mapping, self._places = choose_mapping(opening, options, source.name)
+        try:
+            self.mapping, self._places = choose_mapping(opening, options.chosen_fields())
+        except CotgraphError as error:
+            raise type(error)(f"{source.name}: {error.args[0]}") from None
         opening = self._opening() if self._places else opening
         below = ".".join(filter(None, self._places))
         self.summary.layout = self.mapping.layout.name + f", below {below}" * bool(below)
@@ -96,7 +105,7 @@ class RowReader:
         """The rows, as far as `limit` traces. What a row leaves unstated is None in its traces."""
         left = self.options.limit or sys.maxsize
         same_row, written = self.mapping.layout.same_row, set()
-        for number, record in self._records(self._refuse):
+        for number, record in self._records():
             identity = same_row and digest(*(find(record.fields, path) for path in same_row))
             try:
                 traces = [] if identity in written else self._traces(record)[:left]
@@ -110,8 +119,7 @@ class RowReader:
 
     def values_of(self, key: str) -> Counter[str]:
         """How many rows have each value of a field."""
-        records = islice(self._records(self._refuse_later), self.options.limit)
-        return Counter(filter(None, (as_text(record.fields.get(key)) for _, record in records)))
+        return Counter(filter(None, (as_text(row.get(key)) for row in self._looking_ahead())))
 
     def no_traces(self) -> CotgraphError:
         counts = f"{self.summary.empty:,} empty, {self.summary.skipped:,} rows skipped"
@@ -121,6 +129,8 @@ class RowReader:
         )
 
     def _traces(self, record: Record) -> list[Fields]:
+        if record.fault:
+            raise BadRowError(record.fault)
         fields = self._tidy(record.fields)
         if self.source.is_folder and not self.mapping.has_trace_field(fields):
             self.passed_over.append(record.place.partition(",")[0])
@@ -152,29 +162,28 @@ class RowReader:
         return fields | {key: text if text.strip() else None for key, text in texts.items()}
 
     def _opening(self) -> list[Fields]:
-        """The first rows. One that is past the limit is never looked at."""
-        count = min(ROWS_TO_CHOOSE_FROM, self.options.limit or sys.maxsize)
-        records = islice(self._records(self._refuse_later), count)
-        return [self._tidy(record.fields) for _, record in records]
+        return list(map(self._tidy, islice(self._looking_ahead(), ROWS_TO_CHOOSE_FROM)))
 
-    def _records(self, refuse: Callable[[str, object], None]) -> Numbered:
-        for number, record in enumerate(self.source.records(expected_names(self.options)), 1):
+    def _looking_ahead(self) -> Iterator[Fields]:
+        """The rows as far as the limit. One that is skipped is counted when it is really read."""
+        records = (r for _, r in self._records() if not (r.fault and self.options.skip_bad_rows))
+        for record in islice(records, self.options.limit):
             if record.fault:
-                refuse(record.place, record.fault)
-            elif not self._places:
-                yield number, record
-            else:
-                inner = [record.fields]
-                for place in self._places:
-                    inner = [row for outer in inner for row in inner_rows(outer, place) or [outer]]
-                for at, fields in enumerate(inner, 1):
-                    item = Record(f"{record.place}, item {at}", fields)
-                    yield at if self._is_one_record else number, item
+                self._refuse(record.place, record.fault)
+            yield record.fields
 
-    def _refuse_later(self, place: str, fault: object) -> None:
-        """For a look ahead. A row that may be skipped is counted once, when it is really read."""
-        if not self.options.skip_bad_rows:
-            self._refuse(place, fault)
+    def _records(self) -> Iterator[tuple[int, Record]]:
+        expected = expected_names(self.options.chosen_fields())
+        for number, record in enumerate(self.source.records(expected), 1):
+            if record.fault or not self._places:
+                yield number, record
+                continue
+            inner = [record.fields]
+            for place in self._places:
+                inner = [row for outer in inner for row in inner_rows(outer, place) or [outer]]
+            for at, fields in enumerate(inner, 1):
+                item = Record(f"{record.place}, item {at}", fields)
+                yield at if self._is_one_record else number, item
 
     def _refuse(self, place: str, fault: object) -> None:
         message = f"{self.source.name}, {place}: {fault}."

@@ -119,13 +119,8 @@ def folder_source(folder: Path, files: Sequence[Source]) -> Source:
 def hub_source(name: str) -> Source:
     """From owner/name, or owner/name:configuration:split."""
     repository, configuration, split = [*name.split(":"), "", ""][:3]
-    return Source(
-        name,
-        digest(name),
-        tuple(name.split("/")),
-        lambda expected: read_hub(repository, configuration, split),
-        origin=name,
-    )
+    records = partial(read_hub, repository, configuration, split)
+    return Source(name, digest(name), tuple(name.split("/")), lambda _: records(), origin=name)
 
 
 def _frame_source(given: pd.DataFrame | pd.Series, position: int | None) -> Source:
@@ -189,14 +184,11 @@ def _files_in(top: Path) -> Iterator[Path]:
 def _file_source(path: Path) -> Source:
     ending = "" if path.is_dir() else ending_of(path)
     if ending is None:
-        raise CotgraphError(
-            f"{path}: unknown kind of file. Its name must end in {ENDINGS_IN_WORDS}."
-        )
+        raise CotgraphError(f"{path}: unknown kind of file. It must end in {ENDINGS_IN_WORDS}.")
     absolute = _absolute(path)
     name_parts = (*absolute.parts[1:-1], absolute.name[: len(absolute.name) - len(ending)])
-    source = Source(
-        str(path), digest(str(absolute)), name_parts, partial(read_file, path), path=path
-    )
+    records = partial(read_file, path)
+    source = Source(str(path), digest(str(absolute)), name_parts, records, path=path)
     folder = path.resolve().parent
     if path.resolve().name == _RUN_TRACES and _is_run(folder):
         table = locate(folder, _RUN_TRACES)

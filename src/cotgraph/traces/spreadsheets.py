@@ -10,6 +10,8 @@ from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
+import pandas as pd
+
 from cotgraph import limits
 from cotgraph.errors import CotgraphError
 from cotgraph.row_files import unescaped
@@ -17,7 +19,6 @@ from cotgraph.traces.records import MISSING, Record, as_text, canonical
 
 SEPARATORS = ",;\t|"
 ROWS_ABOVE_HEADER = 30
-_EMPTY = (None, "")
 # An id or an answer is text, even where every one looks like a number: 1.10 is not 1.1.
 _STAYS_TEXT = re.compile(
     r"(?<![a-z])(?i:u?u?id|gt|pred)s?$|(?<=[a-z])I[dD]s?$"
@@ -31,6 +32,8 @@ _GROUPED = re.compile(r"[+-]?[1-9]\d{0,2}([,.\s])\d{3}(?:\1\d{3})*(?:(?!\1)[,.]\
 _WHOLE = re.compile(r"[+-]?\d+")
 
 Row = Sequence[Any]
+Line = tuple[str, Row, str]
+"""A row's place, its cells, and what is wrong with it, if anything."""
 
 
 def read_csv(
@@ -52,15 +55,15 @@ def read_csv(
     is_spaced = {cell[:1] for cell in header(separator)[1:]} == {" "}
     reader = csv.reader(lines, delimiter=separator, skipinitialspace=is_spaced, strict=True)
 
-    def rows() -> Iterator[tuple[str, Row] | Record]:
+    def rows() -> Iterator[Line]:
         while True:
             place = f"line {reader.line_num + 1}"
             try:
-                yield place, [unescaped(cell) for cell in next(reader)]
+                yield place, [unescaped(cell) for cell in next(reader)], ""
             except StopIteration:
                 return
             except csv.Error as error:
-                yield Record(place, fault=f"its quotation marks do not match ({error})")
+                yield place, [], f"its quotation marks do not match ({error})"
 
     return _under_header(rows(), name, expected, whole_rows=True)
 
@@ -83,7 +86,7 @@ def read_xlsx(path: Path, expected: Collection[str]) -> Iterator[Record]:
                 f"{path}: the sheets {', '.join(rivals)} could each hold the traces. Save each as "
                 "a file of its own."
             )
-        rows = ((f"row {number}", row) for number, row in enumerate(book[best].values, 1))
+        rows = ((f"row {number}", row, "") for number, row in enumerate(book[best].values, 1))
         yield from _under_header(rows, str(path), expected, whole_rows=False)
 
 
@@ -99,45 +102,32 @@ def _header_score(row: Row, expected: Collection[str]) -> tuple[int, int]:
 
 
 def _under_header(
-    rows: Iterator[tuple[str, Row] | Record], name: str, expected: Collection[str], whole_rows: bool
+    rows: Iterator[Line], name: str, expected: Collection[str], whole_rows: bool
 ) -> Iterator[Record]:
-    rows = (row for row in rows if isinstance(row, Record) or not all(map(_is_blank, row[1])))
+    rows = (row for row in rows if row[2] or not all(map(_is_blank, row[1])))
     top = list(islice(rows, ROWS_ABOVE_HEADER))
-    candidates = [(at, row[1]) for at, row in enumerate(top) if not isinstance(row, Record)]
-    if not candidates:
-        yield from (row for row in top if isinstance(row, Record))
+    if not any(cells for _, cells, _ in top):
+        yield from (Record(place, fault=fault) for place, _, fault in top)
         return
-    start, header_cells = max(candidates, key=lambda found: _header_score(found[1], expected))
+    start = max(range(len(top)), key=lambda at: _header_score(top[at][1], expected))
+    header_cells = list(top[start][1])
     header = ["" if _is_blank(cell) else str(cell).strip() for cell in header_cells]
     uses = Counter(map(canonical, header))
     if twice := [column for column in uses if column in expected and uses[column] > 1]:
         raise CotgraphError(f"{name}: two columns are called {twice[0]}. Rename or delete one.")
     width = max(at for at, column in enumerate(header, 1) if column)
-    keys = _distinct(header)
-
-    for row in chain(top[start + 1 :], rows):
-        if isinstance(row, Record):
-            yield row
-            continue
-        place, cells = row
-        if list(cells) == list(header_cells):  # Joined files repeat the header.
-            continue
-        if not all(map(_is_blank, cells[len(header) :])) or (whole_rows and len(cells) < width):
-            yield Record(place, fault=f"it has {len(cells)} cells, but the header has {width}")
-            continue
-        fields = dict.fromkeys(filter(None, header))
-        fields |= {key: cell for key, cell in zip(keys, cells, strict=False) if cell not in _EMPTY}
-        yield Record(place, {key: fields[key] for key in keys if key in fields})
-
-
-def _distinct(header: list[str]) -> list[str]:
-    """A name that comes again gets a number, as in pandas, so that no column is lost."""
-    uses: Counter[str] = Counter()
-    keys = []
-    for name in header:
-        keys.append(f"{name}.{uses[name]}" if uses[name] else name)
-        uses[name] += 1
-    return keys
+    # A name that comes again gets a number, as in pandas, so that no column is lost.
+    repeats = pd.Series(header).groupby(header).cumcount()
+    keys = [f"{key}.{n}" if n else key for key, n in zip(header, repeats, strict=True)]
+    named = set(header) - {""}
+    for place, cells, fault in chain(top[start + 1 :], rows):
+        is_long = not all(map(_is_blank, cells[len(header) :]))
+        if fault or is_long or (whole_rows and len(cells) < width):
+            fault = fault or f"it has {len(cells)} cells, but the header has {width}"
+            yield Record(place, fault=fault)
+        elif list(cells) != header_cells:  # Joined files repeat the header.
+            filled = {key: c for key, c in zip(keys, cells, strict=False) if c not in (None, "")}
+            yield Record(place, {k: filled.get(k) for k in keys if k in named or k in filled})
 
 
 def typed_column(name: str, cells: Sequence[Any]) -> list[bool | int | float | None] | None:
@@ -157,6 +147,15 @@ def typed_column(name: str, cells: Sequence[Any]) -> list[bool | int | float | N
     return list(map(values.get, words))
 
 
+def plain_golds(golds: Sequence[str], texts: Sequence[str]) -> list[str]:
+    """The golds with 2.5 for 2,5 and 1250 for 1.250, if all are numbers and a trace says so."""
+    plain = _plainly(set(golds))
+    unusual = {gold for gold in plain if plain[gold] != gold.replace(",", "")}
+    says_so = any(plain[g] in text for g, text in zip(golds, texts, strict=True) if g in unusual)
+    are_numbers = all(map(_NUMBER.fullmatch, plain.values()))
+    return [plain[gold] if says_so and are_numbers else gold for gold in golds]
+
+
 def _plainly(words: set[str]) -> dict[str, str]:
     """Each word with a decimal point and no grouping, as far as the column shows which is which."""
     grouped = {word: match[1] for word in words if (match := _GROUPED.fullmatch(word))}
@@ -168,6 +167,7 @@ def _plainly(words: set[str]) -> dict[str, str]:
             map(_WHOLE.fullmatch, others)
         )
         is_plain = mark.isspace() or any(len(re.findall("[,.]", word)) > 1 for word in grouped)
+        is_plain |= mark == "." and any("," in word for word in others)
         if (is_padded or is_plain) and not any(mark in word for word in others):
             return {word: word.replace(mark, "").replace(",", ".") for word in words}
     # A comma is a decimal comma if some cell could have no other: 0,5, but not 1,500.

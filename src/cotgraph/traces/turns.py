@@ -75,9 +75,7 @@ def as_turns(value: Any) -> list[Turn] | None:
     if not isinstance(value, list):
         return None
     items = [_parsed(item) if isinstance(item, str) else item for item in value]
-    items = [
-        message for item in items if (message := _as_message(item)) is not None or item is None
-    ]
+    items = [one for item in items if (one := _as_message(item)) is not None or item is None]
     if not any(map(speaker_of, items)):
         moves = [_move(item) for item in items if _is_move(item)]
         return moves if len(moves) == len(items) and any(map(_says_something, moves)) else None
@@ -242,7 +240,7 @@ def with_sessions_joined(records: Iterator[Record]) -> Iterator[Record]:
             yield record
         elif message := _logged_message(record.fields):
             events.append((record, message))
-    # A subagent's turns lie among those of the agent that called it.
+    # Work that the agent delegated is logged among its own turns, and is another conversation.
     main = [event for event in events if not event[0].fields.get("isSidechain")] or events
     for _, session in groupby(main, lambda event: first_value(event[0].fields, _SESSION)):
         lines, messages = zip(*session, strict=True)
@@ -262,10 +260,7 @@ def _as_message(item: Any) -> Any:
         return item
     role, action = "user" if item["source"] == "user" else "assistant", item.get("action")
     if action in ("system", "message"):
-        return {
-            "role": role if action == "message" else action,
-            "content": arguments.get("content"),
-        }
+        return {"role": action if action == "system" else role, "content": arguments.get("content")}
     if item["source"] != "agent":
         return None
     message = {"role": role, "thinking": arguments.get("thought")}

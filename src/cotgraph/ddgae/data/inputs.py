@@ -92,8 +92,10 @@ def from_row(row: Mapping[str, Any], *, undirected: bool = False) -> nx.Graph:
     if features is not None:
         nx.set_node_attributes(graph, _by_key(range(len(graph)), features, "nodes"), "features")
     if pairs and (values := _array(row.get("edge_attr"))) is not None:
-        name, rows = _edge_attribute(values.reshape(len(values), -1))
-        nx.set_edge_attributes(graph, _by_key(pairs, rows, "edges"), name)
+        rows = values.reshape(len(values), -1)
+        are_labels = (rows % 1 == 0).all()  # Such as one-hot rows.
+        by_edge = _by_key(pairs, as_labels(rows) if are_labels else rows.tolist(), "edges")
+        nx.set_edge_attributes(graph, by_edge, "label" if are_labels else "features")
     if (y := _array(row.get("y"), None)) is not None and y.size:
         graph.graph[OUTCOME] = np.ravel(y.astype(int if y.dtype.kind in "biu" else float)).tolist()
     return graph
@@ -105,12 +107,10 @@ def _by_key(keys: Sequence[Any], values: Any, things: str) -> dict[Any, Any]:
     return dict(zip(keys, values, strict=True))
 
 
-def _edge_attribute(rows: np.ndarray) -> tuple[str, list[Any]]:
-    """Whole numbers, such as one-hot rows, are labels."""
-    if (rows % 1 != 0).any():
-        return "features", rows.tolist()
+def as_labels(rows: np.ndarray) -> list[int | str]:
+    """Rows of whole numbers as labels. Several columns become one text."""
     codes = rows.astype(np.int64).tolist()
-    return "label", [row[0] if len(row) == 1 else ",".join(map(str, row)) for row in codes]
+    return [row[0] if len(row) == 1 else ",".join(map(str, row)) for row in codes]
 
 
 def settle_outcomes(graphs: Sequence[nx.Graph]) -> None:

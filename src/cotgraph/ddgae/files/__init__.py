@@ -4,24 +4,24 @@ import gzip
 import logging
 import zipfile
 import zlib
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from itertools import groupby
 from pathlib import Path
 
 import networkx as nx
 
 from cotgraph.ddgae.data.inputs import settle_outcomes
 from cotgraph.ddgae.files import lines, records, standard, tables
-from cotgraph.ddgae.files.text import Entry, ending, visible_entries
+from cotgraph.ddgae.files.text import Entry, plain_name, visible_entries
 from cotgraph.errors import CotgraphError
 from cotgraph.saving import FilePath, as_path, natural_order
 
 logger = logging.getLogger(__name__)
 
-Reader = Callable[[Entry], list[nx.Graph]]
-
-# A folder is read by the first of these tables that has one of its files, so that a README.txt or
-# a table of classes may lie among the graphs.
-_READERS_BY_RANK: list[dict[str, Reader]] = [
+# By how a file's name ends. A folder is read by the first of these tables that has one of its
+# files, so that a README.txt or a table of classes may lie among the graphs.
+_READERS_BY_RANK: list[dict[str, Callable[[Entry], list[nx.Graph]]]] = [
+    {tables.TU_EDGES: tables.read_tu, tables.OGB_SIZES: tables.read_ogb},
     dict.fromkeys([".graphml", ".xml"], standard.read_graphml)
     | dict.fromkeys([".jsonl", ".ndjson"], records.read_json_lines)
     | {".json": records.read_json},
@@ -32,7 +32,8 @@ _READERS_BY_RANK: list[dict[str, Reader]] = [
     | dict.fromkeys([".csv", ".tsv"], lines.read_edge_list),
 ]
 _READERS = {name: reader for rank in _READERS_BY_RANK for name, reader in rank.items()}
-_FORMATS = f"a TU or OGB folder, a zip, or files that end in {', '.join(_READERS)}"
+_ENDINGS = ", ".join(name for name in _READERS if name.startswith("."))
+_FORMATS = f"a TU or OGB folder, a zip, or files that end in {_ENDINGS}"
 _NOT_GRAPHS = ("readme", "license", "licence", "embedder.json")
 # The official zips hold NAME/, and PyTorch Geometric unpacks them to NAME/raw/.
 _DEEPEST = 2
@@ -67,62 +68,45 @@ def _read_path(path: Path) -> list[nx.Graph]:
     if path.suffix.lower() == ".zip":
         with zipfile.ZipFile(path) as archive:
             return _read_folder(zipfile.Path(archive))
-    if path.name.lower().endswith(tables.TU_EDGES):
-        return tables.read_tu(path)
-    if ending(path) not in _READERS:
+    if not _kind(path):
         raise CotgraphError(f"{path} is not of a known kind. Pass {_FORMATS}.")
     return _read_files([path])
 
 
+def _kind(file: Entry) -> str:
+    """The key of its reader, if it has one."""
+    return next(filter(plain_name(file).endswith, _READERS), "")
+
+
 def _read_folder(folder: Entry) -> list[nx.Graph]:
-    """The graphs of the first level that has any: the folder itself, or the folders below it."""
-    levels = _files_by_depth(folder)
-    # Files of the last rank may only be notes beside a download, so all else goes first.
-    for ranks in (_READERS_BY_RANK[:-1], _READERS_BY_RANK[-1:]):
-        for files in levels:
-            if graphs := _read_tables(files, folder) or _read_ranks(files, ranks, folder):
-                return graphs
+    """The graphs in the files of the best standing that have any."""
+    standings = dict(_standings(folder))
+    in_order = sorted(standings, key=lambda file: (standings[file], natural_order(file)))
+    for (*_, rank), alike in groupby(in_order, standings.__getitem__):
+        files = list(alike)
+        if rank == 0 and len(files) > 1:
+            names = ", ".join(tables.collection_name(file) for file in files)
+            raise CotgraphError(f"{folder} holds several collections ({names}). Pass one's folder.")
+        if len({str(file.parent) for file in files}) > 1:
+            raise CotgraphError(f"{folder} has graphs in several folders. Pass one of them.")
+        if graphs := _read_files(files):
+            return graphs
     return []
 
 
-def _files_by_depth(folder: Entry) -> list[list[Entry]]:
-    levels, folders = [], [folder]
-    for _ in range(_DEEPEST + 1):
-        entries = [entry for parent in folders for entry in visible_entries(parent)]
-        files = (entry for entry in entries if entry.is_file())
-        levels.append([file for file in files if not file.name.lower().startswith(_NOT_GRAPHS)])
-        folders = [entry for entry in entries if entry.is_dir()]
-    return levels
-
-
-def _read_tables(files: list[Entry], folder: Entry) -> list[nx.Graph]:
-    """The TU or OGB collection that these files make, if they make one."""
-    found: list[tuple[str, Reader, Entry]] = []
-    for file in files:
-        if file.name.lower().endswith(tables.TU_EDGES):
-            found.append((file.name[: -len(tables.TU_EDGES)], tables.read_tu, file))
-        elif file.name.lower().removesuffix(".gz") == tables.OGB_SIZES:
-            found.append((str(file.parent), tables.read_ogb, file))
-    if len(found) > 1:
-        names = ", ".join(sorted(name for name, _, _ in found))
-        raise CotgraphError(f"{folder} holds several collections ({names}). Pass one's folder.")
-    return [graph for _, read, file in found for graph in read(file)]
-
-
-def _read_ranks(
-    files: list[Entry], ranks: list[dict[str, Reader]], folder: Entry
-) -> list[nx.Graph]:
-    for rank in ranks:
-        if chosen := [file for file in files if ending(file) in rank]:
-            if len({str(file.parent) for file in chosen}) > 1:
-                raise CotgraphError(f"{folder} has graphs in several folders. Pass one of them.")
-            return _read_files(sorted(chosen, key=natural_order))
-    return []
+def _standings(folder: Entry, depth: int = 0) -> Iterator[tuple[Entry, tuple[bool, int, int]]]:
+    """Each file that may hold graphs, with whether it may only be a note, its depth and rank."""
+    for entry in visible_entries(folder):
+        if entry.is_dir():
+            yield from _standings(entry, depth + 1) if depth < _DEEPEST else ()
+        elif _kind(entry) and not plain_name(entry).startswith(_NOT_GRAPHS):
+            rank = [_kind(entry) in readers for readers in _READERS_BY_RANK].index(True)
+            yield entry, (rank == len(_READERS_BY_RANK) - 1, depth, rank)
 
 
 def _read_files(files: list[Entry]) -> list[nx.Graph]:
-    graphs = [graph for file in files for graph in _READERS[ending(file)](file)]
-    if all(ending(file) in (".gml", ".gexf") for file in files):
+    graphs = [graph for file in files for graph in _READERS[_kind(file)](file)]
+    if all(_kind(file) in (".gml", ".gexf") for file in files):
         standard.set_names_apart(graphs)
     return graphs
 

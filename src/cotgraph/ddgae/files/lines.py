@@ -5,12 +5,13 @@ import csv
 import logging
 import re
 from collections.abc import Iterator
-from itertools import dropwhile
+from io import StringIO
+from itertools import chain
 from typing import Any
 
 import networkx as nx
 
-from cotgraph.ddgae.files.text import Entry, number_or_text, numbered_lines, stem
+from cotgraph.ddgae.files.text import Entry, number_or_text, numbered_lines, read_text, stem
 from cotgraph.errors import CotgraphError
 
 logger = logging.getLogger(__name__)
@@ -18,6 +19,12 @@ logger = logging.getLogger(__name__)
 _END_NAMES = {"source": "target", "src": "dst", "from": "to", "u": "v"}
 _END_NAMES |= {"node1": "node2", "id1": "id2"}
 _LINES_TO_JUDGE_BY = 100
+_SEPARATORS = "\t;, "
+# A line break inside a quoted cell does not end its row.
+_ROW = re.compile(r'(?:[^"\n]+|(?<![^\s,;])"(?:[^"]+|"")*+"(?![^\s,;])|")*+\n?')
+_TOTALS = re.compile(r"\W*(grand )?totals?\b(?![ _-]?\w)", re.IGNORECASE)
+
+Line = tuple[int, str]
 
 
 def read_edge_list(file: Entry) -> list[nx.Graph]:
@@ -25,21 +32,20 @@ def read_edge_list(file: Entry) -> list[nx.Graph]:
 
     `networkx.read_edgelist` knows no header or quotes, and skips a short line without a word.
     """
-    lines = [(n, line) for n, line in numbered_lines(file) if line.lstrip()[0] not in "#%"]
-    if not lines:
+    if not (lines := list(_rows(file))):
         return [nx.Graph(name=stem(file), read_from=str(file))]
-    last = lines[-1][1].partition("{")[0].strip()
-    separator = next((mark for mark in "\t;," if mark in last), " ")
-    lines = _below_titles(lines, separator)
-    header = _header(_split(lines[0][1], separator))
-    if header and re.match(r"\W*(grand )?totals?\b(?![ _-]?\w)", lines[-1][1], re.IGNORECASE):
+    separator, header, lines = _below_header(lines)
+    top = [_split(line, separator) for _, line in lines[:_LINES_TO_JUDGE_BY]]
+    if header and lines and _TOTALS.match(lines[-1][1]):
         logger.warning(f"{file}, line {lines.pop()[0]} is a row of totals, so it is left out.")
+    if header and len(lines) > 1 and _opens_with_units(top[: len(lines)], header):
+        logger.warning(f"{file}, line {lines.pop(0)[0]} is a row of units, so it is left out.")
     # Words above a column of numbers would otherwise become nodes.
-    first, *rest = ("".join(_split(line, separator)[:1]) for _, line in lines[:_LINES_TO_JUDGE_BY])
-    if not header and not first.isdecimal() and "".join(rest).isdecimal():
+    sources = ["".join(cells[:1]) for cells in top]
+    if not header and not sources[0].isdecimal() and "".join(sources[1:]).isdecimal():
         raise _bad_edge(file, *lines[0])
     graphs: dict[str, nx.Graph] = {}
-    for number, line in lines[1:] if header else lines:
+    for number, line in lines:
         try:
             edge = _edge(line, separator, header)
         except (ValueError, SyntaxError, TypeError, csv.Error):
@@ -56,10 +62,38 @@ def read_edge_list(file: Entry) -> list[nx.Graph]:
     return list(graphs.values())
 
 
-def _below_titles(lines: list[tuple[int, str]], separator: str) -> list[tuple[int, str]]:
-    """Lines of one cell are no edges, so above a header they are its title."""
-    rest = list(dropwhile(lambda line: len(_split(line[1], separator)) < 2, lines))
-    return rest if rest and _header(_split(rest[0][1], separator)) else lines
+def _rows(file: Entry) -> Iterator[Line]:
+    """The rows that are neither blank nor comments, each with the number of its first line."""
+    number = 1
+    for row in _ROW.findall(read_text(file)):
+        if row.strip() and not row.lstrip().startswith(("#", "%", "```")):
+            yield number, row.rstrip("\n")
+        number += row.count("\n")
+
+
+def _below_header(lines: list[Line]) -> tuple[str, list[str] | None, list[Line]]:
+    """The separator, the header if there is one, and the lines of edges."""
+    for separator in _SEPARATORS:
+        widest = 0  # A title has fewer cells than the header, and an edge has not.
+        for at, (_, line) in enumerate(lines[:_LINES_TO_JUDGE_BY]):
+            cells = _split(line, separator)
+            if len(cells) > widest and (header := _header(cells)):
+                return separator, header, lines[at + 1 :]
+            widest = max(widest, sum(map(bool, cells)))
+    last = lines[-1][1].partition("{")[0].strip()
+    return next((mark for mark in _SEPARATORS if mark in last), " "), None, lines
+
+
+def _opens_with_units(rows: list[list[str]], header: list[str]) -> bool:
+    """Whether the first row has dashes where the others name nodes, or words for their numbers."""
+    first, *others = (
+        [cell for name, cell in zip(header, row, strict=False) if name in ("source", "target")]
+        for row in rows
+    )
+    return any(
+        not re.search(sign, "".join(first)) and all(re.match(sign, end) for end in chain(*others))
+        for sign in (r"\w", r"\d")
+    )
 
 
 def _bad_edge(file: Entry, number: int, line: str) -> CotgraphError:
@@ -70,7 +104,8 @@ def _bad_edge(file: Entry, number: int, line: str) -> CotgraphError:
 
 
 def _split(line: str, separator: str) -> list[str]:
-    cells = next(csv.reader([line.strip(" ")], delimiter=separator, skipinitialspace=True))
+    rows = csv.reader(StringIO(line.strip(" ")), delimiter=separator, skipinitialspace=True)
+    cells = next(rows, [])
     while cells and not cells[-1].strip():
         cells.pop()
     return [cell.strip() for cell in cells]
@@ -95,7 +130,7 @@ def _edge(line: str, separator: str, header: list[str] | None) -> dict[str, Any]
     if len(cells) > len(names) or not {"source", "target"} <= edge.keys():
         raise ValueError
     if not header:
-        float(edge.get("weight", 0))
+        float(str(edge.get("weight", 0)).replace(",", "."))
     # networkx writes an edge's attributes after it, as a Python dictionary.
     return dict(ast.literal_eval(brace + rest)) | edge if brace else edge
 
@@ -115,7 +150,7 @@ def read_dgcnn_or_edge_list(file: Entry) -> list[nx.Graph]:
     return graphs
 
 
-def _dgcnn_graph(file: Entry, number: int, line: str, lines: Iterator[tuple[int, str]]) -> nx.Graph:
+def _dgcnn_graph(file: Entry, number: int, line: str, lines: Iterator[Line]) -> nx.Graph:
     """A line of size and class; then for each node its label, degree, neighbours and features."""
     graph = nx.Graph(read_from=f"{file}, line {number}")
     expected = "a graph's number of nodes and its class"

@@ -10,8 +10,16 @@ import networkx as nx
 import numpy as np
 
 from cotgraph.arrays import Integers
-from cotgraph.ddgae.data.inputs import from_row
-from cotgraph.ddgae.files.text import Entry, files_beside, numbered_lines, parsing, read_text
+from cotgraph.ddgae.data.inputs import as_labels, from_row
+from cotgraph.ddgae.files.text import (
+    Entry,
+    files_beside,
+    numbered_lines,
+    parsing,
+    plain_name,
+    read_text,
+    stem,
+)
 from cotgraph.errors import CotgraphError
 
 logger = logging.getLogger(__name__)
@@ -21,6 +29,7 @@ OGB_SIZES = "num-node-list.csv"
 # By file, the attribute that it gives. The graphs can do without some, so a fault there only warns.
 _TU_KEYS = {"graph_labels": "label", "node_labels": "label", "edge_labels": "label"}
 _TU_KEYS |= {"graph_attributes": "targets", "node_attributes": "features"}
+_TU_PARTS = (*_TU_KEYS, "graph_indicator", "edge_attributes")
 _TU_DISPENSABLE = ("graph_attributes", "edge_labels")
 
 
@@ -49,11 +58,6 @@ class Table:
         inexact = (self.values % 1 != 0) | (np.abs(self.values) > 2**53)
         self.refuse(inexact, "expected a whole number of at most 15 digits.")
         return self.values.astype(np.int64)
-
-    def labels(self) -> list[int | str]:
-        """A few collections give each label several columns; those become one text."""
-        rows = self.integers().tolist()
-        return [row[0] if len(row) == 1 else ",".join(map(str, row)) for row in rows]
 
 
 def read_table(file: Entry, width: int | None = None, *, gaps: bool = False) -> Table:
@@ -90,18 +94,19 @@ def _cells(line: str) -> list[str]:
     return line.split("," if "," in line else None)
 
 
+def collection_name(file: Entry) -> str:
+    """NAME for TU's NAME_A.txt, and the folder for OGB."""
+    return stem(file)[: -len("_A")] if plain_name(file).endswith(TU_EDGES) else str(file.parent)
+
+
 def read_tu(edge_file: Entry) -> list[nx.Graph]:
     """The collection whose edges are in this NAME_A.txt."""
-    name = edge_file.name[: -len(TU_EDGES)]
-    files = {
-        key.removeprefix(f"{name.lower()}_").removesuffix(".txt"): file
-        for key, file in files_beside(edge_file).items()
-        if key.startswith(f"{name.lower()}_") and key.endswith(".txt")
-    }
+    name, beside = collection_name(edge_file), files_beside(edge_file)
+    paths = {part: f"{name.lower()}_{part}.txt" for part in _TU_PARTS}
+    files = {part: beside[path] for part, path in paths.items() if path in beside}
     if "graph_indicator" not in files:
         raise CotgraphError(
-            f"{edge_file} needs {name}_graph_indicator.txt beside it, "
-            "which gives the graph of each node."
+            f"{edge_file} needs {name}_graph_indicator.txt beside it, with each node's graph."
         )
     if "edge_attributes" in files:
         logger.info(f"{files['edge_attributes']} is left out: edges carry only labels.")
@@ -132,7 +137,7 @@ def _attributes(files: dict[str, Entry], thing: str, count: int) -> list[dict[st
         if part.startswith(thing) and part in files:
             try:
                 table = read_table(files[part]).with_rows(count, f"{thing}s")
-                values = table.labels() if key == "label" else table.values.tolist()
+                values = as_labels(table.integers()) if key == "label" else table.values.tolist()
             except CotgraphError as error:
                 if part not in _TU_DISPENSABLE:
                     raise

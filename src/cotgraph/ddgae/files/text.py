@@ -2,6 +2,7 @@
 
 import gzip
 import re
+import unicodedata
 import zipfile
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -30,14 +31,14 @@ def parsing(place: object, kind: str, remedy: str = "Mend or export it again.") 
         raise CotgraphError(f"{place}: not valid {kind} ({problem}). {remedy}") from None
 
 
-def ending(file: Entry) -> str:
-    """`.csv` for `edge.CSV.gz`."""
-    return Path(file.name.lower().removesuffix(".gz")).suffix
+def plain_name(file: Entry) -> str:
+    """`edge.csv` for `Edge.CSV.gz`."""
+    return file.name.lower().removesuffix(".gz")
 
 
 def stem(file: Entry) -> str:
-    """`edge` for `edge.CSV.gz`."""
-    return file.name[: file.name.lower().rindex(ending(file))]
+    """`Edge` for `Edge.CSV.gz`."""
+    return file.name[: plain_name(file).rindex(".")]
 
 
 def visible_entries(folder: Entry) -> list[Entry]:
@@ -45,9 +46,7 @@ def visible_entries(folder: Entry) -> list[Entry]:
 
 
 def files_beside(file: Entry) -> dict[str, Entry]:
-    """By name, in lower case and without `.gz`."""
-    entries = visible_entries(file.parent)  # type: ignore[arg-type]
-    return {entry.name.lower().removesuffix(".gz"): entry for entry in entries}
+    return {plain_name(entry): entry for entry in visible_entries(file.parent)}  # type: ignore[arg-type]
 
 
 def read_bytes(file: Entry) -> bytes:
@@ -64,7 +63,7 @@ def read_bytes(file: Entry) -> bytes:
 def read_text(file: Entry) -> str:
     content = read_bytes(file)
     try:
-        return content.decode("utf-8-sig")
+        return content.decode("utf-8-sig").replace("\r\n", "\n").replace("\r", "\n")
     except UnicodeDecodeError as error:
         line = content.count(b"\n", 0, error.start) + 1
         raise CotgraphError(f"{file}, line {line}: not UTF-8 text. Save it as UTF-8.") from None
@@ -73,7 +72,7 @@ def read_text(file: Entry) -> str:
 def numbered_lines(file: Entry) -> Iterator[tuple[int, str]]:
     """The lines that are not blank, each with its number in the file."""
     # Not `str.splitlines`, which also splits at characters that JSON allows inside a string.
-    lines = read_text(file).replace("\r\n", "\n").replace("\r", "\n").split("\n")
+    lines = read_text(file).split("\n")
     return ((number, line) for number, line in enumerate(lines, start=1) if line.strip())
 
 
@@ -81,5 +80,5 @@ def number_or_text(cell: str) -> int | float | str:
     if re.fullmatch(r"-?\d{1,30}", cell):
         return int(cell)
     if not re.fullmatch(r"-?(\d*\.\d+|\d+\.|\d(\.\d+)?[eE][-+]\d+)", cell):
-        return cell
+        return unicodedata.normalize("NFC", cell)  # One node or label, however it was typed.
     return int(float(cell)) if float(cell).is_integer() else float(cell)

@@ -17,13 +17,12 @@ from cotgraph.traces.fields.mapping import FieldMapping, is_one_text
 from cotgraph.traces.fields.reasoning import reasoning_fields
 from cotgraph.traces.fields.roles import assign_roles
 from cotgraph.traces.layouts import COMMON, LIKE_A_REPLY, NAMED, PLAIN, TEXT, Layout, present
-from cotgraph.traces.options import ReadOptions
 from cotgraph.traces.records import (
-    AmbiguityError,
     BadRowError,
     FieldPaths,
     Fields,
     a_few,
+    ambiguity,
     as_text,
     canonical,
     field_paths,
@@ -37,6 +36,7 @@ from cotgraph.traces.turns import Turn, as_turns, ends_on_question, render, spea
 ROWS_TO_CHOOSE_FROM = 100
 _FIELDS_LISTED = 40
 _DEEPEST_ROWS = 3
+_MOST_KEYS = 50
 _LIKE_A_TRACE = re.compile(
     r"(.*(response|output|completion|generation|reply|prediction)s?|trace|content|(pred|gen|result)s?)"
     r"(text|list|str)?|(generated|predicted|model|llm)(text|answer|solution)s?"
@@ -45,62 +45,43 @@ _LIKE_A_QUESTION = re.compile("question|problem|prompt|instruction|input|query|t
 
 Chosen = dict[str, str]
 """By role, the fields that the user named."""
-
-_MOST_KEYS = 50
+Found = tuple[FieldMapping, FieldPaths]
 
 
 class NoTraceFieldError(CotgraphError):
     """Nothing in the file looks like a trace."""
 
 
-def expected_names(options: ReadOptions) -> set[str]:
+def expected_names(chosen: Chosen) -> set[str]:
     """The names by which a table's header row is recognised."""
     signatures = (layout.signature for layout in (*NAMED, *layouts.LAST_RESORTS))
     known = (*signatures, *COMMON.values(), TEXT, REASONING_FIELDS)
-    return {canonical(path) for paths in (*known, _chosen(options).values()) for path in paths}
+    return {canonical(path) for paths in (*known, chosen.values()) for path in paths}
 
 
-def choose_mapping(
-    rows: list[Fields], options: ReadOptions, name: str
-) -> tuple[FieldMapping, FieldPaths]:
+def choose_mapping(rows: list[Fields], chosen: Chosen, depth: int = _DEEPEST_ROWS) -> Found:
     """The file's mapping and, if its rows lie inside those that it has, the way down to them."""
     try:
-        return _search(rows, _chosen(options), name, _DEEPEST_ROWS)
-    except AmbiguityError as doubt:
-        raise CotgraphError(f"{name}: {doubt}") from None
-
-
-def _search(
-    rows: list[Fields], chosen: Chosen, name: str, depth: int
-) -> tuple[FieldMapping, FieldPaths]:
-    try:
-        mapping = _mapping(rows, chosen, name)
+        mapping = _mapping(rows, chosen)
     except NoTraceFieldError:
         for levels in range(1, depth + 1):  # The nearest rows win.
-            if inner := _inner_mapping(rows, chosen, name, levels):
+            if inner := _inner_mapping(rows, chosen, levels):
                 return inner
         raise
     # One object of settings may have an `output` too, so rows with their own questions win.
     may_be_settings = len(rows) == 1 and mapping.layout.name == PLAIN.name
     if depth and may_be_settings and not mapping.seen["question"] and "text" not in chosen:
-        inner = _inner_mapping(rows, chosen, name, 1)
+        inner = _inner_mapping(rows, chosen, 1)
         return inner if inner and inner[0].seen["question"] else (mapping, ())
     return mapping, ()
 
 
-def _chosen(options: ReadOptions) -> Chosen:
-    roles = ("text", "reasoning", "question", "gold", "correct", "group", "id")
-    return {role: path for role in roles if (path := getattr(options, f"{role}_field"))}
-
-
-def _inner_mapping(
-    rows: list[Fields], chosen: Chosen, name: str, depth: int
-) -> tuple[FieldMapping, FieldPaths] | None:
+def _inner_mapping(rows: list[Fields], chosen: Chosen, depth: int) -> Found | None:
     found, ways = {}, {}
     for place in _places_of_rows(rows):
         with suppress(NoTraceFieldError):
             if inner := _rows_below(rows, [place]):
-                mapping, further = _search(inner, chosen, name, depth - 1)
+                mapping, further = choose_mapping(inner, chosen, depth - 1)
                 if mapping.sample(_rows_below(inner, further)):
                     found[place], ways[place] = mapping, (place, *further)
     if not found:
@@ -109,9 +90,7 @@ def _inner_mapping(
     first, *others = [place for place in found if found[place].seen["question"]] or found
     if rivals := [place for place in others if first and not place.startswith(f"{first}.")]:
         texts = {at: (*found[at].seen["text"], *found[at].seen["reasoning"]) for at in found}
-        raise AmbiguityError(
-            [".".join(ways[at] + texts[at][:1]) for at in (first, *rivals)], "text"
-        )
+        raise ambiguity([".".join(ways[at] + texts[at][:1]) for at in (first, *rivals)], "text")
     return found[first], ways[first]
 
 
@@ -121,17 +100,15 @@ def _rows_below(rows: list[Fields], places: Iterable[str]) -> list[Fields]:
     return rows
 
 
-def _mapping(rows: list[Fields], chosen: Chosen, name: str) -> FieldMapping:
+def _mapping(rows: list[Fields], chosen: Chosen) -> FieldMapping:
     for role, path in chosen.items():
         if path != "none" and not _has(rows, (path,)):
-            raise NoTraceFieldError(
-                f"{name} has no field {path} (--{role}-field). {_listing(rows)}"
-            )
+            raise NoTraceFieldError(f"it has no field {path} (--{role}-field). {_listing(rows)}")
     if "text" in chosen:
         return assign_roles(rows, PLAIN.with_text(chosen["text"]), chosen)
     taken = set(map(canonical, chosen.values()))
     keys = list(dict.fromkeys(key for row in rows for key in row if canonical(key) not in taken))
-    layout = _named_layout(rows) or _other_layout(rows, keys, chosen, name)
+    layout = _named_layout(rows) or _other_layout(rows, keys, chosen)
     mapping = assign_roles(rows, layout, chosen)
     if layout is not layouts.COTGRAPH and (fuller := _fuller_field(rows, keys, mapping)):
         return assign_roles(rows, layout.with_text(fuller), chosen)
@@ -149,7 +126,7 @@ def _named_layout(rows: list[Fields]) -> Layout | None:
     return layouts.TOPOLOGY_OF_REASONING if is_theirs else None
 
 
-def _other_layout(rows: list[Fields], keys: list[str], chosen: Chosen, name: str) -> Layout:
+def _other_layout(rows: list[Fields], keys: list[str], chosen: Chosen) -> Layout:
     found = _usual_fields(rows, keys)
     failed = [layout for layout in NAMED if layout.derive and _has(rows, layout.signature)]
     if failed and not found:
@@ -159,11 +136,10 @@ def _other_layout(rows: list[Fields], keys: list[str], chosen: Chosen, name: str
             return PLAIN.with_text(whole)
         if len(replies := [path for path in found if canonical(path) != "trace"]) == 1:
             return PLAIN.with_text(*replies)
-        raise AmbiguityError(found, "text")
-    if last := next(
-        (layout for layout in layouts.LAST_RESORTS if _has(rows, layout.signature)), None
-    ):
-        return last
+        raise ambiguity(found, "text")
+    for layout in layouts.LAST_RESORTS:
+        if _has(rows, layout.signature):
+            return layout
     if "reasoning" in chosen or reasoning_fields(rows, (), anywhere=False):
         return PLAIN.with_text(*_reply_field(rows, keys, gold_is_chosen="gold" in chosen))
     # Beside a gold of another name, an `answer` or a `solution` in prose is the model's.
@@ -171,7 +147,7 @@ def _other_layout(rows: list[Fields], keys: list[str], chosen: Chosen, name: str
     if prose and any(map(names_gold, keys)):
         return PLAIN.with_text(*prose)
     raise NoTraceFieldError(
-        f"{name}: no field looks like a trace. {_listing(rows)} Name it with --text-field."
+        f"no field looks like a trace. {_listing(rows)} Name it with --text-field."
     )
 
 

@@ -8,7 +8,7 @@ from typing import Any
 from cotgraph.answers.final import answer_key, final_answer, normal_gold
 from cotgraph.traces.fields.mapping import as_gold
 from cotgraph.traces.layouts import COMMON
-from cotgraph.traces.records import AmbiguityError, Fields, as_text, canonical, spaced
+from cotgraph.traces.records import Fields, ambiguity, as_text, canonical, spaced
 
 # From names that can mean nothing else, to those that are as often the model's own answer.
 _CERTAIN, _LIKELY, _ANSWER, _POSSIBLE, _ANY_NAME = range(5)
@@ -116,7 +116,7 @@ def gold_field(columns: Mapping[str, list[Any]], traces: Sequence[Fields]) -> st
     if likely := [one for one in others if one.rank <= _ANSWER and one.agreement]:
         return _only_one(likely)
     if rivals := [one.path for one in others if _is_rival(one)]:
-        raise AmbiguityError([best.path, *rivals], "gold")
+        raise ambiguity([best.path, *rivals], "gold")
     return best.path
 
 
@@ -154,7 +154,7 @@ def _only_one(found: Sequence[_Candidate]) -> str:
     best = min(live, key=lambda one: (one.is_worked_out, -one.agreement))
     differing = (one for one in live if fmean(map(str.__ne__, one.values, best.values)) > 0.1)
     if rivals := [one.path for one in differing if one.hits != best.hits]:
-        raise AmbiguityError([best.path, *rivals], "gold")
+        raise ambiguity([best.path, *rivals], "gold")
     return best.path
 
 

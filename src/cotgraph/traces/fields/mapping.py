@@ -5,11 +5,11 @@ import re
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import Any
 
 from cotgraph import limits
 from cotgraph.text.parts import ends_in_opener, ends_turn, has_markers, join_reasoning
-from cotgraph.traces.layouts import COLUMNS, COMMON, COTGRAPH, Layout
+from cotgraph.traces.layouts import COLUMNS, COMMON, COTGRAPH, OPTIONAL_COLUMNS, Layout
 from cotgraph.traces.records import (
     BadRowError,
     FieldPaths,
@@ -36,7 +36,6 @@ from cotgraph.traces.turns import (
     render,
 )
 
-OPTIONAL_COLUMNS = ("rendered_prompt", "earlier_turns")
 _SECRET = re.compile(
     r"(api|access|secret|private)key|secret|password|authorization|(?<!max)(?<!num)token$"
 )
@@ -48,14 +47,7 @@ _STATUS = re.compile("completed|truncated|incomplete|aborted|cancel|in_progress"
 _PER_ATTEMPT = ("reasoning", "text", "correct", "status", *_ENDINGS)
 _MOST_PLANS = 1000
 
-
-class _Plan(NamedTuple):
-    """What to do with the rows that have one set of keys."""
-
-    roles: dict[str, FieldPaths]
-    """The paths that are worth trying."""
-    columns: list[str]
-    """The keys that are kept as they are."""
+_Plan = tuple[dict[str, FieldPaths], list[str]]
 
 
 @dataclass
@@ -89,18 +81,18 @@ class FieldMapping:
     def traces(self, row: Fields) -> list[Fields]:
         """The row's traces, one for each attempt. `truncated` is None unless the row tells."""
         fields = self.layout.completed(row)
-        plan = self._plan(fields)
+        roles, kept = self._plan(fields)
         if not self.has_trace_field(fields):
             raise BadRowError(f"it has no field {self.seen['text'][0]}")
         columns = {
             as_text(name) or "": as_text(value) if isinstance(value, str) else value
-            for name in plan.columns
+            for name in kept
             if isinstance(value := row.get(name), str | int | float)
         }
-        return [self._trace(values) | columns for values in _attempts(fields, plan.roles)]
+        return [self._trace(values) | columns for values in _attempts(fields, roles)]
 
     def has_trace_field(self, row: Fields) -> bool:
-        roles = self._plan(row).roles
+        roles, _ = self._plan(row)
         return not self.seen["text"] or "text" in roles or "reasoning" in roles
 
     def value(self, row: Fields, role: str) -> Any:
@@ -115,6 +107,7 @@ class FieldMapping:
         return traces
 
     def _plan(self, row: Fields) -> _Plan:
+        """For the rows with these keys: the paths worth trying, and the keys kept as columns."""
         if plan := self._plans.get(keys := tuple(row)):
             return plan
 
@@ -125,11 +118,10 @@ class FieldMapping:
         consumed = {role: path for role in _CONSUMED for path in self.seen[role][:1]}
         # A gold or a label of another name, such as `target`, may be wanted for --by too.
         dropped = [p for role, p in consumed.items() if role in _CONSUMED[:3] or p in COMMON[role]]
-        names = set(
-            map(canonical, (*dropped, *COLUMNS, *OPTIONAL_COLUMNS, *self.layout.ignored, ""))
-        )
+        dropped += [*COLUMNS, *OPTIONAL_COLUMNS, *self.layout.ignored, ""]
+        names = set(map(canonical, dropped))
         kept = [k for k in keys if canonical(k) not in names and not _SECRET.search(canonical(k))]
-        plan = _Plan({role: paths for role, paths in roles.items() if paths}, kept)
+        plan = {role: paths for role, paths in roles.items() if paths}, kept
         if len(self._plans) < _MOST_PLANS:
             self._plans[keys] = plan
         return plan
@@ -193,7 +185,11 @@ class FieldMapping:
                 earlier, question = earlier or prompt.earlier, question or prompt.question
             if self.echoes_question and (echoed := echo_length(question or "", text)):
                 text = text[echoed:].lstrip()
-        _refuse_joined_tokens(text)
+        if "Ġ" in text and text.count("Ġ") > max(2, text.count(" ")):
+            raise BadRowError(
+                "its text has Ġ for spaces and Ċ for line breaks, so its tokens were joined and "
+                "not decoded; decode them with the model's own tokenizer"
+            )
         if reasoning := reasoning_text(values.get("reasoning")):
             text = join_reasoning(reasoning, text, truncated=truncated)
         if isinstance(system := values.get("system"), str) and system.strip() and not earlier:
@@ -225,14 +221,6 @@ def _prompt(value: Any) -> Exchange:
     if isinstance(value, list) and all(isinstance(item, dict) for item in value):
         value = Turn("user", list(blocks(value))).text or value
     return prompt_in_template(as_text(value) or "") or Exchange([], as_text(value), [])
-
-
-def _refuse_joined_tokens(text: str) -> None:
-    if "Ġ" in text and text.count("Ġ") > max(2, text.count(" ")):
-        raise BadRowError(
-            "its text has Ġ for spaces and Ċ for line breaks, so its tokens were joined and not "
-            "decoded; decode them with the model's own tokenizer"
-        )
 
 
 def _stated_cut_off(values: Fields) -> bool | None:

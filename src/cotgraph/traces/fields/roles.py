@@ -11,10 +11,10 @@ from cotgraph.traces.fields.mapping import FieldMapping, scopes_of
 from cotgraph.traces.fields.reasoning import choose_reasoning, owner_of
 from cotgraph.traces.layouts import COMMON, COTGRAPH, QUESTION, Layout, present
 from cotgraph.traces.records import (
-    AmbiguityError,
     BadRowError,
     FieldPaths,
     Fields,
+    ambiguity,
     as_flag,
     as_text,
     canonical,
@@ -213,7 +213,7 @@ def _only_one(
     owner = owner_of(mapping.seen["text"])
     first, *others = [path for path in paths if owner & set(spaced(path).split())] or paths
     if rivals := [p for p in others if not all(map(are_alike, columns[first], columns[p]))]:
-        raise AmbiguityError([first, *rivals], role)
+        raise ambiguity([first, *rivals], role)
     return first
 
 
