@@ -17,7 +17,7 @@ OnBatch = Callable[[int, float], None]
 _LINE_BREAK = re.compile(r"\r\n?|\n")
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class ObservedTrace:
     """One trace, ready to be read."""
 

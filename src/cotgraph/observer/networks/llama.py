@@ -68,7 +68,8 @@ class PackedLlama:
     def __init__(self, model: Model, dtype: torch.dtype) -> None:
         """Takes the model apart a block at a time, so that its weights are never held twice."""
         self.config = model.config
-        self.embedding = model.embed_tokens.weight
+        # A copy, since the original keeps the checkpoint's whole file in memory.
+        self.embedding = model.embed_tokens.weight.detach().clone()
         self.rotary = model.rotary_emb
         self.blocks = [_Block(model.layers.pop(0), dtype) for _ in range(len(model.layers))]
 

@@ -19,8 +19,8 @@ FLOPS = {
     "cuda": {"float32": 2e13, "bfloat16": 2e14},
 }
 SHARD_SECONDS = 60
-# A shard is held in memory whole, however quick its observer.
-SHARD_BYTES = 128e6
+# A shard is held in memory whole, however quick its observer. A GPU's must fill its larger batches.
+SHARD_BYTES = {"cpu": 32e6, "mps": 128e6, "cuda": 128e6}
 SHARD_TOKENS = 2e6
 
 # Tokenizing and pooling a token take about as long as this many operations.
@@ -106,7 +106,7 @@ def plan_shards(
         seconds = estimated_flops(trace, setup, max(layers)) / FLOPS[device_type][setup.precision]
         return max(
             seconds / SHARD_SECONDS,
-            len(trace.spans) * len(layers) * setup.spec.width * 4 / SHARD_BYTES,
+            len(trace.spans) * len(layers) * setup.spec.width * 4 / SHARD_BYTES[device_type],
             estimated_tokens(trace) / SHARD_TOKENS,
         )
 
