@@ -45,12 +45,16 @@ def test_a_saved_figure_is_what_was_seen_and_stands_alone_on_white(visit, run):
     assert saved(page, "Edges against length")[0] != name
 
 
-def test_choosing_a_metric_leaves_its_charts_where_they_were(visit, run):
-    page = visit(run.report, "view=figures")
-    before = boxes_of(card(page, "Words: distribution"))
+@pytest.mark.parametrize("phone", [False, True])
+def test_choosing_a_metric_leaves_its_charts_where_they_were(visit, run, phone):
+    page = visit(run.report, "view=figures", phone=phone)
+    page.evaluate("scrollTo(0, 100)")
+    (before,) = boxes_of(card(page, "Words: distribution"))
     page.get_by_label("Metric").select_option("cycle_count")
     expect(card(page, "Revisits: distribution")).to_be_in_viewport(ratio=1)
-    assert boxes_of(card(page, "Revisits: distribution"))[0]["top"] == before[0]["top"]
+    # On a phone, a longer meaning above it may take another line or two.
+    (after,) = boxes_of(card(page, "Revisits: distribution"))
+    assert after["top"] == pytest.approx(before["top"], abs=45 * phone)
 
 
 def test_back_keeps_zoom_switches_and_show_more(visit, run):

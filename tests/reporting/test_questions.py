@@ -8,7 +8,7 @@ from playwright.sync_api import expect
 
 import cotgraph
 from cotgraph.reporting import questions
-from tests.reporting.browser import address_of, boxes_of, card, follow, selected_step
+from tests.reporting.browser import address_of, boxes_of, card, data_of, follow, selected_step
 from tests.reporting.examples import EASY, HARD, WORDS, WORSE, checkpoints
 
 RIGHT, WRONG = r"0 0\.6196\d* 0\.4509", r"0\.8196\d* 0\.2235\d* 0\.3607"
@@ -67,6 +67,16 @@ def test_a_wrong_attempt_stands_beside_a_right_one_aligned_at_the_fork(question,
     one, other = boxes_of(question.locator(".signpost.fork + .step"))
     assert one["top"] == pytest.approx(other["top"], abs=2)
     expect(question.locator(".signpost.fork + .step").last).to_be_in_viewport()
+
+
+def test_in_a_long_step_the_fork_is_the_sentence_that_names_the_answer(tmp_path):
+    texts = [f"🙂 All swim. So the answer is {one}.\nI am sure.\nAnswer: {one}" for one in "AB"]
+    rows = {"question": "A fish?\nA. Whale\nB. Shark", "text": texts, "correct": [False, True]}
+    wrong, _ = data_of(cotgraph.report(pd.DataFrame(rows), out=tmp_path / "report.html"))["traces"]
+    # The browser counts the emoji as two.
+    start = texts[0].index("So the") + 1
+    ends = [wrong["fork"][name] for name in ("start", "end", "rightStart", "rightEnd")]
+    assert ends == [start, start + len("So the answer is A.")] * 2
 
 
 def test_past_the_cap_the_changed_questions_get_the_graphs(visit, tmp_path, monkeypatch):

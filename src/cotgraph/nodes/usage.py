@@ -96,7 +96,8 @@ def usage_table(trace_set: TraceSet, setting: DepthAndK, part: PartChoice) -> pd
     """A row for each group and node. `p_value` holds its `step_share` against the first group's."""
     described = NodeDescriber(trace_set).describe(setting, examples=1)
     uses, sets = Uses.of(trace_set, setting, part), trace_set.graphs(setting).centroid_sets
-    shares, has_steps = shares_of(uses.steps), uses.steps.sum(axis=1) > 0
+    shares, revisit_shares = shares_of(uses.steps), shares_of(uses.revisits)
+    has_steps = uses.steps.sum(axis=1) > 0
     members = [np.flatnonzero(trace_set.traces["group"] == group) for group in trace_set.groups]
     tables = []
     for group, everyone in zip(trace_set.groups, members, strict=True):
@@ -113,9 +114,7 @@ def usage_table(trace_set: TraceSet, setting: DepthAndK, part: PartChoice) -> pd
             "step_share": mean_over_questions(shares, rows, uses.questions),
             "p_value": p_values(shares, rows, first, uses.questions) if is_tested else np.nan,
             "revisits": uses.revisits[rows].sum(axis=0).astype(int),
-            "revisit_share": mean_over_questions(
-                shares_of(uses.revisits), returning, uses.questions
-            ),
+            "revisit_share": mean_over_questions(revisit_shares, returning, uses.questions),
             "central_step": [next(iter(node.examples), None) for node in nodes],
         }
         tables.append(pd.DataFrame(columns))

@@ -53,11 +53,8 @@ def print_questions(questions: Questions) -> None:
 
 def _print_changes(questions: Questions, changes: pd.DataFrame, change: str) -> None:
     rows, groups = changes[changes["change"] == change], changes["groups"].iloc[0]
-    clear = (
-        f"{rows['clear'].sum():,} beyond chance"
-        if rows["clear"].any()
-        else "each may be chance among so many"
-    )
+    sure = rows["clear"].sum()
+    clear = f"{sure:,} beyond chance" if sure else "each may be chance among so many"
     counts = f"{len(rows):,} of {len(questions.texts):,} questions" + f", {clear}" * (len(rows) > 0)
     say(f"{change.capitalize()} from {groups[0]} to {groups[-1]}: {counts}", "bold")
     shown = _a_few(range(len(groups)))
@@ -132,11 +129,8 @@ def _print_forks(questions: Questions, question_id: str, group: str | None, most
     forks = forks.assign(asked=forks["group"] == group)
     forks = forks.sort_values(["asked", "count"], ascending=False, kind="stable")
     for row, fork in forks.drop_duplicates("answer").head(most).to_dict("index").items():
-        ending = (
-            "gives no answer"
-            if pd.isna(fork["answer"])
-            else f"answers {plainly(fork['answer'], 20)}"
-        )
+        answer = fork["answer"]
+        ending = "gives no answer" if pd.isna(answer) else f"answers {plainly(answer, 20)}"
         where = f"{_short_id(question_id)}, {fork['group']}"
         here = "here, after its thinking" if _is_in_reply(questions, row, fork["start"]) else "here"
         say(f"{where}: an attempt that {ending} forks {here} ({fork['reason']})", "bold")
@@ -155,11 +149,8 @@ def _print_own_route(questions: Questions, question_id: str, baseline: str, grou
     passing = graph.by_group.reindex(columns=[group, baseline], fill_value=0)
     both = passing.sum(axis=1)
     p_values = hypergeom.sf(passing[group] - 1, both[0], passing[group][0], both)
-    nodes = [
-        node
-        for node in passing.index[p_values < 0.05 / len(graph)]
-        if graph.nodes[node]["role"] == "step"
-    ]
+    own = passing.index[p_values < 0.05 / len(graph)]
+    nodes = [node for node in own if graph.nodes[node]["role"] == "step"]
     for node in nodes[:FORKS_SHOWN]:
         counts = (f"{passing[one][node]}/{passing[one][0]} of {one}" for one in (group, baseline))
         say(f"  {' and '.join(counts)} pass through: {plainly(graph.nodes[node]['label'], 200)}")
@@ -187,9 +178,8 @@ def _counted(counts: "pd.Series[int]") -> str:
 
 def _a_few(groups: Sequence[Any] | pd.Index, most: int = 6) -> list[Any]:
     """Evenly spread, with the first and the last."""
-    return list(
-        dict.fromkeys(groups[round(at * (len(groups) - 1) / (most - 1))] for at in range(most))
-    )
+    places = (round(at * (len(groups) - 1) / (most - 1)) for at in range(most))
+    return [groups[at] for at in dict.fromkeys(places)]
 
 
 def _short_id(question_id: str) -> str:

@@ -44,26 +44,23 @@ def _atlases_at(
 ) -> Iterator[Content]:
     trace_set, graphs = comparison.trace_set, comparison.trace_set.graphs(setting)
     themes = ChainMap(*map(read_themes, trace_set.runs))
-    by_part = {part: Uses.of(trace_set, setting, part) for part in comparison.parts}
+    uses = {part: Uses.of(trace_set, setting, part) for part in comparison.parts}
     for number, nodes in enumerate(describer.describe(setting, EXAMPLES)):
         is_member, origin = graphs.centroid_sets == number, trace_set.origins(setting)[number]
         flat, solid = (tsne(graphs.centroids[number], size, trace_set.seed) for size in (2, 3))
-        steps = by_part["all"].steps[np.flatnonzero(is_member)]
+        steps = uses["all"].steps[np.flatnonzero(is_member)]
         facts = pd.DataFrame(nodes).assign(
             flat=spread_out(flat).tolist(),
             solid=solid.round(3).tolist(),
             steps=steps.sum(axis=0),
             traces=steps.sign().sum(axis=0),
         )
+        groups = trace_set.traces["group"][is_member].unique()
         named = (themes.get(theme_key(*origin, node), {}) for node in range(setting.k))
         yield {
-            "groups": list(
-                map(trace_set.groups.index, trace_set.traces["group"][is_member].unique())
-            ),
+            "groups": list(map(trace_set.groups.index, groups)),
             "nodes": [node | theme for node, theme in zip(records(facts), named, strict=True)],
-            "usage": {
-                part: _usage(comparison, sides, uses, is_member) for part, uses in by_part.items()
-            },
+            "usage": {part: _usage(comparison, sides, uses[part], is_member) for part in uses},
         }
 
 
@@ -84,17 +81,9 @@ def _usage(comparison: Comparison, sides: AllSides, uses: Uses, is_member: Any) 
         if len(pair) == 2:
             is_clear = p_values(values, pair[0], pair[1], uses.questions) < LEVEL
             leads = (shares - shares[::-1]) * is_clear
-        return [
-            [
-                {
-                    "ends": ends[at].tolist(),
-                    "shares": numbers(shares[:, at]),
-                    "traces": numbers(traces[:, at]),
-                }
-                for at in np.argsort(-lead, kind="stable")[: min(RANKED, (lead > 0).sum())]
-            ]
-            for lead in leads
-        ]
+        facts = {"ends": ends, "shares": shares.T, "traces": traces.T}
+        best = (np.argsort(-lead, kind="stable")[: min(RANKED, (lead > 0).sum())] for lead in leads)
+        return [[{name: numbers(facts[name][at]) for name in facts} for at in top] for top in best]
 
     commonest, differences = {}, {}
     for side in sides:

@@ -2,26 +2,29 @@
 
 from collections.abc import Iterator, Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from cotgraph.comparison.contrasts import Contrast
 from cotgraph.comparison.result import Comparison
 from cotgraph.comparison.sentences import OFTEN_CUT_OFF, often_cut_off
 from cotgraph.comparison.terminal import MOST_NAMED
 from cotgraph.comparison.verdicts import CONTROLS, CUTS, THIRDS
 from cotgraph.embedding.stored import find_embedding
 from cotgraph.nodes.describing import topic_note
+from cotgraph.options import PartChoice
 from cotgraph.reporting.atlas import atlases, embedding_content, most_unusual
 from cotgraph.reporting.charts import Chart
-from cotgraph.reporting.encoding import Content, records, to_json
+from cotgraph.reporting.encoding import Content, numbers, records, to_json
 from cotgraph.reporting.figures import Figures, page_charts
-from cotgraph.reporting.findings import CELL, contrast_content, mark_phrases, settings_of
 from cotgraph.reporting.kinds import kind_usage
 from cotgraph.reporting.questions import QuestionContents
 from cotgraph.reporting.sides import AllSides
-from cotgraph.reporting.traces import TraceContents, sample_traces
+from cotgraph.reporting.traces import TraceContents, mark_phrases, named, sample_traces, settings_of
 from cotgraph.reporting.trends import Trends
+from cotgraph.runs.codebooks import DepthAndK
 from cotgraph.runs.trace_set import TraceSet
 from cotgraph.text.kinds import KIND_MEANINGS
 
@@ -31,6 +34,11 @@ DATA_BYTES = 19_000_000
 FEWEST_TRACE_BYTES = 2_000_000
 # Of the questions that changed, this many come first where not all traces fit.
 CHANGES_HELD = 100
+# A cell is a list of these, with no names, since hundreds of contrasts must fit in the page.
+CELL = [
+    *("verdict", "group_mean", "baseline_mean", "difference", "ci_low", "ci_high", "p_value"),
+    *("n", "missing", "traces"),
+]
 
 
 def content_of(comparison: Comparison, more_charts: Sequence[Chart]) -> Content:
@@ -75,12 +83,7 @@ def _statistics(comparison: Comparison, sides: AllSides) -> Content:
         "settings": [one._asdict() | {"note": topic_note(trace_set, one)} for one in settings],
         "mainSetting": settings.index(trace_set.main_setting) if settings else 0,
         "metrics": [
-            {
-                "name": name,
-                "label": one.label,
-                "meaning": one.meaning,
-                "isShare": one.unit == "share",
-            }
+            {"name": name, "label": one.label, "meaning": one.meaning, "unit": one.unit}
             for name, one in trace_set.metrics.items()
         ],
         "kinds": [{"name": name, "meaning": KIND_MEANINGS.get(name)} for name in trace_set.kinds],
@@ -92,13 +95,40 @@ def _statistics(comparison: Comparison, sides: AllSides) -> Content:
         "cuts": CUTS,
         "thirds": THIRDS,
         "cell": CELL,
-        "contrasts": [contrast_content(comparison, one, sides) for one in comparison.contrasts],
+        "contrasts": [_contrast(comparison, one, sides) for one in comparison.contrasts],
         "whyNoContrast": comparison.why_not,
         "means": {
             part: [Figures(comparison, sides, part).means(one) for one in settings_of(comparison)]
             for part in parts * (not comparison.contrasts)
         },
         "atlases": list(atlases(comparison, sides)) if settings else [],
+    }
+
+
+def _contrast(comparison: Comparison, contrast: Contrast, sides: AllSides) -> Content:
+    def cell(row: Any) -> list[Any]:
+        return [row.verdict, *numbers([getattr(row, name) for name in CELL[1:]])]
+
+    def findings(part: PartChoice, setting: DepthAndK | None) -> Content:
+        return {
+            "sentences": comparison.sentences(contrast, part, setting),
+            "remarks": comparison.remarks(contrast, setting) if part == comparison.part else [],
+            "cells": {
+                metric: {control: cell(row) for control, row in finding.rows.items()}
+                for metric, finding in comparison.findings(contrast, part, setting).items()
+            },
+        }
+
+    (group, baseline), settings = sides.of(contrast), settings_of(comparison)
+    return {
+        "name": contrast.name,
+        "basis": f"{contrast.basis[0].upper()}{contrast.basis[1:]}.",
+        "cautions": comparison.cautions(contrast),
+        "group": group.number,
+        "baseline": baseline.number,
+        "within": group.within,
+        "phrases": None if contrast.confounded else records(named(comparison.phrases_of(contrast))),
+        "findings": {part: [findings(part, one) for one in settings] for part in comparison.parts},
     }
 
 

@@ -16,7 +16,7 @@ from cotgraph.comparison.groups import interval, means_over_questions
 from cotgraph.comparison.result import Comparison
 from cotgraph.options import PartChoice
 from cotgraph.reporting.charts import Chart, Form, Series
-from cotgraph.reporting.encoding import numbers
+from cotgraph.reporting.encoding import Content, numbers
 from cotgraph.reporting.sides import AllSides, Side
 from cotgraph.runs.codebooks import DepthAndK
 
@@ -39,9 +39,9 @@ DIGITS = 6
 def page_charts(comparison: Comparison, sides: AllSides) -> Iterator[Chart]:
     withins = list(dict.fromkeys(side.within for side in sides))[:MOST_WITHIN]
     for part, within in product(comparison.parts, withins):
-        for chart in Figures(comparison, sides, part, within).all():
-            only = {"part": part, **({"within": within} if within else {})}
-            yield replace(chart, only=chart.only | only)
+        for chart, only in Figures(comparison, sides, part, within).all():
+            only = {**only, "part": part, "within": within}
+            yield replace(chart, only={name: one for name, one in only.items() if one is not None})
 
 
 class Figures:
@@ -61,19 +61,18 @@ class Figures:
         self._findings, self._table = cache(comparison.findings), cache(comparison.values)
         self.means = cache(self._means)
 
-    def all(self) -> Iterator[Chart]:
+    def all(self) -> Iterator[tuple[Chart, Content]]:
+        """Each with the number of the `setting`, and the `metric`, that it is shown under."""
+        settings = list(enumerate(self.trace_set.settings))
         for name, metric in self.metrics.items():
-            settings = enumerate(self.trace_set.settings) if metric.needs == "codebook" else None
-            for number, setting in settings or [(None, None)]:
-                charts = [self.distribution(setting, name)]
-                charts += [self.against_length(setting, name)] if name != "steps" else []
-                charts += [self.against_accuracy(setting, name)] if self.is_graded else []
-                only = {"metric": name, **({"setting": number} if setting else {})}
-                yield from (replace(chart, only=only) for chart in charts)
+            draws = [self.distribution, *[self.against_length] * (name != "steps")]
+            draws += [self.against_accuracy] * self.is_graded
+            for number, setting in settings if metric.needs == "codebook" else [(None, None)]:
+                only = {"metric": name, "setting": number}
+                yield from ((draw(setting, name), only) for draw in draws)
         drawn = dict.fromkeys(map(self._across_depths, PAPER_METRICS))
-        yield from (self.by_group(metric) for metric in drawn if metric in self.metrics)
-        for number, setting in enumerate(self.trace_set.settings):
-            yield replace(self._clustering_against_path_length(setting), only={"setting": number})
+        yield from ((self.by_group(metric), {}) for metric in drawn if metric in self.metrics)
+        yield from ((self._clustering(one), {"setting": number}) for number, one in settings)
 
     def by_group(self, metric: str) -> Chart:
         """The means that the comparison's table has, under every depth and k."""
@@ -90,9 +89,7 @@ class Figures:
             xs = numbers(some["depth"]) if has_depths else [f"k = {k}" for k in some["k"]]
             labels = [f"From {counted(traces, 'trace')}" for traces in some["traces"]]
             side, dash = some["side"].iloc[0], ks.index(some["k"].iloc[0])
-            series.append(
-                Series.of_means(str(name), side, xs, some, "mean", labels=labels, dash=dash)
-            )
+            series += [Series.of_means(str(name), side, xs, some, "mean", labels=labels, dash=dash)]
         fewest, most = int(table["traces"].min()), int(table["traces"].max())
         basis = f"{fewest:,} to " * (fewest < most) + counted(most, "trace")
         note = (
@@ -102,22 +99,17 @@ class Figures:
             else f"Each mean rests on {basis}, and has its 95% interval."
         )
         form: Form = "line" if has_depths else "bar"
-        chart = Chart(
-            GRAPHS, self.metrics[metric].label, form, series, "Depth" * has_depths, note=note
-        )
-        return self._finish(chart, metric)
+        chart = Chart(GRAPHS, self.metrics[metric].label, form, series, "Depth" * has_depths)
+        return self._finish(chart, note, metric)
 
     def _compared(self, metric: str) -> Iterator[tuple[Any, ...]]:
         """A baseline is drawn once, unless its mean differs by contrast, as it does where the
         metric is undefined on other questions in each."""
         found = [
-            (
-                *self.all_sides.of(contrast),
-                one,
-                self._findings(contrast, self.part, one)[metric].raw,
-            )
+            (group, baseline, one, self._findings(contrast, self.part, one)[metric].raw)
             for contrast, one in product(self.comparison.contrasts, self.trace_set.settings)
-            if self.all_sides.of(contrast)[0] in self.sides
+            for group, baseline in [self.all_sides.of(contrast)]
+            if group in self.sides
         ]
         means = {(side, one, *numbers([raw.baseline_mean], DIGITS)) for _, side, one, raw in found}
         is_steady = len(means) == len({mean[:2] for mean in means})
@@ -154,25 +146,24 @@ class Figures:
         series = []
         for side, rows in members:
             shares = np.bincount(bins[rows], minlength=len(centres)) / len(rows)
-            xs, ys = numbers(centres, DIGITS), numbers(shares, DIGITS)
-            series.append(Series(side.name, side.number, xs, ys))
+            series.append(_drawn(side, centres, shares))
         note += " The last bin also holds everything above it." * has_outliers
         form: Form = "bar" if len(series) <= MOST_SIDES_AS_BARS else "line"
         chart = Chart(ONE_METRIC, f"{label}: distribution", form, series, label, "Share of traces")
-        return self._finish(replace(chart, note=note), metric, "x", "y")
+        return self._finish(chart, note, metric, "x", "y")
 
     def against_length(self, setting: DepthAndK | None, metric: str) -> Chart:
         label = self.metrics[metric].label
         series, note = self._banded(setting, "steps", metric)
         note += " Where the curves meet, length explains the difference."
-        chart = Chart(ONE_METRIC, f"{label} against length", "line", series, "Steps", label, note)
-        return self._finish(replace(chart, log_x=True), metric)
+        chart = Chart(ONE_METRIC, f"{label} against length", "line", series, "Steps", label)
+        return self._finish(replace(chart, log_x=True), note, metric)
 
     def against_accuracy(self, setting: DepthAndK | None, metric: str) -> Chart:
         label = self.metrics[metric].label
         series, note = self._banded(setting, metric, "correct")
-        chart = Chart(ONE_METRIC, f"{label} and accuracy", "line", series, label, "Right", note)
-        return self._finish(chart, metric, "x", "y")
+        chart = Chart(ONE_METRIC, f"{label} and accuracy", "line", series, label, "Right")
+        return self._finish(chart, note, metric, "x", "y")
 
     def _banded(self, setting: DepthAndK | None, x: str, y: str) -> tuple[list[Series], str]:
         """For each side, the mean of y in bands of x, and a note on the traces behind them."""
@@ -180,28 +171,22 @@ class Figures:
         (members, note), series = self._members(xs + ys), []
         for side, rows in members:
             places, means, errors, sizes = _band_means(xs[rows], ys[rows])
-            low, high = (numbers(end, DIGITS) for end in interval(y, means, errors, sizes))
-            drawn, labels = (
-                (numbers(places, DIGITS), numbers(means, DIGITS)),
-                [f"n = {n}" for n in sizes],
-            )
-            series.append(Series(side.name, side.number, *drawn, low, high, labels))
+            line = _drawn(side, places, means, *interval(y, means, errors, sizes))
+            series.append(replace(line, labels=[f"n = {n}" for n in sizes]))
         return series, f"{note} Whiskers are 95% intervals of the mean."
 
-    def _clustering_against_path_length(self, setting: DepthAndK) -> Chart:
+    def _clustering(self, setting: DepthAndK) -> Chart:
         x = "path_length" if "path_length" in self.metrics else "hop_path_length"
         xs, ys = self._values(setting, x), self._values(setting, "clustering")
         (members, note), series = self._members(xs + ys), []
         share = min(1, SCATTER_POINTS / max(1, sum(len(rows) for _, rows in members)))
         for side, rows in members:
             some = np.random.default_rng(0).permutation(rows)[: round(share * len(rows))]
-            drawn = numbers(xs[some], DIGITS), numbers(ys[some], DIGITS)
-            series.append(Series(side.name, side.number, *drawn))
+            series.append(_drawn(side, xs[some], ys[some]))
         note += f" A random {share:.0%} of them are drawn." * (share < 1)
         title, label = "Clustering against path length", self.metrics[x].label
-        return self._finish(
-            Chart(GRAPHS, title, "scatter", series, label, "Clustering", note), "clustering"
-        )
+        chart = Chart(GRAPHS, title, "scatter", series, label, "Clustering")
+        return self._finish(chart, note, "clustering")
 
     def _across_depths(self, metric: str) -> str:
         """Its form in hops, if it is a distance and there are several depths: distances grow with
@@ -209,35 +194,39 @@ class Figures:
         has_depths = len({setting.depth for setting in self.trace_set.settings}) > 1
         return f"hop_{metric}" if has_depths and f"hop_{metric}" in self.metrics else metric
 
-    def _finish(self, chart: Chart, metric: str, axis: str = "y", shares: str = "") -> Chart:
+    def _finish(
+        self, chart: Chart, note: str, metric: str, axis: str = "y", also: str = ""
+    ) -> Chart:
         """The chart in the sides' colours, with what it needs to stand alone.
 
-        `metric` is on `axis`, and `shares` names another axis that shows shares.
+        `metric` is on `axis`, and `also` names another axis that shows shares.
         """
         return replace(
             chart,
             palette=[side.colour for side in self.all_sides],
-            note=f"{chart.note} {self.spacing}".strip(),
+            note=f"{note} {self.spacing}".strip(),
             meaning=self.metrics[metric].meaning,
-            in_percent=shares + axis * (self.metrics[metric].unit == "share"),
+            in_percent=also + axis * (self.metrics[metric].unit == "share"),
         )
 
     def _members(self, values: Floats) -> tuple[list[tuple[Side, Integers]], str]:
         """Each side that has a value, with the rows that have one, and a note on how many do."""
         members = [(side, side.rows[~np.isnan(values[side.rows])]) for side in self.sides]
-        known, total = (
-            sum(len(rows) for _, rows in members),
-            sum(len(one.rows) for one in self.sides),
-        )
-        note = f"From {counted(known, 'trace')}" + f" of {total:,}: the rest have no value" * (
-            known < total
-        )
-        return [(side, rows) for side, rows in members if len(rows)], f"{note}."
+        known = sum(len(rows) for _, rows in members)
+        total = sum(len(side.rows) for side in self.sides)
+        rest = f" of {total:,}: the rest have no value" * (known < total)
+        return [one for one in members if len(one[1])], f"From {counted(known, 'trace')}{rest}."
 
     def _values(self, setting: DepthAndK | None, name: str) -> Floats:
         if name == "correct":
             return self.comparison.trace_set.correct
         return np.asarray(self._table(setting, self.part)[name], float)
+
+
+def _drawn(side: Side, *columns: Floats) -> Series:
+    """From its x and y and, if it has whiskers, their ends."""
+    rounded: list[Any] = [numbers(column, DIGITS) for column in columns]
+    return Series(side.name, side.number, *rounded)
 
 
 def _bins_of(values: Floats) -> tuple[Integers, Floats, bool]:

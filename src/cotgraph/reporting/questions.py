@@ -20,21 +20,19 @@ MOST_FORKED, STEPS_IN_FORKS = 200, 120_000
 FEWEST_FOR_A_GRAPH = 3
 ANSWERS_SHOWN = 4
 LONGEST_LABEL = 300
+COLUMNS = ["question_id", "group", "attempts", "accuracy", "words", "answers", "doubtful_gold"]
 
 
 class QuestionContents:
     def __init__(self, comparison: Comparison) -> None:
         self.trace_set, options = comparison.trace_set, comparison.options
-        self.questions = Questions(
-            self.trace_set, options.baseline if options.by == "group" else None
-        )
+        baseline = options.baseline if options.by == "group" else None
+        self.questions = Questions(self.trace_set, baseline)
         self.numbers = {group: number for number, group in enumerate(self.trace_set.groups)}
         self.changes = self._numbered(self._numbered(self.questions.changes), "baseline")
         # The surest change for the worse and for the better in each contrast, then the next...
-        turns = (
-            self.changes.groupby(["group", "change"]).cumcount()
-            + (self.changes["change"] == "better") / 2
-        )
+        turns = self.changes.groupby(["group", "change"]).cumcount()
+        turns += (self.changes["change"] == "better") / 2
         self.changed = list(self.changes["question_id"][turns.sort_values().index].unique())
 
     def content(self, traces: dict[int, Content]) -> Content | None:
@@ -54,30 +52,15 @@ class QuestionContents:
         self._add_forks(attempts[attempts["question_id"].isin(forked)], traces)
         worth = facts[facts["mixed"] | (facts["attempts"] >= FEWEST_FOR_A_GRAPH)]
         drawn = _within(worth, MOST_GRAPHS, STEPS_IN_GRAPHS)
+        at_question = attempts.groupby("question_id")
         table: Any = self._numbered(held.table)
-        table["answers"] = [
-            [(shorten(answer, LONGEST_LABEL), count) for answer, count in counts.items()][
-                :ANSWERS_SHOWN
-            ]
-            for counts in table["answers"]
-        ]
-        columns = [
-            "question_id",
-            "group",
-            "attempts",
-            "accuracy",
-            "words",
-            "answers",
-            "doubtful_gold",
-        ]
+        table["answers"] = table["answers"].map(_commonest)
         return {
             "total": ids.nunique(),
-            "table": records(table[columns]),
+            "table": records(table[COLUMNS]),
             "changes": list(self._changes(facts.index)),
             "signal": records(self._numbered(self.questions.signal)),
-            "graphs": [
-                self._graph(attempts[attempts["question_id"] == one], traces) for one in drawn
-            ],
+            "graphs": [self._graph(at_question.get_group(one), traces) for one in drawn],
             "forked": forked,
         }
 
@@ -101,20 +84,16 @@ class QuestionContents:
             for change in ("worse", "better"):
                 some = rows[rows["change"] == change]
                 found = some[["question_id", "right", "labelled", "clear", "p_value"]]
-                listed = records(found[found["question_id"].isin(held)])
-                content[change] = {
-                    "count": len(some),
-                    "clear": int(some["clear"].sum()),
-                    "found": listed,
-                }
+                content[change] = {"count": len(some), "clear": int(some["clear"].sum())}
+                content[change]["found"] = records(found[found["question_id"].isin(held)])
             yield content
 
     def _add_forks(self, attempts: pd.DataFrame, traces: dict[int, Content]) -> None:
         fork: Any
         for fork in forks_of(self.trace_set, attempts).dropna(subset="start").itertuples():
             wrong, right = traces[fork.Index], traces[fork.right_trace]
-            here = script_offsets(wrong["text"])([fork.start, fork.end])
-            there = script_offsets(right["text"])([fork.right_start, fork.right_end])
+            here = _span(wrong["text"], fork.line, fork.start, fork.end)
+            there = _span(right["text"], fork.right_line, fork.right_start, fork.right_end)
             spans = zip(("start", "end", "rightStart", "rightEnd"), here + there, strict=True)
             wrong["fork"] = dict(spans) | {"reason": fork.reason, "right": right["id"]}
 
@@ -126,9 +105,7 @@ class QuestionContents:
             some = visits[visits[:, 0] == row]
             spans = script_offsets(traces[row]["text"])(some[:, 2:])
             traces[row]["visits"] = np.column_stack([some[:, 1], spans]).tolist()
-        passing = (
-            graph.by_group.reindex(columns=list(self.numbers), fill_value=0).to_numpy().tolist()
-        )
+        passing = graph.by_group.reindex(columns=list(self.numbers), fill_value=0).values.tolist()
         return {
             "question": attempts["question_id"].iloc[0],
             "nodes": [
@@ -137,6 +114,16 @@ class QuestionContents:
             ],
             "edges": [one | {"ends": ends} for *ends, one in graph.edges(data=True) if one["main"]],
         }
+
+
+def _span(text: str, line: str, start: int, end: int) -> list[int]:
+    """Where the line is in its step, which may be pages long."""
+    at = text.find(line, start, end + len(line))
+    return script_offsets(text)([at, at + len(line)] if at >= 0 else [start, end])
+
+
+def _commonest(counts: dict[str, int]) -> list[tuple[str, int]]:
+    return [(shorten(one, LONGEST_LABEL), counts[one]) for one in list(counts)[:ANSWERS_SHOWN]]
 
 
 def _within(facts: pd.DataFrame, most: int, steps: int) -> list[str]:

@@ -88,7 +88,7 @@ def _free_path(out: FilePath) -> Path:
             f"{path}: a report is an HTML file, so end its name in .html. For one figure, use "
             "Save SVG in the report, or run.figure() from Python."
         )
-    if path.exists() and not _is_report(path):
+    if path.exists() and not (path.is_file() and _is_report(path)):
         raise CotgraphError(
             f"{path} exists and is not a cotgraph report. Name another file in --out."
         )
@@ -96,8 +96,6 @@ def _free_path(out: FilePath) -> Path:
 
 
 def _is_report(path: Path) -> bool:
-    if not path.is_file():
-        return False
     with path.open("rb") as file:
         return GENERATOR in file.read(1000)
 

@@ -44,32 +44,26 @@ class AllSides(list[Side]):
                 self._add(None, name, np.asarray(members[name]))
         for contrast in () if self.are_groups else comparison.contrasts:
             (group, baseline), sides = contrast.side_names, contrast.sides
-            self._add(within_of(contrast), baseline, sides.traces[~sides.in_group])
-            self._add(within_of(contrast), group, sides.traces[sides.in_group])
+            self._add(_within(contrast), baseline, sides.traces[~sides.in_group])
+            self._add(_within(contrast), group, sides.traces[sides.in_group])
         names = list(dict.fromkeys(name for _, name in self._numbers))
         of_groups = dict(zip(trace_set.groups, self.group_colours, strict=True))
         named = of_groups if options.by == "group" else _OF_OUTCOMES
-        super().__init__(
-            Side(
-                number,
-                f"{name}, {within}" if within else name,
-                named.get(name) or nth(DISTINCT, names.index(name)),
-                np.flatnonzero(self.of_trace == number),
-                within,
-            )
-            for (within, name), number in self._numbers.items()
-        )
+        for (within, name), number in self._numbers.items():
+            title = f"{name}, {within}" if within else name
+            colour = named.get(name) or nth(DISTINCT, names.index(name))
+            rows = np.flatnonzero(self.of_trace == number)
+            self.append(Side(number, title, colour, rows, within))
 
-    def of(self, contrast: Contrast) -> tuple[Side, Side]:
+    def of(self, contrast: Contrast) -> list[Side]:
         """Its group, and its baseline."""
-        group, baseline = (self._numbers[within_of(contrast), name] for name in contrast.side_names)
-        return self[group], self[baseline]
+        return [self[self._numbers[_within(contrast), name]] for name in contrast.side_names]
 
     def _add(self, within: str | None, name: str, rows: Integers) -> None:
         self.of_trace[rows] = self._numbers.setdefault((within, name), len(self._numbers))
 
 
-def within_of(contrast: Contrast) -> str | None:
+def _within(contrast: Contrast) -> str | None:
     return side_name(contrast.within, contrast.labels["within"]) if contrast.within else None
 
 

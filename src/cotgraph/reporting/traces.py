@@ -8,16 +8,23 @@ import numpy as np
 import pandas as pd
 
 from cotgraph.arrays import Integers
+from cotgraph.comparison.phrases.finding import occurrences
 from cotgraph.comparison.result import Comparison
 from cotgraph.nodes.plain import shorten
 from cotgraph.reporting.encoding import Content, numbers, script_offsets, to_json
-from cotgraph.reporting.findings import settings_of
+from cotgraph.runs.codebooks import DepthAndK
 
 MOST_TRACES = 4000
 EXTREMES_EACH = 10
 # Stop looking for a trace that still fits after this many that do not.
 MOST_MISFITS = 200
 LONGEST_ANSWER = 200
+MOST_MARKS = 150_000
+
+
+def settings_of(comparison: Comparison) -> list[DepthAndK | None]:
+    """Each depth and k or, for files, just None."""
+    return [*comparison.trace_set.settings] or [None]
 
 
 class TraceContents:
@@ -26,13 +33,14 @@ class TraceContents:
     def __init__(self, comparison: Comparison, sides: Integers) -> None:
         trace_set = self.trace_set = comparison.trace_set
         self.ids, self.sides = _distinct(trace_set.traces["trace_id"]), sides
-        self.correct = comparison.trace_set.correct
         names = ["group", "question_id", "question", "gold", "truncated", "text"]
         self.columns = {name: trace_set.traces[name].array for name in names}
+        self.columns["correct"] = pd.array(trace_set.correct, float)
         self.graphs = [trace_set.graphs(setting) for setting in trace_set.settings]
-        settings = settings_of(comparison)
         self.values = {
-            part: [comparison.values(setting, part).to_numpy() for setting in settings]
+            part: [
+                comparison.values(setting, part).to_numpy() for setting in settings_of(comparison)
+            ]
             for part in comparison.parts
         }
         steps, found = trace_set.steps, trace_set.annotations
@@ -53,7 +61,7 @@ class TraceContents:
             "questionId": cells["question_id"],
             "question": cells["question"],
             "gold": None if pd.isna(cells["gold"]) else shorten(cells["gold"], LONGEST_ANSWER),
-            "correct": None if np.isnan(self.correct[row]) else bool(self.correct[row]),
+            "correct": None if np.isnan(cells["correct"]) else bool(cells["correct"]),
             "truncated": bool(cells["truncated"]),
             "atlases": [int(graphs.centroid_sets[row]) for graphs in self.graphs],
             "paths": [graphs.paths[row].tolist() for graphs in self.graphs],
@@ -118,6 +126,27 @@ def sample_traces(
             break
     held = takewhile(lambda rows: all(row is None or row in traces for row in rows), rounds)
     return dict(sorted(traces.items())), len(list(held))
+
+
+def named(phrases: pd.DataFrame) -> pd.DataFrame:
+    """The table with each phrase's `name`, which has "…" after one that opens a sentence."""
+    pairs = zip(phrases["phrase"], phrases["opens_sentence"], strict=True)
+    return phrases.assign(name=[phrase + "…" * opens for phrase, opens in pairs])
+
+
+def mark_phrases(comparison: Comparison, phrases: pd.DataFrame, traces: dict[int, Content]) -> None:
+    """Fill each of the page's traces' `phrases`: by name, the spans at which it says one."""
+    by_name = named(phrases).drop_duplicates("name").set_index("name")
+    found = occurrences(comparison.trace_set, by_name, comparison.part, np.array(list(traces), int))
+    # Where there are too many, each trace keeps its first few, which list it under the phrase.
+    ranks = found.groupby(["trace", "phrase"]).cumcount().to_numpy()
+    found = found[ranks <= np.bincount(ranks).cumsum().searchsorted(MOST_MARKS)]
+    names, spans = found["phrase"].to_numpy(), found[["start", "end"]].to_numpy(int)
+    marks: Any = found.groupby("trace").indices
+    for row, some in marks.items():
+        placed = script_offsets(traces[row]["text"])(spans[some])
+        for name, span in zip(names[some], placed, strict=True):
+            traces[row]["phrases"].setdefault(name, []).append(span)
 
 
 def _rankings(comparison: Comparison) -> Iterator[list[int]]:

@@ -13,7 +13,7 @@ from cotgraph.comparison.series import Series as Ordered
 from cotgraph.comparison.verdicts import UNCLEAR, headline_metrics
 from cotgraph.reporting.charts import Chart, Series
 from cotgraph.reporting.encoding import Content, numbers, records
-from cotgraph.reporting.findings import named
+from cotgraph.reporting.traces import named
 from cotgraph.runs.codebooks import DepthAndK
 
 _AXES = {"step": "Training step", "size": "Parameters, billions"}

@@ -27,7 +27,10 @@ const SORTED_BY = new Map([
   ["has_cycle", "cycle_count"],
   ["has_loop", "repeated_share"],
 ]);
-for (const metric of data.metrics) metric.sortedBy = SORTED_BY.get(metric.name) ?? metric.name;
+for (const metric of data.metrics) {
+  metric.sortedBy = SORTED_BY.get(metric.name) ?? metric.name;
+  metric.isShare = metric.unit === "share";
+}
 
 /** Files alone have no graphs. */
 export const hasGraphs = data.settings.length > 0;

@@ -80,6 +80,7 @@ export function changesCard() {
 
 function changeCard(change) {
   const { found, count } = changes()[change];
+  if (!count) return card(headline(change));
   const rows = html("tbody");
   const pages = paged(change, rows, CHANGES, changeRow);
   pages.show(found);
