@@ -12,6 +12,7 @@ from cotgraph.nodes.plain import plainly
         ("It costs $5 and then $10, so <<5+10=15>>15.", "It costs $5 and then $10, so 15."),
         (r"x &= \left( 2 \cdot 3 \right) \\", "x = ( 2 · 3 )"),
         ("-4 + 9 for Tom & Ann", "-4 + 9 for Tom & Ann"),
+        (r"\frac{1}{2}x", "(1/2)x"),
         ("</think>", "</think>"),
     ],
 )

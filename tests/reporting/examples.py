@@ -17,6 +17,7 @@ MARKED_UP = r"""<think>
 ## A plan 🙂
 The area is \( \frac{1}{2} \), which is **exactly** half of x_{10}.
 It costs $5 and then $10 more.
+That is \$15, or 50\%.
 \[
 y = \sqrt{2}
 \]

@@ -40,6 +40,7 @@ def test_mathematics_emphasis_and_code_are_typeset_and_the_raw_text_is_a_switch_
     texts = steps.locator(".text").all_inner_texts()
     # Whole lines, so the emoji has not shifted the offsets.
     assert {"It costs $5 and then $10 more.", r"This is broken: $\frac{1}{$."} <= set(texts)
+    assert "That is $15, or 50%." in texts
     assert any(text.startswith("    return n ** 2 ** 1") for text in texts)
     expect(steps.locator("[href], img, mglyph")).to_have_count(0)
     expect(steps.locator(".signpost.answer + .step")).to_contain_text("So the answer is 42.")

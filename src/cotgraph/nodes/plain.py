@@ -37,9 +37,11 @@ def shorten(text: str, length: int) -> str:
 def _without_braces(group: re.Match[str]) -> str:
     above, below, sign, after, worded, comma = group.groups("")
     if above or below:
-        return f"{_bracketed(above)}/{_bracketed(below)}"
+        fraction = f"{_bracketed(above)}/{_bracketed(below)}"
+        return f"({fraction})" if group.string[group.end() :][:1].isalnum() else fraction
     return sign + _bracketed(after) + worded + comma
 
 
 def _bracketed(term: str) -> str:
-    return term if re.fullmatch(r"[\d.,]*|\\?[a-zA-Z]+", term.strip()) else f"({term})"
+    term = term.strip()
+    return term if re.fullmatch(r"[\d.,]*|\\?[a-zA-Z_]+", term) else f"({term})"

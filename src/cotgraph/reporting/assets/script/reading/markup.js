@@ -30,6 +30,7 @@ const EMPHASES = {
   sub: /(?<=(?<![\w\\])[\p{L}∑∏∫])(?:(_\{)[^{}\n]{1,20}(\})|(_)(?:\d+|[a-z])\b)/gu,
   sup: /(?<=[\p{L}\d)\]}])(?:(\^\{)[^{}\n]{1,20}(\})|(\^)(?:\d+|[a-z])\b(?!\.\d))/gu,
   strong: /(?<![\w)*])(\*\*)(?=[^\s*]).{1,500}?(?<=\S)(\*\*)(?!\w)/g,
+  span: /(\\)[$%]/g,
   "b.heading": /^( {0,3}#{1,6} +).+/gm,
   "span.marker": /<\/?[\w:]*(?:think|thought)\w*>|<\|\w{1,30}\|>|\[\/?THINK\]/g,
 };
@@ -57,7 +58,7 @@ export function spansOfLine(line) {
   return isBare ? [{ start: 0, end: line.length, tex }] : verbatimSpans(line);
 }
 
-/** Bold, headings, indices and markers. `signs` is how much of each end is not to be shown. */
+/** Bold, headings, indices, markers and escapes. `signs` is how much of each end is not to be shown. */
 export function emphasisSpans(text, offset) {
   const find = ([selector, pattern]) =>
     [...text.matchAll(pattern)].map((match) => {

@@ -84,11 +84,11 @@ export function nodesView() {
 }
 
 /** By key, the first of these traces that does the thing there, and the step at which it does. */
-function examples(traces, { steps }) {
+function examples(traces, { steps }, name = part()) {
   const found = new Map();
   for (const trace of traces)
     for (const [key, step] of steps(pathOf(trace)))
-      if (!found.has(String(key)) && isInPart(trace, step)) found.set(String(key), { trace, step });
+      if (!found.has(String(key)) && isInPart(trace, step, name)) found.set(String(key), { trace, step });
   return found;
 }
 
@@ -149,7 +149,7 @@ function usageCard(atlas, use, side, how, rows) {
 function catalogue(atlas) {
   const order = ranked([...atlas.nodes.keys()], (at) => atlas.nodes[at].traces);
   const members = data.traces.filter((trace) => atlasOf(trace) === atlas);
-  const [found, list] = [examples(members, USES.steps), html("ul.grid")];
+  const [found, list] = [examples(members, USES.steps, "all"), html("ul.grid")];
   const entry = (at) => {
     const { theme, model, name, steps, traces, examples: central } = atlas.nodes[at];
     const origin = theme ? ` · words: ${name} · theme by ${model}` : "";
@@ -157,7 +157,7 @@ function catalogue(atlas) {
     return html(
       "li.stack.tight",
       {},
-      html("h3", {}, named(atlas, [at], found)),
+      html("h3", {}, named(atlas, [at], found, { part: data.parts.length > 1 ? "all" : null })),
       html("span.quiet", {}, `${counted(steps, "step")} in ${counted(traces, "trace")}${origin}`),
       central.map((text) => html("p.quote.clamp", {}, excerpt(text, 240, words))),
     );
