@@ -49,9 +49,10 @@ def _works(texts: list[str], questions: list[str]) -> dict[str, Callable[[], obj
 
 def _stages(texts: list[str], questions: list[str]) -> dict[str, Callable[[], object]]:
     steps = list(map(split_steps, texts))
-    spans = [found[:, 1:].tolist() for found in map(split_sentences, texts, steps)]
+    spans = list(map(split_sentences, texts, steps))
     sentences = [
-        [text[start:end] for start, end in found] for text, found in zip(texts, spans, strict=True)
+        [text[start:end] for _, start, end in found]
+        for text, found in zip(texts, spans, strict=True)
     ]
     found = list(map(find_repetition, texts))
     return {

@@ -8,15 +8,17 @@ is where the calculating stops.
 
 import re
 from bisect import bisect_left, bisect_right
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
+from dataclasses import dataclass
 from functools import cached_property, lru_cache
-from itertools import islice
+from itertools import chain, islice, pairwise
 from typing import NamedTuple
 
 from cotgraph.answers.final import final_answer
 from cotgraph.answers.mentions import Mention, mentions
 from cotgraph.answers.numbers import in_english_notation
 from cotgraph.answers.run_on import before_run_on
+from cotgraph.arrays import Spans
 from cotgraph.text.loops import Repetition, find_repetition
 from cotgraph.text.parts import ends_turn, part_spans, thinking_roles
 from cotgraph.text.sentences import Span, sentence_ends, split_sentences
@@ -82,7 +84,7 @@ class FirstAnswer(NamedTuple):
 
 
 def first_answer(
-    text: str, question: str, sentences: Sequence[Span], repetition: Repetition
+    text: str, question: str, sentences: Spans, repetition: Repetition
 ) -> FirstAnswer | None:
     """Where the trace first states its final answer; None if it has no answer."""
     # The last number of a text that stops in mid-sentence is no answer, unless it is called one.
@@ -90,32 +92,36 @@ def first_answer(
     roles = thinking_roles(text)
     is_unclosed = roles[-1:] == ["opens"] and not ends_turn(text)
     answer = final_answer(text, question, truncated=stops_short or is_unclosed)
-    if not answer or not sentences:
+    if not answer or not len(sentences):
         return None
+    _, starts, ends = sentences.T.tolist()
     # For each part, where its last stretch ends or runs on into a made-up question.
     parts = {part: (start, end) for start, end, part in part_spans(text)}
-    ends = {
+    stops = {
         part: at + len(before_run_on(text[at:end], question)) for part, (at, end) in parts.items()
     }
-    solution_end = max(ends.values(), default=len(text))
-    thinking_end = ends.get("thinking", 0) if roles else solution_end
+    solution_end = max(stops.values(), default=len(text))
+    thinking_end = stops.get("thinking", 0) if roles else solution_end
     reply_start = parts.get("reply", (len(text),))[0]
     loops_in_reply = any(loop.end > reply_start for loop in repetition.loops)
-    if roles and (loops_in_reply or _goes_on_thinking(text, sentences, thinking_end)):
+    if roles and (loops_in_reply or _goes_on_thinking(text, starts, ends, thinking_end)):
         thinking_end = len(text)
-    solution = [span for span in sentences if span[0] < solution_end] or sentences
-    search = _Search(text, question, answer, solution, thinking_end)
+    solution = starts[: bisect_left(starts, solution_end)] or starts
+    text, question = in_english_notation(text, question), in_english_notation(question, question)
+    search = _Search(
+        text, question, answer, solution, ends, bisect_left(solution, thinking_end) - 1
+    )
     first = search.first_statement()
     # What only a loop's later copy gives is not an answer, but the place where the text broke off.
-    if repetition.is_copy(*solution[first]):
+    if repetition.is_copy(starts[first], ends[first]):
         return None
-    check_end = solution[search.end_of_check(first)][1]
-    return FirstAnswer(answer, *solution[first], check_end, thinking_end)
+    check_end = ends[search.end_of_check(first)]
+    return FirstAnswer(answer, starts[first], ends[first], check_end, thinking_end)
 
 
 def first_statement(text: str, question: str) -> Span | None:
     """The sentence that first states the final answer, for a text that has not been split."""
-    sentences = split_sentences(text, split_steps(text))[:, 1:].tolist()
+    sentences = split_sentences(text, split_steps(text))
     found = first_answer(text, question, sentences, find_repetition(text))
     return found and (found.start, found.end)
 
@@ -125,38 +131,43 @@ def _ends_a_sentence(text: str) -> bool:
     return any(text.endswith(_LAST_CHARACTERS, 0, end) for _, end, _ in part_spans(text)[-1:])
 
 
-def _goes_on_thinking(text: str, sentences: Sequence[Span], thinking_end: int) -> bool:
+def _goes_on_thinking(text: str, starts: list[int], ends: list[int], thinking_end: int) -> bool:
     """Whether the reply is more than a write-up, as when the thinking was closed early."""
-    reply = [text[start:end] for start, end in sentences if start >= thinking_end]
-    thought = sum(end - start for start, end in sentences if start < thinking_end)
+    first = bisect_left(starts, thinking_end)
+    reply = [text[starts[at] : ends[at]] for at in range(first, len(starts))]
+    thought = sum(ends[:first]) - sum(starts[:first])
     is_long = sum(map(len, reply)) > max(thought, LONGEST_WRITE_UP)
     return is_long or any(_SECOND_THOUGHT.match(one[:NEAR].lower()) for one in reply)
 
 
+@dataclass
 class _Search:
     """One trace's sentences, searched for those that state its answer."""
 
-    def __init__(
-        self, text: str, question: str, answer: str, sentences: Sequence[Span], thinking_end: int
-    ) -> None:
-        self.text, self.answer = in_english_notation(text, question), answer
-        self.question = in_english_notation(question, question)
-        self.sentences, self.starts = sentences, [start for start, _ in sentences]
-        self.last_thought = bisect_left(self.starts, thinking_end) - 1
-        self.is_option = len(answer) == 1 and answer.isupper()
+    text: str
+    question: str
+    answer: str
+    starts: list[int]
+    ends: list[int]
+    last_thought: int
+
+    @property
+    def is_option(self) -> bool:
+        return len(self.answer) == 1 and self.answer.isupper()
 
     def first_statement(self) -> int:
         """Its sentence. Where none is sure, the latest that can be it: the least claim of waste."""
-        last, last_in_thinking = len(self.sentences) - 1, None
-        for mention in self._mentions():
+        last, passed_over = len(self.starts) - 1, []
+        for mention, following in pairwise(chain(self._mentions(), [None])):
             last = mention.sentence
-            if self._states(mention):
+            if following is None or self._states(mention):
                 break
-            if last <= self.last_thought and mention.is_a_result and not mention.is_in_passing:
-                last_in_thinking = last
+            passed_over.append(mention)
         # Thinking may work the answer out and leave it to the reply to call it that.
-        if last > self.last_thought and last_in_thinking and not self._may_be_chance:
-            return last_in_thinking
+        if last > self.last_thought and not self._may_be_chance:
+            for one in reversed(passed_over):
+                if one.sentence <= self.last_thought and one.is_a_result and not one.is_in_passing:
+                    return one.sentence or last
         return last
 
     def end_of_check(self, first: int) -> int:
@@ -174,15 +185,14 @@ class _Search:
         text = self.text
         for start, end in mentions(self.answer, text, self.starts[first_sentence]):
             at = bisect_right(self.starts, start) - 1
-            first, last = self.sentences[at]
+            first, last = self.starts[at], self.ends[at]
             if start < last and (not self.is_option or _OPTION_LETTER.match(text, start)):
                 before = text[max(first, start - NEAR) : start]
                 after = text[end : min(last, end + NEAR)]
                 yield Mention(at, before.lower(), after.lower())
 
     def _sentence(self, at: int) -> str:
-        start, end = self.sentences[at]
-        return self.text[start : min(end, start + NEAR)].lower()
+        return self.text[self.starts[at] : self.ends[at]][:NEAR].lower()
 
     def _states(self, mention: Mention) -> bool:
         if self.is_option:
@@ -210,7 +220,7 @@ class _Search:
         if is_new and self._shares(mention, TERMS_TO_HINT):
             return self._calculating_stops(mention.sentence)
         # With nothing else to show it, the trace must at once set out to check.
-        following = self._sentence(min(mention.sentence + 1, len(self.sentences) - 1))
+        following = self._sentence(min(mention.sentence + 1, len(self.starts) - 1))
         is_checked = _CHECKS.search(following[:60]) and not self._is_common
         return bool(is_checked) or mention.sentence == self.last_thought
 
@@ -231,7 +241,7 @@ class _Search:
 
     def _calculating_stops(self, at: int) -> bool:
         """Whether the trace pauses or ends after this sentence, before it works out any more."""
-        end = self.last_thought if at <= self.last_thought else len(self.sentences) - 1
+        end = self.last_thought if at <= self.last_thought else len(self.starts) - 1
         for following in range(at + 1, min(at + SENTENCES_TO_PAUSE, end) + 1):
             sentence = self._sentence(following)
             if _PAUSES.match(sentence):
@@ -258,7 +268,7 @@ class _Search:
     @cached_property
     def _may_be_chance(self) -> bool:
         """Whether the same number is likely to stand for something else as well."""
-        shortest = 2 if len(self.sentences) < MANY_SENTENCES else 3
+        shortest = 2 if len(self.starts) < MANY_SENTENCES else 3
         return len(self.answer) < shortest or self._is_given or self._is_common
 
 

@@ -34,7 +34,7 @@ _WEIGHS = re.compile(
 )
 _HEDGES = re.compile(r"\b(?:maybe|perhaps|possibly|might|could|either|unless)\b|可能")
 _REPORTS = re.compile(
-    r"(?<!\bi )(?<!\bwe )(?<!'d )\b(?:says?|said|thinks|thought|claim\w*|mention\w*|stat(?:es|ed)"
+    r"\b(?<!\bi )(?<!\bwe )(?<!'d )(?:says?|said|thinks|thought|claim\w*|mention\w*|stat(?:es|ed)"
     r"|suggest(?:s|ed)|answered|believes|indicate[sd]|chose|picked|marked|tells|told|insists"
     r"|according to|given (?:by|as|is|was)|provided|supposed|hint\w*)\b"
     r"|(?:'s|their|his|her|your|given|expected|intended) answer|answer (?:key|was|given)|说|认为"

@@ -62,7 +62,7 @@ _SCALED = re.compile(
 # "Since 2 hours are 4 halves, he saw 4 episodes": the answer is in the main clause.
 _LEADING_REASON = re.compile(r"^\W*(?:Since|Because|As|Given)\b.*, (?=\D.*\d)")
 
-_ENGLISH = frozenset({"the", "and", "are", "how", "what", "which", "find", "solve", "for", "that"})
+_ENGLISH = re.compile(r"(?<!\S)(?:the|and|are|how|what|which|find|solve|for|that)(?!\S)")
 _EUROPEAN_WORD = re.compile(r"(?<![\\\w])[a-zß-ɏα-ωа-ї]{3,}\b")
 _DIGITS_AND_MARKS = re.compile(r"(?<!\d)\d++(?:(?:[.,]|\{,\})\d+|[ '’]\d{3}(?!\d))+")
 _SURE_DECIMAL_COMMA = re.compile(r"(?<![\d,])(?:0,\d+|\d+,(?:\d\d?|\d{4,}))(?!,?\d)")
@@ -155,7 +155,7 @@ def _numbers_given(question: str) -> set[str]:
 @lru_cache(maxsize=256)
 def _is_in_another_european_language(question: str) -> bool:
     lowered = question.lower()
-    return _ENGLISH.isdisjoint(lowered.split()) and len(_EUROPEAN_WORD.findall(lowered)) > 2
+    return not _ENGLISH.search(lowered) and len(_EUROPEAN_WORD.findall(lowered)) > 2
 
 
 def _in_digits(text: str) -> str:

@@ -18,9 +18,10 @@ _END_OF_TEXT = re.compile(
     r"|You are an? (?:AI|helpful) assistant"
 )
 # A system prompt, or a role word that decoding left on a line by itself.
-_NEW_CONVERSATION = re.compile(
-    r"You(?<![^\n.。 ]You)(?<![^.。] You) are an? [a-z]|你(?<![^\n。]你)是一[个名位]"
-    r"|\n(?:(?:[Ss]ystem|[Uu]ser|[Hh]uman):?\s*\n|System:)"
+_NEW_CONVERSATIONS = (  # Apart, since a search for one first letter is several times faster.
+    re.compile(r"You(?<![^\n.。 ]You)(?<![^.。] You) are an? [a-z]"),
+    re.compile(r"你(?<![^\n。]你)是一[个名位]"),
+    re.compile(r"\n(?:(?:[Ss]ystem|[Uu]ser|[Hh]uman):?\s*\n|System:)"),
 )
 _LABELS = "Question Problem Exercise Instruction Q Human User USER 问题 問題 题目 问".split()
 _LABEL = re.compile(
@@ -63,10 +64,11 @@ def _end_of_text(reply: str) -> int | None:
 
 def _new_conversation(reply: str) -> int | None:
     """Where one begins, after something that may be an answer."""
-    for opening in islice(_NEW_CONVERSATION.finditer(reply), MOST_OPENINGS):
-        before = reply[: opening.start()]
+    starts = [found.start() for one in _NEW_CONVERSATIONS for found in one.finditer(reply)]
+    for start in sorted(starts)[:MOST_OPENINGS]:
+        before = reply[:start]
         if _ANSWERED.search(before) or NUMBER.search(before.rstrip().rpartition("\n")[2]):
-            return opening.start()
+            return start
     return None
 
 

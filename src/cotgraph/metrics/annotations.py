@@ -1,6 +1,6 @@
 """What the text track finds in many traces, as tables: sentences, loops and first answers."""
 
-from bisect import bisect
+from bisect import bisect_left
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple, Self
@@ -13,10 +13,13 @@ from numpy.typing import NDArray
 from cotgraph.answers.first import FirstAnswer, first_answer
 from cotgraph.arrays import Integers, Spans
 from cotgraph.text.kinds import KindClassifier
-from cotgraph.text.loops import Loop, find_repetition
+from cotgraph.text.loops import Loop, Repetition, find_repetition
+from cotgraph.text.markers import TEXTS_IN_HAND
 from cotgraph.text.parts import end_of_thinking
 from cotgraph.text.repeats import Flags
 from cotgraph.text.sentences import split_sentences
+
+Tallies = NDArray[np.float32]
 
 COLUMNS = ("tallies", "sentences", "loops", "answers")
 TALLIES = (
@@ -78,7 +81,11 @@ def annotate(
 
     Those that are `all_thinking` were cut off before any marker, and so have no answer.
     """
-    found = list(map(_read, questions, texts, steps, all_thinking))
+    # A few traces take each stage together, which the processor's caches make a tenth faster.
+    few = (slice(at, at + TEXTS_IN_HAND) for at in range(0, len(texts), TEXTS_IN_HAND))
+    found = [
+        one for at in few for one in _read(questions[at], texts[at], steps[at], all_thinking[at])
+    ]
     wordings, thoughts = [one.wordings for one in found], [one.thoughts for one in found]
     traces = np.arange(len(found)).repeat([len(one) for one in wordings])
     places = _stacked([one.sentences for one in found], np.int32, 3)
@@ -100,82 +107,96 @@ def annotate(
 
 
 class _Trace(NamedTuple):
-    tallies: NDArray[np.float32]
+    tallies: Tallies
+    repeated: Flags
     sentences: Spans
     wordings: list[str]
-    repeated: Flags
     thoughts: int
     """How many of the sentences come before the end of the thinking."""
     loops: list[Loop]
     answer: FirstAnswer | None
 
 
-def _read(question: str, text: str, steps: Spans, is_all_thinking: bool) -> _Trace:
-    found, sentences = find_repetition(text), split_sentences(text, steps)
-    _, starts, ends = sentences.T
-    spans = list(zip(starts.tolist(), ends.tolist(), strict=True))
-    answer = None if is_all_thinking else first_answer(text, question, spans, found)
+def _read(
+    questions: Sequence[str], texts: Sequence[str], steps: Sequence[Spans], all_thinking: Flags
+) -> Iterator[_Trace]:
+    sentences = list(map(split_sentences, texts, steps))
+    repetitions = list(map(find_repetition, texts))
+    answers = [
+        None
+        if all_thinking[at]
+        else first_answer(text, questions[at], sentences[at], repetitions[at])
+        for at, text in enumerate(texts)
+    ]
+    for at, text in enumerate(texts):
+        counts = _counts(len(text), steps[at], sentences[at], repetitions[at], answers[at])
+        _, starts, ends = sentences[at].T.tolist()
+        wordings = [text[start:end] for start, end in zip(starts, ends, strict=True)]
+        thoughts = bisect_left(starts, end_of_thinking(text))
+        yield _Trace(*counts, sentences[at], wordings, thoughts, repetitions[at].loops, answers[at])
 
-    so_far = np.zeros((3, len(text) + 1), np.int32)
-    _count(found.word_starts, found.symbols.starts, found.symbols.lengths, found.repeated, so_far)
-    _, characters, repeated = so_far.take(ends, axis=1) - so_far.take(starts, axis=1)
+
+def _counts(
+    length: int, steps: Spans, sentences: Spans, found: Repetition, answer: FirstAnswer | None
+) -> tuple[Tallies, Flags]:
+    """A row of `TALLIES` for each step, and whether each sentence is mostly repeated."""
     tallies = np.full((len(steps), len(TALLIES)), np.nan, np.float32)
+    steps, repeated = np.array(steps, np.int32, order="C"), np.empty(len(sentences), bool)
+    symbols = found.symbols.starts, found.symbols.lengths, found.repeated
     loops = np.array(found.loops, np.int32).reshape(-1, len(Loop._fields))
-    _tally(
-        np.array(steps, np.int32, order="C"),
-        so_far,
-        loops,
-        answer[1:] if answer else _NO_ANSWER,
-        tallies,
-    )
-
-    wordings = [text[start:end] for start, end in spans]
-    thoughts = bisect(spans, (end_of_thinking(text),))
-    return _Trace(
-        tallies, sentences, wordings, 2 * repeated > characters, thoughts, found.loops, answer
-    )
+    _count_repeats(steps, sentences, symbols, loops, length, tallies, repeated)
+    _count_words(steps, found.word_starts, answer[1:] if answer else _NO_ANSWER, tallies)
+    return tallies, repeated
 
 
 @njit(cache=True, nogil=True)
-def _count(
-    words: Integers, symbols: Integers, lengths: Integers, repeated: Flags, so_far: Spans
-) -> None:
-    """Fills `so_far` with the words, characters and repeated characters before each offset."""
-    for start in words:
-        so_far[0, start + 1] = 1
-    for at, start in enumerate(symbols):
-        so_far[1, start + 1], so_far[2, start + 1] = lengths[at], lengths[at] * repeated[at]
-    for counts in so_far:
-        total = 0
-        for at in range(len(counts)):
-            counts[at] = total = total + counts[at]
-
-
-@njit(cache=True, nogil=True, boundscheck=True)
-def _tally(
-    steps: Spans, so_far: Spans, loops: Spans, answer: tuple[int, ...], out: NDArray[np.float32]
-) -> None:
-    """Fills a row of `TALLIES` for each step."""
-    words, characters, repeated = so_far[0], so_far[1], so_far[2]
+def _count_words(steps: Spans, words: Integers, answer: tuple[int, ...], out: Tallies) -> None:
     answer_start, answer_end, check_end, thinking_end = answer
-    for at, (start, end) in enumerate(steps):
-        out[at, 0] = words[end] - words[start]
-        # A step reaches to the next, so that a loop of blank lines or in a tool call counts.
-        first = start if at else 0
-        last = steps[at + 1, 0] if at + 1 < len(steps) else len(words) - 1
-        out[at, 1] = characters[last] - characters[first]
-        out[at, 2] = repeated[last] - repeated[first]
-        for loop_start, loop_end, _, _ in loops:
-            if first < loop_end and loop_start < last:
-                out[at, 3] = max(first, loop_start)
-                break
-        if answer_end < 0:
-            continue
-        stop = min(end, thinking_end)
-        for column, since in enumerate((0, answer_end, check_end)):
-            out[at, 4 + column] = words[stop] - words[min(max(start, since), stop)]
+    for at in range(len(steps)):
+        start, end = steps[at, 0], steps[at, 1]
+        out[at, 0] = np.searchsorted(words, end) - np.searchsorted(words, start)
+        if answer_end >= 0:
+            stop = np.searchsorted(words, min(end, thinking_end))
+            for column, since in enumerate((0, answer_end, check_end)):
+                out[at, 4 + column] = max(stop - np.searchsorted(words, max(start, since)), 0)
         if start < answer_end and answer_start < end:
             out[at, 7] = answer_start
+
+
+@njit(cache=True, nogil=True)
+def _count_repeats(
+    steps: Spans,
+    sentences: Spans,
+    symbols: Any,
+    loops: Spans,
+    length: int,
+    out: Tallies,
+    flags: Flags,
+) -> None:
+    for at in range(len(steps)):
+        # A step reaches to the next, so that a loop of blank lines or in a tool call counts.
+        start = steps[at, 0] if at else 0
+        end = steps[at + 1, 0] if at + 1 < len(steps) else length
+        out[at, 1], out[at, 2] = _characters(symbols, start, end)
+        for loop in range(len(loops)):
+            if start < loops[loop, 1] and loops[loop, 0] < end:
+                out[at, 3] = max(start, loops[loop, 0])
+                break
+    for at in range(len(sentences)):
+        characters, repeated = _characters(symbols, sentences[at, 1], sentences[at, 2])
+        flags[at] = 2 * repeated > characters
+
+
+@njit(cache=True, nogil=True)
+def _characters(symbols: Any, start: int, end: int) -> tuple[int, int]:
+    """The characters of the symbols that begin in this range, and of those that are repeated."""
+    starts, lengths, is_repeated = symbols
+    at, characters, repeated = np.searchsorted(starts, start), 0, 0
+    while at < len(starts) and starts[at] < end:
+        characters += lengths[at]
+        repeated += lengths[at] * is_repeated[at]
+        at += 1
+    return characters, repeated
 
 
 def _stacked(arrays: Sequence[NDArray[Any]], dtype: type, *width: int) -> NDArray[Any]:

@@ -7,6 +7,8 @@ from typing import Literal, NamedTuple
 from cotgraph.text.words import INVISIBLE, MARKER
 
 Role = Literal["opens", "closes", "tool"]
+# Steps, parts, loops and answers each ask in turn about the same few texts.
+TEXTS_IN_HAND = 32
 
 
 class Pair(NamedTuple):
@@ -95,7 +97,7 @@ WRAPPERS = (
 _RARE_SIGNS = ("THINK]", "◁", "analysis", "assistant", "Here is my ")
 
 
-@lru_cache(maxsize=4)
+@lru_cache(TEXTS_IN_HAND)
 def _has_rare_signs(text: str) -> bool:
     return any(map(text.__contains__, _RARE_SIGNS))
 
@@ -139,7 +141,7 @@ class Marker(NamedTuple):
     """A tool's marker covers the whole call or result."""
 
 
-@lru_cache(maxsize=4)  # Steps, parts, loops and answers each ask about the same text in turn.
+@lru_cache(TEXTS_IN_HAND)
 def find_markers(text: str) -> list[Marker]:
     """The markers in order, less those that the text only mentions."""
     entry = _ENTRY.pattern_for(text)
@@ -186,7 +188,7 @@ def tool_results(text: str) -> list[Marker]:
     return [one for one in find_markers(text) if _RESULT.match(text, one.start)]
 
 
-@lru_cache(maxsize=4)
+@lru_cache(TEXTS_IN_HAND)
 def masked(text: str) -> str:
     """The text at the same offsets, with each tag as a `MARKER` and the tools' results unseen."""
     pieces, at = [], 0

@@ -5,7 +5,15 @@ from functools import lru_cache
 from itertools import pairwise
 from typing import Literal
 
-from cotgraph.text.markers import ENDS_OF_TURN, THINKING, WRAPPERS, Marker, Role, find_markers
+from cotgraph.text.markers import (
+    ENDS_OF_TURN,
+    TEXTS_IN_HAND,
+    THINKING,
+    WRAPPERS,
+    Marker,
+    Role,
+    find_markers,
+)
 
 Part = Literal["thinking", "reply"]
 
@@ -26,7 +34,7 @@ _LONGEST_ANSWER = 120
 _LONGEST_CHANCE = 40
 
 
-@lru_cache(maxsize=4)
+@lru_cache(TEXTS_IN_HAND)
 def part_spans(text: str) -> list[tuple[int, int, Part]]:
     """The start, end and part of each stretch of the text, in order.
 

@@ -27,7 +27,7 @@ def pieces_of(text: Codes, masked: Codes, spans: ArrayLike, cuts: ArrayLike) -> 
     return pieces[: _cut(text, masked, _SORTS, spans, cuts, pieces)]
 
 
-@njit(cache=True, nogil=True, boundscheck=True)
+@njit(cache=True, nogil=True)
 def _cut(
     text: Codes,
     masked: Codes,
@@ -39,7 +39,7 @@ def _cut(
     """Fills the first rows of `out`, and returns how many. Spans and cuts are in order."""
     count = cut = 0
     for span in range(len(spans)):
-        at, stop = spans[span, 0], spans[span, 1]
+        at, stop = spans[span, 0], min(spans[span, 1], len(text))
         while at < stop:
             while cut < len(cuts) and cuts[cut] <= at:
                 cut += 1

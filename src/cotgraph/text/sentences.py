@@ -59,7 +59,7 @@ def split_sentences(text: str, steps: Spans) -> Spans:
     text = masked(text)
     codes = codes_of(text.replace(MARKER, " "))
     pieces = pieces_of(codes, codes, steps, list(sentence_ends(text)))
-    return pieces[pieces[:, 3] > 0, :3]
+    return pieces.compress(pieces[:, 3], axis=0)[:, :3]
 
 
 def sentence_ends(text: str) -> Iterator[int]:

@@ -76,10 +76,11 @@ def _join_fillers(pieces: Spans) -> int:
     A bracket or a rule says nothing alone, so it joins the step before it, or else the next.
     """
     steps, last_region, has_words = 0, -1, 0
-    for region, start, end, is_worded in pieces:
+    for at in range(len(pieces)):
+        region, is_worded = pieces[at, 0], pieces[at, 3]
         if region != last_region or (is_worded and has_words):
-            pieces[steps, 1] = start
+            pieces[steps, 1] = pieces[at, 1]
             steps, last_region, has_words = steps + 1, region, 0
-        pieces[steps - 1, 2] = end
+        pieces[steps - 1, 2] = pieces[at, 2]
         has_words |= is_worded
     return steps

@@ -88,7 +88,7 @@ def are_words(patterns: Integers) -> NDArray[np.bool_]:
 
 def codes_of(text: str) -> Codes:
     """The code point of each character."""
-    return np.frombuffer(text.encode("utf-32-le", "surrogatepass"), np.uint32)
+    return np.array([text]).view(np.uint32)[: len(text)]
 
 
 def _character_classes() -> NDArray[np.uint8]:

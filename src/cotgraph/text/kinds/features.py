@@ -12,6 +12,7 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
+from numba import njit
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
@@ -129,42 +130,41 @@ def measures(
     thoughts: Sequence[int] | None = None,
 ) -> Floats:
     """(texts, measures). Where a trace is not `in_order`, each sentence is measured alone."""
-    anywhere, early = _cues(tokens, lexicon)
+    count = len(lexicon.cues)
+    found = np.zeros((len(tokens.position), 3 * count + 3))
+    cues = lexicon.cue_of_token(tokens)
+    _find_cues(cues, tokens.text_ends, tokens.beginnings, tokens.position, count, found)
     still_to_come = tokens.trace_lengths[tokens.trace_of_text] - 1 - tokens.position
     if thoughts is not None:  # For a sentence of the thinking, the end is that of the thinking.
         to_come = np.array(thoughts)[tokens.trace_of_text] - tokens.position
         still_to_come = np.where(to_come >= 0, to_come, still_to_come)
-    surroundings = np.column_stack(
-        [
-            _earlier(anywhere, tokens),
-            2 * FADING ** (tokens.position - 1),
-            2 * FADING**still_to_come,
-            2 * _share_in_question(tokens),
-        ]
-    )
+    found[:, -3] = 2 * FADING ** (tokens.position - 1)
+    found[:, -2] = 2 * FADING**still_to_come
+    found[:, -1] = 2 * _share_in_question(tokens)
     if in_order is not None:
-        surroundings *= in_order[tokens.trace_of_text, None]
-    return np.column_stack([anywhere, early, surroundings])
-
-
-def _cues(tokens: Tokens, lexicon: Lexicon) -> NDArray[np.bool_]:
-    """(2, texts, cues): whether each text gives each cue, and whether it does so early."""
-    cues = lexicon.cue_of_token(tokens)
-    at = np.flatnonzero(cues >= 0)
-    early = at[at < tokens.beginnings[tokens.text_of_token[at]] + EARLY]
-    found = np.zeros((2, len(tokens.text_starts), len(lexicon.cues)), np.bool_)
-    for table, chosen in zip(found, (at, early), strict=True):
-        table[tokens.text_of_token[chosen], cues[chosen]] = True
+        found[~in_order[tokens.trace_of_text], 2 * count :] = 0
     return found
 
 
-def _earlier(given: NDArray[np.bool_], tokens: Tokens) -> Floats:
-    """(texts, cues): how lately an earlier sentence of the same trace gave each cue."""
-    texts = np.arange(len(given), dtype=np.int32)
-    latest = np.maximum.accumulate(np.where(given, texts[:, None], -1))
-    distances = texts[:, None] - np.roll(latest, 1, axis=0)
-    pulls = FADING ** np.arange(tokens.trace_lengths.max())
-    return np.where(distances < tokens.position[:, None], pulls.take(distances, mode="clip"), 0)
+@njit(cache=True, nogil=True)
+def _find_cues(
+    cues: Integers,
+    ends: Integers,
+    beginnings: Integers,
+    position: Integers,
+    count: int,
+    out: Floats,
+) -> None:
+    """Fills three columns a cue: whether a text gives it, does so early, and how lately one did."""
+    for text in range(len(ends)):
+        for at in range(ends[text - 1] + 1 if text else 0, ends[text]):
+            if cues[at] >= 0:
+                out[text, cues[at]] = 1
+                if at < beginnings[text] + EARLY:
+                    out[text, count + cues[at]] = 1
+        for cue in range(count if position[text] > 1 else 0):
+            pull = max(out[text - 1, cue], out[text - 1, 2 * count + cue])
+            out[text, 2 * count + cue] = FADING * pull
 
 
 def _share_in_question(tokens: Tokens) -> Floats:

@@ -42,14 +42,19 @@ def is_english(tokens: Tokens, english_words: Container[str]) -> NDArray[np.bool
             return _ENGLISH
         return _UNKNOWN if token.isascii() or _MATHS_IN_LETTERS.search(token) else _ACCENTED
 
-    is_tex = np.roll(tokens.each(("\\", "{").__contains__), 1)
+    def verdicts() -> NDArray[np.bool_]:
+        by_text = tokens.sum_by_text(by_token) * (tokens.position > 0)
+        by_trace = np.bincount(tokens.trace_of_text, by_text) + _BENEFIT_OF_THE_DOUBT
+        plainly_foreign = tokens.sum_by_text(by_token * is_sure) < _NOT_ENGLISH
+        return (by_trace > 0)[tokens.trace_of_text] & ~plainly_foreign
+
     by_token = tokens.each(evidence)
     is_sure = (by_token > 0) | (by_token == _NOT_ENGLISH)
+    if (found := verdicts()).all():  # Then there is no need to excuse LaTeX and names.
+        return found
+    is_tex = np.roll(tokens.each(("\\", "{").__contains__), 1)
     by_token[(is_tex & ~is_sure) | (_in_names(tokens) & (by_token < 0))] = 0
-    by_text = tokens.sum_by_text(by_token) * (tokens.position > 0)
-    by_trace = np.bincount(tokens.trace_of_text, by_text) + _BENEFIT_OF_THE_DOUBT
-    plainly_foreign = tokens.sum_by_text(by_token * is_sure) < _NOT_ENGLISH
-    return (by_trace > 0)[tokens.trace_of_text] & ~plainly_foreign
+    return verdicts()
 
 
 def _in_names(tokens: Tokens) -> NDArray[np.bool_]:

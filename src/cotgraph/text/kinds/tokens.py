@@ -51,8 +51,8 @@ class Tokens:
         ids, distinct = pd.factorize(symbols.wordings)
         seen_at = np.empty(len(distinct), np.int64)
         seen_at[ids] = np.arange(len(ids))
-        bounds = np.append(symbols.starts, len(joined))[[seen_at, seen_at + 1]].T.tolist()
-        vocabulary = [(joined[start:end].split() or ["_"])[0] for start, end in bounds]
+        starts, ends = np.append(symbols.starts, len(joined))[[seen_at, seen_at + 1]].tolist()
+        vocabulary = [(joined[a:b].split() or ["_"])[0] for a, b in zip(starts, ends, strict=True)]
         text_lengths = np.diff(np.flatnonzero(ids == ids[-1]), prepend=-1)
         trace_lengths = np.array([len(trace) + 1 for trace in traces])
         is_capitalised = codes_of(written)[symbols.starts] != codes[symbols.starts]
@@ -91,7 +91,7 @@ class Tokens:
 
     def each(self, describe: Callable[[str], float]) -> NDArray[Any]:
         """`describe` of every token, called once for each that differs."""
-        return np.array([describe(token) for token in self.vocabulary])[self.ids]
+        return np.array([describe(token) for token in self.vocabulary]).take(self.ids)
 
     def sum_by_text(self, values: NDArray[Any]) -> Floats:
         return np.add.reduceat(values, self.text_starts, dtype=np.float64)
