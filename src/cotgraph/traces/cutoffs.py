@@ -21,8 +21,8 @@ class CutOffs:
         self._endings: dict[str, Counter[str]] = defaultdict(Counter)
         self._likely: list[tuple[str, str]] = []
 
-    def settle(self, traces: Sequence[Fields]) -> list[bool]:
-        """Fill in each `truncated` that is None, and return which never left their thinking.
+    def settle(self, traces: Sequence[Fields]) -> None:
+        """Fill in each `truncated` that is None, and give each trace `never_left_thinking`.
 
         A trace was cut off if it ends inside its thinking, or has no marker in a group whose
         prompts open the thinking.
@@ -44,8 +44,9 @@ class CutOffs:
             self._endings[trace["group"]].update(finished_unclosed=bool(finished))
         self._note_likely_ones(traces, doubtful)
         thinks = {group: n["closed"] > n["finished_unclosed"] for group, n in self._endings.items()}
-        pairs = zip(traces, roles, strict=True)
-        return [t["truncated"] and not marked and thinks[t["group"]] for t, marked in pairs]
+        for trace, marked in zip(traces, roles, strict=True):
+            is_unmarked_and_cut = trace["truncated"] and not marked
+            trace["never_left_thinking"] = is_unmarked_and_cut and thinks[trace["group"]]
 
     def warn_of_likely_ones(self) -> None:
         """Warn of traces that count as finished, though they look as if a limit ended them."""

@@ -1,8 +1,8 @@
 """Where each tool or data set keeps a trace's fields. To add a layout, add an entry to `NAMED`."""
 
 import re
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass, replace
+from collections.abc import Callable
+from copy import copy
 
 from cotgraph.text.parts import ends_mid_sentence
 from cotgraph.traces.records import (
@@ -52,28 +52,34 @@ COMMON: dict[str, FieldPaths] = {
     "finished": (),
 }
 
+_REQUEST_IDS = "custom_id recordId key id"
 _ERRORS = ("error", "response.body.error", "result.error")
 _ERROR_CODES = ("code", "errorCode", "error.type", "type")
 _INSPECT_SCORES = {"C": True, "I": False, "N": False}
 _INSPECT_SCORES |= {"1": True, "0": False, "True": True, "False": False}
 
+Derive = Callable[[Fields], Fields]
 
-@dataclass(frozen=True)
+
 class Layout:
-    name: str
-    signature: FieldPaths
-    """A file has this layout if it has all of these fields."""
-    roles: Mapping[str, FieldPaths]
-    """The text may be plain, a message, typed blocks, a conversation, or a list of attempts."""
-    derive: Callable[[Fields], Fields] | None = None
-    """Gives the fields below `parsed`, or refuses the row."""
-    same_row: FieldPaths = ()
-    """Rows that agree on these fields are one row, written more than once."""
-    ignored: FieldPaths = ()
-    """Fields that are neither kept as columns nor reported as unread."""
+    """A file has this layout if it has every path of `signature`. Spaces part the paths.
+
+    `derive` gives the fields below `parsed`, or refuses the row. The text may be plain, a message,
+    typed blocks, a conversation, or a list of attempts.
+    """
+
+    def __init__(self, name: str, signature: str, derive: Derive | None = None, **roles: str):
+        self.name, self.signature, self.derive = name, tuple(signature.split()), derive
+        self.roles = {role: tuple(paths.split()) for role, paths in roles.items()}
+        self.same_row = self.roles.pop("same_row", ())
+        """Rows that agree on these fields are one row, written more than once."""
+        self.ignored = self.roles.pop("ignored", ())
+        """Fields that are neither kept as columns nor reported as unread."""
 
     def with_text(self, *paths: str) -> "Layout":
-        return replace(self, roles={**self.roles, "text": paths})
+        changed = copy(self)
+        changed.roles = self.roles | {"text": paths}
+        return changed
 
     def completed(self, row: Fields) -> Fields:
         """The row with its derived fields."""
@@ -83,19 +89,9 @@ class Layout:
             raise BadRowError(f"its fields are not as {self.name} writes them") from None
 
 
-def _layout(
-    name: str, signature: str, derive: Callable[[Fields], Fields] | None = None, **roles: str
-) -> Layout:
-    """A layout whose paths are given with spaces between them."""
-    paths = {role: tuple(names.split()) for role, names in roles.items()}
-    same_row, ignored = paths.pop("same_row", ()), paths.pop("ignored", ())
-    return Layout(name, tuple(signature.split()), paths, derive, same_row, ignored)
-
-
 def _replies(name: str, signature: str, text: str, **roles: str) -> Layout:
     """A provider's replies, in which a request that failed is a bad row."""
-    roles |= {"text": text, "id": "custom_id recordId key id"}
-    return _layout(name, signature, _unless_failed, **roles)
+    return Layout(name, signature, _unless_failed, text=text, id=_REQUEST_IDS, **roles)
 
 
 def _any_reply(body: str) -> str:
@@ -162,10 +158,10 @@ def _topology_of_reasoning(row: Fields) -> Fields:
 
 
 _GOLD = " ".join(COMMON["gold"])
-COTGRAPH = _layout(
+COTGRAPH = Layout(
     "cotgraph", " ".join(COLUMNS), text="text", question="question", gold="gold", correct="correct"
 )
-LM_EVAL = _layout(
+LM_EVAL = Layout(
     "lm-evaluation-harness",
     "doc resps",
     _lm_eval,
@@ -195,9 +191,9 @@ NAMED = (
         _any_reply("modelOutput"),
         question="modelInput.messages modelInput.prompt",
     ),
-    _layout("Ollama", "message done", text="message"),
+    Layout("Ollama", "message done", text="message"),
     LM_EVAL,
-    _layout(
+    Layout(
         "Inspect",
         "input target messages epoch",
         _inspect,
@@ -209,7 +205,7 @@ NAMED = (
         truncated="parsed.met_limit",
         ignored="events attachments scores metadata store output error",
     ),
-    _layout(
+    Layout(
         "HELM",
         "instance request result",
         _helm,
@@ -219,16 +215,16 @@ NAMED = (
         id="instance.id",
         ignored="instance request",
     ),
-    _layout("OpenCompass", "origin_prompt prediction", question="origin_prompt", text="prediction"),
-    _layout(
+    Layout("OpenCompass", "origin_prompt prediction", question="origin_prompt", text="prediction"),
+    Layout(
         "OpenCompass results",
         "prompt origin_prediction references",
         text="origin_prediction",
         gold="references",
     ),
-    _layout("NeMo-Skills", "generation expected_answer", text="generation"),
-    _layout("slime", "prompt response label status", text="response", gold=f"{_GOLD} label"),
-    _layout(
+    Layout("NeMo-Skills", "generation expected_answer", text="generation"),
+    Layout("slime", "prompt response label status", text="response", gold=f"{_GOLD} label"),
+    Layout(
         "verifiers episodes",
         "traces.0.nodes",
         question="task.data.prompt traces.task.data.prompt",
@@ -238,14 +234,14 @@ NAMED = (
         group="",
         ignored="task traces env",
     ),
-    _layout(
+    Layout(
         "TRL completions",
         "prompt completion advantage",
         text="completion",
         gold=f"{_GOLD} solution",
     ),
-    _layout("SWE-agent", "trajectory history", text="history"),
-    _layout(
+    Layout("SWE-agent", "trajectory history", text="history"),
+    Layout(
         "lighteval",
         "doc model_response",
         _lighteval,
@@ -255,9 +251,9 @@ NAMED = (
         gold="parsed.gold",
         ignored="doc model_response",
     ),
-    _layout("verl", "input output gts", text="output", gold="gts.ground_truth gts"),
-    _layout("Qwen2.5-Math evaluation", "question code gt", text="code", gold="gt", correct="score"),
-    _layout(
+    Layout("verl", "input output gts", text="output", gold="gts.ground_truth gts"),
+    Layout("Qwen2.5-Math evaluation", "question code gt", text="code", gold="gt", correct="score"),
+    Layout(
         "Alpaca",
         "instruction input output",
         _alpaca,
@@ -265,28 +261,28 @@ NAMED = (
         text="output",
         ignored="instruction input",
     ),
-    _layout(
+    Layout(
         "s1K-1.1",
         "deepseek_thinking_trajectory deepseek_attempt",
         reasoning="deepseek_thinking_trajectory",
         text="deepseek_attempt",
         gold="solution",
     ),
-    _layout(
+    Layout(
         "s1K",
         "thinking_trajectories attempt",
         reasoning="thinking_trajectories",
         text="attempt",
         gold="solution",
     ),
-    _layout(
+    Layout(
         "OpenR1-Math",
         "problem generations",
         text="generations",
         correct="correctness_math_verify",
         finish_reason="finish_reasons",
     ),
-    _layout(
+    Layout(
         "OpenThoughts",
         "deepseek_reasoning deepseek_solution",
         reasoning="deepseek_reasoning",
@@ -294,17 +290,17 @@ NAMED = (
         gold="ground_truth_solution",
     ),
     # Late, since some data sets repeat one of their traces as a chat.
-    _layout("messages", "messages", text="messages"),
-    _layout("ShareGPT", "conversations", text="conversations"),
-    _layout("gpt-oss channels", "analysis final", reasoning="analysis", text="final"),
+    Layout("messages", "messages", text="messages"),
+    Layout("ShareGPT", "conversations", text="conversations"),
+    Layout("gpt-oss channels", "analysis final", reasoning="analysis", text="final"),
 )
 # Benchmarks have these fields too, so they are tried only where nothing else could be the trace.
 LAST_RESORTS = (
     _replies("text completion", "choices.0.text", "choices.text"),
-    _layout("LIMO", "question solution answer", text="solution"),
+    Layout("LIMO", "question solution answer", text="solution"),
 )
 # Their `correct` is 0 in every row, through a bug, so it is no label.
-TOPOLOGY_OF_REASONING = _layout(
+TOPOLOGY_OF_REASONING = Layout(
     "Topology of Reasoning",
     "Question generated_text Answer correct",
     _topology_of_reasoning,
@@ -313,7 +309,7 @@ TOPOLOGY_OF_REASONING = _layout(
     correct="",
     ignored="Answer",
 )
-PLAIN = Layout("plain fields", (), {})
+PLAIN = Layout("plain fields", "")
 
 
 def present(rows: list[Fields], paths: FieldPaths) -> FieldPaths:

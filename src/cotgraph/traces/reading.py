@@ -137,9 +137,7 @@ class TraceStream:
         given_ids = assign_question_ids(rows, self._options.id_field)
         if is_everything and not self._options.id_field:
             pair_by_id(rows, given_ids)
-        traces = traces_in(rows)
-        for trace, unmarked in zip(traces, self._cut_offs.settle(traces), strict=True):
-            trace["never_left_thinking"] = unmarked
+        self._cut_offs.settle(traces_in(rows))
         return rows
 
 

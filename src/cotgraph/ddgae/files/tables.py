@@ -11,15 +11,7 @@ import numpy as np
 
 from cotgraph.arrays import Integers
 from cotgraph.ddgae.data.inputs import as_labels, from_row
-from cotgraph.ddgae.files.text import (
-    Entry,
-    files_beside,
-    numbered_lines,
-    parsing,
-    plain_name,
-    read_text,
-    stem,
-)
+from cotgraph.ddgae.files.text import Entry, files_beside, numbered_lines, parsing, read_text, stem
 from cotgraph.errors import CotgraphError
 
 logger = logging.getLogger(__name__)
@@ -96,7 +88,7 @@ def _cells(line: str) -> list[str]:
 
 def collection_name(file: Entry) -> str:
     """NAME for TU's NAME_A.txt, and the folder for OGB."""
-    return stem(file)[: -len("_A")] if plain_name(file).endswith(TU_EDGES) else str(file.parent)
+    return stem(file)[: -len("_A")] if TU_EDGES in file.name.lower() else str(file.parent)
 
 
 def read_tu(edge_file: Entry) -> list[nx.Graph]:
