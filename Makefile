@@ -7,9 +7,11 @@ INSTALLED := .venv/installed
 demo: install
 	$(BIN)/cotgraph demo
 
-# A process for each core, on one thread: tiny models gain nothing from a second.
+# A process for each core, on one thread: tiny models gain nothing from a second. Many tests start
+# Python again, so byte-code is kept even where the environment says not to.
 test: install
-	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses=auto --maxprocesses=8 --dist=loadfile
+	OMP_NUM_THREADS=1 PYTHONDONTWRITEBYTECODE= $(BIN)/pytest \
+		--numprocesses=auto --maxprocesses=8 --dist=loadfile --no-loadscope-reorder
 
 lint: install
 	$(BIN)/ruff check .

@@ -1,3 +1,4 @@
+import gc
 import shutil
 
 import pytest
@@ -8,6 +9,16 @@ from tests.mock_server import MockServer
 from tests.tiny import make_traces, save_causal, write_jsonl
 
 allow_only_downloads()  # Some tests make TRL's trainers themselves.
+# Imports make a million lasting objects, which the collector would go over again and again.
+gc.set_threshold(50_000)
+
+# Left to the end, each would keep one core busy while the others wait.
+LONGEST_FIRST = ("tests/runs/test_ray.py", "tests/training/", "tests/reporting/", "tests/runs/")
+
+
+def pytest_collection_modifyitems(items):
+    items.sort(key=lambda item: [not item.nodeid.startswith(start) for start in LONGEST_FIRST])
+    gc.freeze()
 
 
 @pytest.fixture(scope="session")
