@@ -104,8 +104,8 @@ def test_with_no_run_it_logs_the_text_metrics(make_trainer, tmp_path):
 def test_thinking_that_the_prompt_opened_is_no_reply(make_trainer, tmp_path, monkeypatch):
     thinking = "So the answer is 72.\nLet me check that.\nThe answer is 72."
 
-    def answer(model, tokenizer, prompts, chat, options, keep, advance):
-        for attempt in prompts:
+    def answer(model, tokenizer, chat, attempts, options, keep, advance):
+        for attempt in attempts:
             keep(attempt, Reply(thinking, finish_reason="length"), prompt)
 
     monkeypatch.setattr(watching, "sample_locally", answer)

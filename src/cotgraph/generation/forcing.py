@@ -1,8 +1,8 @@
 """Getting a reply out of a trace that was stopped in a loop."""
 
 from cotgraph.text.markers import closer_of_open_thinking
-from cotgraph.text.parts import has_markers, join_reasoning, part_spans
-from cotgraph.traces.replies import Reply, is_truncated
+from cotgraph.text.parts import has_markers
+from cotgraph.traces.replies import Reply
 
 # The finish reason of a reply that was ended in a loop. It is vLLM's own word for that.
 LOOPED = "repetition"
@@ -10,7 +10,6 @@ LOOPED = "repetition"
 REPLY_TOKENS = 2048
 # For a text with no open thinking to close.
 ANSWER_CUE = "\n\nFinal answer:"
-REQUEST = "You have begun to repeat yourself. Stop reasoning, and give your final answer now."
 
 # An opener further back in a prompt is an instruction's, and not the start of this thinking.
 _END_OF_PROMPT = 40
@@ -28,26 +27,3 @@ def closing_of(text: str, prompt: str) -> str:
 
 def continued(begun: str, rest: Reply) -> ForcedReply:
     return ForcedReply(begun + rest.answer, finish_reason=rest.finish_reason)
-
-
-def without_markers(reply: Reply) -> str:
-    """All that a reply holds. Chat templates delete whatever is marked as an earlier thinking."""
-    return "\n\n".join(filter(None, _parts_of(reply)))
-
-
-def answered_in_next_turn(looping: Reply, second: Reply) -> ForcedReply:
-    """One trace of both turns: all but the second's reply is its thinking."""
-    more_thinking, answer = _parts_of(second)
-    thinking = "\n\n".join(filter(None, (without_markers(looping), more_thinking)))
-    return ForcedReply(answer, thinking, second.finish_reason)
-
-
-def _parts_of(reply: Reply) -> tuple[str, str]:
-    truncated = is_truncated(reply.finish_reason)
-    text = join_reasoning(reply.reasoning, reply.answer, truncated=truncated)
-    spans = part_spans(text)
-    thinking, answer = (
-        "\n\n".join(text[start:end] for start, end, part in spans if part == wanted)
-        for wanted in ("thinking", "reply")
-    )
-    return thinking, answer

@@ -2,10 +2,10 @@
 
 import logging
 from collections import Counter
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import closing
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import pandas as pd
 
@@ -13,14 +13,14 @@ from cotgraph.answers.grades import answer_and_gold, answers_of, judge
 from cotgraph.answers.verifier import Verifier
 from cotgraph.errors import CotgraphError
 from cotgraph.generation.forcing import LOOPED, ForcedReply
-from cotgraph.generation.journal import Journal, open_journal, recorded_settings
+from cotgraph.generation.journal import Journal
 from cotgraph.generation.options import GenerateOptions
-from cotgraph.generation.questions import Attempt, Question, attempts_at, prompt_for, read_questions
-from cotgraph.generation.served import ServedModel
-from cotgraph.options import LoadOptions, takes
-from cotgraph.progress import Advance, progress_bar
+from cotgraph.generation.questions import Attempt, Question, draw, read_questions
+from cotgraph.generation.served import sample_from_server
+from cotgraph.options import takes
+from cotgraph.progress import progress_bar
 from cotgraph.row_files import Row
-from cotgraph.saving import FilePath, as_path
+from cotgraph.saving import FilePath, as_path, exclusive
 from cotgraph.text.parts import ends_in_opener, join_reasoning
 from cotgraph.traces.cutoffs import never_left_thinking
 from cotgraph.traces.options import ReadOptions
@@ -33,15 +33,6 @@ logger = logging.getLogger(__name__)
 FAILURES_LISTED = 20
 QUESTION_SHOWN = 70
 
-OnReply = Callable[[Attempt, Reply, str | None], None]
-
-
-class Filled(NamedTuple):
-    rows: list[Row]
-    """Those that were asked for. The file may hold more."""
-    shortfall: str | None
-    """A message that lists the traces which a server failed to give."""
-
 
 @takes(GenerateOptions)
 def generate(benchmark: Input, *, out: FilePath, **keywords: Any) -> pd.DataFrame:
@@ -53,7 +44,12 @@ def generate(benchmark: Input, *, out: FilePath, **keywords: Any) -> pd.DataFram
     options = GenerateOptions.check(keywords)
     questions = read_questions(benchmark, options.question_field, options.gold_field)
     path = as_path(out, "out")
-    if shortfall := fill_file(questions, path, options).shortfall:
+    if path.suffix.lower() != ".jsonl":
+        raise CotgraphError(
+            f"{path}: traces are added line by line, so the name must end in .jsonl."
+        )
+    _, shortfall = fill_file(questions, path, options)
+    if shortfall:
         raise CotgraphError(shortfall)
     return read_traces(path)
 
@@ -63,13 +59,15 @@ def fill_file(
     path: Path,
     options: GenerateOptions,
     first_revision: str | None = None,
-) -> Filled:
-    """Add the traces that `options` ask for, and bring all grades in line with the questions."""
-    wanted = {(one.question.text, one.sample): one for one in attempts_at(questions, options)}
-    with (
-        open_journal(path, recorded_settings(options), first_revision) as journal,
-        closing(Verifier()) as verifier,
-    ):
+) -> tuple[list[Row], str | None]:
+    """Add the traces that `options` ask for, and bring all grades in line with the questions.
+
+    Returns the rows that were asked for, and a message that lists any which a server did not give.
+    """
+    drawn = draw(questions, options.limit, options.seed or 0)
+    wanted = {(one.text, n): Attempt(one, n) for one in drawn for n in range(options.samples)}
+    with exclusive(path.with_name(f".{path.name}.lock"), path), closing(Verifier()) as verifier:
+        journal = Journal(path, options, first_revision)
         done = set(map(_key, journal.rows))
         missing = [attempt for key, attempt in wanted.items() if key not in done]
         if there := len(wanted) - len(missing):
@@ -79,7 +77,7 @@ def fill_file(
             _sort(journal, questions)
             _grade_again(journal, questions, verifier)
     rows = [row for row in journal.rows if _key(row) in wanted]
-    return Filled(rows, _shortfall(failures, len(wanted), path) if failures else None)
+    return rows, _shortfall(failures, len(wanted), path) if failures else None
 
 
 def trace_row(attempt: Attempt, reply: Reply, prompt: str | None) -> Row:
@@ -103,51 +101,35 @@ def _sample(
 ) -> dict[Attempt, str]:
     """Add a row for each attempt that succeeds, and return why each of the others failed."""
     failures: dict[Attempt, str] = {}
-    served, before = ServedModel(options) if options.base_url else None, len(journal.rows)
+    before = len(journal.rows)
 
-    def keep(attempt: Attempt, reply: Reply, prompt: str | None) -> None:
+    def keep(
+        attempt: Attempt, reply: Reply, prompt: str | None, rejected: Sequence[str] = ()
+    ) -> None:
         if reply.failure:
             failures[attempt] = reply.failure
             return
-        row = trace_row(attempt, reply, prompt) | (served.corrections() if served else {})
+        row = trace_row(attempt, reply, prompt)
+        if rejected:  # A row must not claim a setting that was not used.
+            row |= dict.fromkeys(rejected) | {"rejected_fields": " ".join(rejected)}
         if options.reply_after_loop:
             row["forced_reply"] = isinstance(reply, ForcedReply)
         journal.add(row | _grade(attempt.question, reply, prompt, verifier))
 
     with progress_bar("Generating", len(attempts), "traces") as advance:
-        if served:
-            for attempt, reply in served.sample(attempts):
-                keep(attempt, reply, served.prompt_of(attempt))
+        if options.base_url:
+            for sampled in sample_from_server(attempts, options):
+                keep(*sampled)
                 advance()
         else:
-            _sample_from_local_model(attempts, options, keep, advance)
+            from cotgraph.generation.local import load_for_sampling, sample_locally
+
+            sample_locally(*load_for_sampling(options), attempts, options, keep, advance)
     if options.watches_loops:
         new = journal.rows[before:]
         looped = sum(row.get("forced_reply") or row["finish_reason"] == LOOPED for row in new)
         logger.info(f"{looped:,} of {len(new):,} new traces were stopped in a loop.")
     return failures
-
-
-def _sample_from_local_model(
-    attempts: Sequence[Attempt], options: GenerateOptions, keep: OnReply, advance: Advance
-) -> None:
-    if options.extra_body:
-        raise CotgraphError("--extra-body is for a server. Name one with --base-url.")
-    from cotgraph.generation.local import sample_locally
-    from cotgraph.models.loading import load_model
-    from cotgraph.models.templates import has_thinking_switch
-
-    model, tokenizer = load_model(options.model, **options.share_of(LoadOptions))
-    if options.prompt_style == "chat" and not tokenizer.chat_template:
-        raise CotgraphError(f"{options.model} has no chat template. Use --prompt-style plain.")
-    chat = options.prompt_style != "plain" and bool(tokenizer.chat_template)
-    if options.thinking and not (chat and has_thinking_switch(tokenizer)):
-        raise CotgraphError(
-            f"The prompt of {options.model} has no switch for thinking. Leave --thinking out."
-        )
-    logger.info(f"Prompting {options.model} with {'its chat template' if chat else 'plain text'}.")
-    prompts = {attempt: prompt_for(attempt.question, chat=chat) for attempt in attempts}
-    sample_locally(model, tokenizer, prompts, chat, options, keep, advance)
 
 
 def _grade(question: Question, reply: Reply, prompt: str | None, verifier: Verifier) -> Row:

@@ -2,24 +2,17 @@
 
 import json
 import os
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 from cotgraph.errors import CotgraphError
 from cotgraph.generation.options import GenerateOptions
 from cotgraph.row_files import Row, write_rows
-from cotgraph.saving import exclusive, writing
+from cotgraph.saving import writing
 
 # Traces that differ in any of these do not belong in one file.
-_ALWAYS_RECORDED = ("model", "prompt_style", "max_tokens", "temperature", "top_p", "seed")
-_RECORDED_IF_SET = (
-    "repetition_penalty",
-    "thinking",
-    "extra_body",
-    "stop_loops",
-    "reply_after_loop",
-)
+_RECORDED = ("model", "prompt_style", "max_tokens", "temperature", "top_p", "seed")
+_IF_SET = ("repetition_penalty", "thinking", "extra_body", "stop_loops", "reply_after_loop")
 REVISION = "model_revision"
 
 
@@ -31,11 +24,11 @@ class OtherSettingsError(CotgraphError):
         self.settings = settings
 
 
-def recorded_settings(options: GenerateOptions) -> Row:
+def _settings(options: GenerateOptions) -> Row:
     """What each row says of how it was sampled. A model's folder is known by its files."""
     given = options.model_dump() | {"stop_loops": options.watches_loops}
-    settings = {name: options.extra_fields.get(name, given[name]) for name in _ALWAYS_RECORDED}
-    settings |= {name: given[name] for name in _RECORDED_IF_SET if given[name]}
+    settings = {name: options.extra_fields.get(name, given[name]) for name in _RECORDED}
+    settings |= {name: given[name] for name in _IF_SET if given[name]}
     if Path(options.model).is_dir():
         from cotgraph.models.loading import revision_of
 
@@ -46,32 +39,22 @@ def recorded_settings(options: GenerateOptions) -> Row:
 class Journal:
     """`first_revision` stands in for the model's revision in rows that do not record one."""
 
-    def __init__(self, path: Path, settings: Row, first_revision: str | None) -> None:
-        self.path, self.settings, self._first_revision = path, settings, first_revision
-        content = path.read_bytes() if path.exists() else b""
-        last = content.rpartition(b"\n")[2]
-        self._has_half_a_row = self._is_half_a_row(last)
-        whole = content.removesuffix(last) if self._has_half_a_row else content
-        self.rows = [self._checked_row(line) for line in whole.split(b"\n") if line.strip()]
-        self._length, self._in_mid_line = len(whole), whole[-1:] not in (b"", b"\n")
+    def __init__(self, path: Path, options: GenerateOptions, first_revision: str | None) -> None:
+        self.path, self.settings, self._first_revision = path, _settings(options), first_revision
+        *lines, unended = (path.read_bytes() if path.exists() else b"").split(b"\n")
+        lines += [] if self._is_half_a_row(unended) else [unended]
+        self.rows = [self._checked_row(line) for line in lines if line.strip()]
+        if unended:  # The next row must begin a line.
+            write_rows(self.rows, path, replace=True)
 
     def _is_half_a_row(self, line: bytes) -> bool:
         """A crash can leave one. It begins as all of this file's rows do."""
-        opening = json.dumps({name: self.settings[name] for name in _ALWAYS_RECORDED[:2]})[:-1]
-        if not line or not opening.encode().startswith(line[: len(opening)]):
-            return False
-        try:
-            json.loads(line)
-        except ValueError:
-            return True
-        return False
+        opening = json.dumps({name: self.settings[name] for name in _RECORDED[:2]})[:-1]
+        return opening.encode().startswith(line[: len(opening)]) and _parsed(line) is None
 
     def _checked_row(self, line: bytes) -> Row:
-        try:
-            row = json.loads(line)
-        except ValueError:
-            row = None
-        if not isinstance(row, dict) or not row.keys() >= {*_ALWAYS_RECORDED, "question", "sample"}:
+        row = _parsed(line)
+        if not isinstance(row, dict) or not row.keys() >= {*_RECORDED, "question", "sample"}:
             raise CotgraphError(
                 f"{self.path} exists and is not from `cotgraph generate`. Choose another --out."
             )
@@ -88,35 +71,27 @@ class Journal:
             exempt.append("model")  # The folder may have moved.
         return [
             f"no {name}" if row.get(name) is None else f"{name} {row[name]}"
-            for name in (*_ALWAYS_RECORDED, *_RECORDED_IF_SET)
+            for name in (*_RECORDED, *_IF_SET)
             if name not in exempt and row.get(name) != self.settings.get(name)
         ]
 
     def add(self, fields: Row) -> None:
         row = self.settings | fields
-        line = b"\n" * self._in_mid_line + json.dumps(row).encode() + b"\n"
         with writing(self.path), self.path.open("ab") as file:
-            file.truncate(self._length)
-            file.write(line)
+            file.write(json.dumps(row).encode() + b"\n")
             file.flush()
             os.fsync(file.fileno())
-        self._length += len(line)
-        self._in_mid_line = self._has_half_a_row = False
         self.rows.append(row)
 
     def rewrite(self, rows: list[Row]) -> None:
         """Make these the file's rows. A file that has just them is not touched."""
-        if rows != self.rows or self._has_half_a_row:
+        if rows != self.rows:
             write_rows(rows, self.path, replace=True)
-            self.rows, self._length = rows, self.path.stat().st_size
-            self._in_mid_line = self._has_half_a_row = False
+            self.rows = rows
 
 
-@contextmanager
-def open_journal(path: Path, settings: Row, first_revision: str | None) -> Iterator[Journal]:
-    if path.suffix.lower() != ".jsonl":
-        raise CotgraphError(
-            f"{path}: traces are added line by line, so the name must end in .jsonl."
-        )
-    with exclusive(path.with_name(f".{path.name}.lock"), path):
-        yield Journal(path, settings, first_revision)
+def _parsed(line: bytes) -> Any:
+    try:
+        return json.loads(line)
+    except ValueError:
+        return None

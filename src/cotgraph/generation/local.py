@@ -1,26 +1,28 @@
 """Sampling from a transformers model in batches."""
 
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+import logging
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
-from typing import Any, TypeVar
+from functools import partial
+from typing import Any
 
 import torch
 from transformers import GenerationConfig, StoppingCriteria
 
 from cotgraph.errors import CotgraphError
-from cotgraph.generation import forcing
-from cotgraph.generation.forcing import LOOPED
-from cotgraph.generation.options import SamplingOptions
-from cotgraph.generation.questions import NEXT_QUESTION, before_next_question
+from cotgraph.generation.forcing import LOOPED, REPLY_TOKENS, closing_of, continued
+from cotgraph.generation.options import GenerateOptions, SamplingOptions
+from cotgraph.generation.questions import NEXT_QUESTION, Attempt, prompt_for
 from cotgraph.generation.stopping import StopLoops
 from cotgraph.hashing import digest
-from cotgraph.models.loading import Model, context_of, end_tokens
-from cotgraph.models.templates import Tokenizer, encode_prompt, render_prompt
+from cotgraph.models.loading import Model, context_of, end_tokens, load_model
+from cotgraph.models.templates import Tokenizer, encode_prompt, has_thinking_switch, render_prompt
+from cotgraph.options import LoadOptions
 from cotgraph.progress import Advance
 from cotgraph.traces.replies import Reply
 
-Key = TypeVar("Key")
+logger = logging.getLogger(__name__)
 
 # More tokens than any of the stop strings can span.
 _TAIL = 16
@@ -63,127 +65,120 @@ class _Finishes(StoppingCriteria):
     def _text(self, tokens: list[int]) -> str:
         # Other special tokens stay: some models mark their reasoning with them.
         text: str = self.tokenizer.decode([token for token in tokens if token not in self.ends])
-        return text if self.chat else before_next_question(text)
+        for stop in () if self.chat else NEXT_QUESTION:
+            text = text.partition(stop)[0]
+        return text
+
+
+def load_for_sampling(options: GenerateOptions) -> tuple[Model, Tokenizer, bool]:
+    """The model, its tokenizer, and whether to prompt it with its chat template."""
+    if options.extra_body:
+        raise CotgraphError("--extra-body is for a server. Name one with --base-url.")
+    model, tokenizer = load_model(options.model, **options.share_of(LoadOptions))
+    if options.prompt_style == "chat" and not tokenizer.chat_template:
+        raise CotgraphError(f"{options.model} has no chat template. Use --prompt-style plain.")
+    chat = options.prompt_style != "plain" and bool(tokenizer.chat_template)
+    if options.thinking and not (chat and has_thinking_switch(tokenizer)):
+        raise CotgraphError(
+            f"The prompt of {options.model} has no switch for thinking. Leave --thinking out."
+        )
+    logger.info(f"Prompting {options.model} with {'its chat template' if chat else 'plain text'}.")
+    return model, tokenizer, chat
 
 
 def sample_locally(
     model: Model,
     tokenizer: Tokenizer,
-    prompts: Mapping[Key, str],
     chat: bool,
+    attempts: Sequence[Attempt],
     options: SamplingOptions,
-    on_reply: Callable[[Key, Reply, str], None],
+    keep: Callable[[Attempt, Reply, str], None],
     advance: Advance,
 ) -> None:
-    """`on_reply` gets each key, its reply and the exact prompt. torch's random state is kept."""
-    sampler = _Sampler(model, tokenizer, chat, options)
-    rendered = {
-        key: render_prompt(tokenizer, text, thinking=options.thinks) if chat else text
-        for key, text in prompts.items()
-    }
-    ids = {key: sampler.encode(text) for key, text in rendered.items()}
-    keys = sorted(prompts, key=lambda key: -len(ids[key]))
-    if keys and not sampler.has_room(ids[keys[0]]):
+    """`keep` gets each attempt as it ends, with its reply and its exact prompt."""
+    context, encode = context_of(model.config), partial(encode_prompt, tokenizer, templated=chat)
+    prompts = {attempt: prompt_for(attempt.question, chat=chat) for attempt in attempts}
+    for attempt, text in prompts.items() if chat else ():
+        prompts[attempt] = render_prompt(tokenizer, text, thinking=options.thinks)
+    ids = {attempt: encode(prompt) for attempt, prompt in prompts.items()}
+    if (longest := max(map(len, ids.values()))) >= context:
         raise CotgraphError(
-            f"A prompt of {len(ids[keys[0]]):,} tokens fills the model's context. Shorten that "
-            "question."
+            f"A prompt of {longest:,} tokens fills the model's context. Shorten that question."
         )
-    begun: dict[Key, str] = {}
-    to_continue: dict[Key, list[int]] = {}
+    begun: dict[Attempt, str] = {}  # The looping texts that wait for their replies.
 
-    def report(key: Key, reply: Reply) -> None:
-        if options.reply_after_loop and reply.finish_reason == LOOPED:
-            begun[key] = reply.answer + forcing.closing_of(reply.answer, rendered[key])
-            if sampler.has_room(so_far := sampler.encode(rendered[key] + begun[key])):
-                to_continue[key] = so_far
+    def finish(attempt: Attempt, reply: Reply) -> None:
+        if attempt in begun:
+            reply = continued(begun.pop(attempt), reply)
+        elif options.reply_after_loop and reply.finish_reason == LOOPED:
+            closed = reply.answer + closing_of(reply.answer, prompts[attempt])
+            if len(so_far := encode(prompts[attempt] + closed)) < context:
+                begun[attempt], ids[attempt] = closed, so_far
                 return
-        on_reply(key, reply, rendered[key])
+        keep(attempt, reply, prompts[attempt])
 
-    def report_forced(key: Key, rest: Reply) -> None:
-        on_reply(key, forcing.continued(begun.pop(key), rest), rendered[key])
-
-    for first in range(0, len(keys), options.concurrency):
-        batch = {key: ids[key] for key in keys[first : first + options.concurrency]}
-        sampler.write(batch, options.max_tokens, report, advance)
-        if to_continue:
-            tokens = min(options.max_tokens, forcing.REPLY_TOKENS)
-            sampler.write(to_continue, tokens, report_forced, lambda *_: None)
-            to_continue.clear()
-
-
-@dataclass(frozen=True)
-class _Sampler:
-    model: Model
-    tokenizer: Tokenizer
-    chat: bool
-    options: SamplingOptions
-
-    def encode(self, prompt: str) -> list[int]:
-        return encode_prompt(self.tokenizer, prompt, templated=self.chat)
-
-    def has_room(self, prompt: list[int]) -> bool:
-        return len(prompt) < context_of(self.model.config)
-
-    def write(
-        self,
-        batch: Mapping[Key, list[int]],
-        max_tokens: int,
-        report: Callable[[Key, Reply], None],
-        advance: Advance,
-    ) -> None:
-        """Continue each prompt of a batch, and report each as it ends."""
-        keys, width = list(batch), max(map(len, batch.values()))
+    def write(batch: list[Attempt], max_tokens: int, advance: Advance) -> None:
+        width = max(len(ids[attempt]) for attempt in batch)
         finishes = _Finishes(
-            self.tokenizer,
-            end_tokens(self.model, self.tokenizer),
-            self.chat,
+            tokenizer,
+            end_tokens(model, tokenizer),
+            chat,
             width,
-            min(max_tokens, context_of(self.model.config) - width),
-            lambda row, reply: report(keys[row], reply),
+            min(max_tokens, context - width),
+            lambda row, reply: finish(batch[row], reply),
             advance,
-            StopLoops(self.tokenizer) if self.options.watches_loops else None,
+            StopLoops(tokenizer) if options.watches_loops else None,
         )
-        # The repetition penalty counts padding too, so each row is padded with a token that it has.
-        ids = [prompt[:1] * (width - len(prompt)) + prompt for prompt in batch.values()]
-        mask = [[0] * (width - len(prompt)) + [1] * len(prompt) for prompt in batch.values()]
-        with torch.random.fork_rng(), torch.no_grad(), _without_checkpoint_defaults(self.model):
-            torch.manual_seed(int(digest(self.options.seed, *keys), 16))
-            try:
-                self.model.generate(
-                    input_ids=torch.tensor(ids, device=self.model.device),
-                    attention_mask=torch.tensor(mask, device=self.model.device),
-                    generation_config=_generation_config(finishes, self.options),
-                    stopping_criteria=[finishes],
-                )
-            except torch.OutOfMemoryError:
-                raise CotgraphError(
-                    "Out of memory while generating. Lower --concurrency; finished traces are kept."
-                ) from None
+        _generate(model, {attempt: ids[attempt] for attempt in batch}, finishes, options)
+
+    in_turn = sorted(attempts, key=lambda attempt: -len(ids[attempt]))
+    for first in range(0, len(in_turn), options.concurrency):
+        write(in_turn[first : first + options.concurrency], options.max_tokens, advance)
+        if begun:
+            write(list(begun), min(options.max_tokens, REPLY_TOKENS), lambda *_: None)
 
 
-def _generation_config(finishes: _Finishes, options: SamplingOptions) -> GenerationConfig:
+def _generate(
+    model: Model, batch: Mapping[Attempt, list[int]], finishes: _Finishes, options: SamplingOptions
+) -> None:
     temperature = 1.0 if options.temperature is None else options.temperature
-    sampling = {"temperature": temperature, "top_p": options.top_p, "top_k": 0}
-    return GenerationConfig(
+    config = GenerationConfig(
         max_new_tokens=finishes.max_tokens,
         pad_token_id=min(finishes.ends, default=0),
         eos_token_id=finishes.ends or None,
         use_cache=True,
         repetition_penalty=options.repetition_penalty,
         do_sample=temperature > 0,
-        **sampling if temperature else {},
+        **{"temperature": temperature, "top_p": options.top_p, "top_k": 0} if temperature else {},
     )
+    # The repetition penalty counts padding too, so each row is padded with a token that it has.
+    width = finishes.prompt_width
+    ids = [prompt[:1] * (width - len(prompt)) + prompt for prompt in batch.values()]
+    mask = [[0] * (width - len(prompt)) + [1] * len(prompt) for prompt in batch.values()]
+    with torch.random.fork_rng(), torch.no_grad(), _set_for_sampling(model):
+        torch.manual_seed(int(digest(options.seed, *batch), 16))
+        try:
+            model.generate(
+                input_ids=torch.tensor(ids, device=model.device),
+                attention_mask=torch.tensor(mask, device=model.device),
+                generation_config=config,
+                stopping_criteria=[finishes],
+            )
+        except torch.OutOfMemoryError:
+            raise CotgraphError(
+                "Out of memory while generating. Lower --concurrency; finished traces are kept."
+            ) from None
 
 
 @contextmanager
-def _without_checkpoint_defaults(model: Model) -> Iterator[None]:
-    """transformers takes whatever is left unset, such as penalties or beams, from a checkpoint."""
-    holders = [module for module in model.modules() if "generation_config" in vars(module)]
-    configs = [holder.generation_config for holder in holders]
-    for holder in holders:
-        holder.generation_config = GenerationConfig()
-    try:
+def _set_for_sampling(model: Model) -> Iterator[None]:
+    """The model is left as it was, since it may be in training."""
+    with ExitStack() as undo:
+        for module in model.modules():
+            undo.callback(setattr, module, "training", module.training)
+            # transformers takes whatever is left unset, such as penalties or beams, from these.
+            if "generation_config" in vars(module):
+                undo.callback(setattr, module, "generation_config", module.generation_config)
+                module.generation_config = GenerationConfig()
+        model.eval()
         yield
-    finally:
-        for holder, config in zip(holders, configs, strict=True):
-            holder.generation_config = config

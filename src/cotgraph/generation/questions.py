@@ -1,7 +1,6 @@
 """Questions to answer, from a benchmark or a file, and the prompts that ask them."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from string import ascii_uppercase
 from typing import NamedTuple
 
@@ -9,7 +8,6 @@ import numpy as np
 
 from cotgraph.answers.final import form_of
 from cotgraph.errors import CotgraphError
-from cotgraph.generation.options import GenerateOptions
 from cotgraph.traces.layouts import COMMON, QUESTION, present
 from cotgraph.traces.records import Fields, as_text, canonical, field_paths, find
 from cotgraph.traces.sources import Input, Source, find_sources, hub_source
@@ -33,8 +31,7 @@ _REQUESTS = {
 NEXT_QUESTION = ("\nQuestion:", "\nProblem:", "\nQ:", "\n[Question]")
 
 
-@dataclass(frozen=True)
-class Question:
+class Question(NamedTuple):
     text: str
     gold: str | None
 
@@ -98,17 +95,6 @@ def draw(questions: Sequence[Question], limit: int | None, seed: int) -> list[Qu
     return [questions[index] for index in sorted(chosen)]
 
 
-def attempts_at(questions: Sequence[Question], options: GenerateOptions) -> list[Attempt]:
-    drawn = draw(questions, options.limit, options.seed or 0)
-    return [Attempt(question, sample) for question in drawn for sample in range(options.samples)]
-
-
 def prompt_for(question: Question, *, chat: bool) -> str:
     request = f"{question.text}\n{_REQUESTS[form_of(question.gold or '', question.text)]}"
     return request if chat else f"Question: {request}\nAnswer: Let's think step by step.\n"
-
-
-def before_next_question(text: str) -> str:
-    for stop in NEXT_QUESTION:
-        text = text.partition(stop)[0]
-    return text

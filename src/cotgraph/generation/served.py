@@ -2,11 +2,10 @@
 
 import logging
 from collections.abc import Iterator, Sequence
-from typing import Any
+from functools import partial
 
 from cotgraph.errors import CotgraphError
-from cotgraph.generation import forcing
-from cotgraph.generation.forcing import LOOPED
+from cotgraph.generation.forcing import LOOPED, REPLY_TOKENS, ForcedReply, closing_of, continued
 from cotgraph.generation.options import GenerateOptions
 from cotgraph.generation.questions import NEXT_QUESTION, Attempt, prompt_for
 from cotgraph.generation.server import Server
@@ -17,76 +16,66 @@ from cotgraph.traces.replies import Reply, is_truncated
 
 logger = logging.getLogger(__name__)
 
-_SENT = {"max_tokens", "temperature", "top_p", "repetition_penalty"}
+REQUEST = "You have begun to repeat yourself. Stop reasoning, and give your final answer now."
 
 
-class ServedModel:
-    def __init__(self, options: GenerateOptions) -> None:
-        self._options, self._chat = options, options.prompt_style != "plain"
-        if options.thinking and not self._chat:
-            raise CotgraphError("--thinking sets a chat template, so it cannot go with plain text.")
-        fields = options.model_dump(include=_SENT)
-        fields["stop"] = None if self._chat else list(NEXT_QUESTION)
-        # What the user chose is never dropped. top_p goes first, for servers that take only one.
-        chosen = options.model_fields_set | options.extra_fields.keys()
-        defaults = [name for name in ("top_p", "temperature") if name not in chosen]
-        self._server = Server(
-            options, options.model, fields, chat=self._chat, dispensable=["seed", *defaults]
+def sample_from_server(
+    attempts: Sequence[Attempt], options: GenerateOptions
+) -> Iterator[tuple[Attempt, Reply, str | None, list[str]]]:
+    """Each attempt with its reply, its exact prompt, and the fields that the server rejected.
+
+    The prompt is not known where the server applies a chat template.
+    """
+    chat = options.prompt_style != "plain"
+    if options.thinking and not chat:
+        raise CotgraphError("--thinking sets a chat template, so it cannot go with plain text.")
+    fields = options.model_dump(
+        include={"max_tokens", "temperature", "top_p", "repetition_penalty"}
+    )
+    fields["stop"] = None if chat else list(NEXT_QUESTION)
+    # What the user chose is never dropped. top_p goes first, for servers that take only one.
+    chosen = options.model_fields_set | options.extra_fields.keys()
+    defaults = [name for name in ("top_p", "temperature") if name not in chosen]
+    server = Server(options, options.model, fields, chat=chat, dispensable=["seed", *defaults])
+    # Each question has its turn before any has a second, so a failing one holds up none.
+    in_turn, thinking = sorted(attempts, key=lambda attempt: attempt.sample), set()
+    for attempt, reply in server.ask_all(in_turn, partial(_ask, server, options)):
+        if not (reply.failure or is_truncated(reply.finish_reason)):
+            thinking.add(bool(_part_of(reply, "thinking")))
+        prompt = None if chat else prompt_for(attempt.question, chat=False)
+        yield attempt, reply, prompt, server.left_out
+    if options.thinking and thinking == {not options.thinks}:
+        logger.warning(
+            f"The replies look as if the server ignored --thinking {options.thinking}. "
+            "Its own switch can be sent with --extra-body."
         )
 
-    def sample(self, attempts: Sequence[Attempt]) -> Iterator[tuple[Attempt, Reply]]:
-        thinking = set()
-        # Each question has its turn before any has a second, so a failing one holds up none.
-        in_turn = sorted(attempts, key=lambda attempt: attempt.sample)
-        for attempt, reply in self._server.ask_all(in_turn, self._ask):
-            if not (reply.failure or is_truncated(reply.finish_reason)):
-                thinking.add(_has_thinking(reply))
-            yield attempt, reply
-        if self._options.thinking and thinking == {not self._options.thinks}:
-            logger.warning(
-                f"The replies look as if the server ignored --thinking {self._options.thinking}. "
-                "Its own switch can be sent with --extra-body."
-            )
 
-    def prompt_of(self, attempt: Attempt) -> str | None:
-        """The exact prompt, which is not known where the server applies a chat template."""
-        return None if self._chat else prompt_for(attempt.question, chat=False)
-
-    def corrections(self) -> dict[str, Any]:
-        """The fields that keep a row from claiming a setting which the server rejected."""
-        if not (names := self._server.left_out):
-            return {}
-        return dict.fromkeys(names) | {"rejected_fields": " ".join(names)}
-
-    def _ask(self, attempt: Attempt) -> Reply:
-        options, prompt = self._options, prompt_for(attempt.question, chat=self._chat)
-        # A seed for each, or a server would give all of a question's samples the same trace.
-        attempt_seed = int(digest(options.seed, prompt, attempt.sample), 16) % 2**31
-        seed = None if options.seed is None else attempt_seed
-        alarm = LoopWatcher().feed if options.watches_loops else None
-        reply = self._server.ask(prompt, alarm=alarm, seed=seed)
-        if options.reply_after_loop and reply.finish_reason == LOOPED:
-            return self._force_reply(prompt, reply, seed)
+def _ask(server: Server, options: GenerateOptions, attempt: Attempt) -> Reply:
+    prompt = prompt_for(attempt.question, chat=server.chat)
+    # A seed for each, or a server would give all of a question's samples the same trace.
+    seed = int(digest(options.seed, prompt, attempt.sample), 16) % 2**31
+    ask = partial(server.ask, seed=None if options.seed is None else seed)
+    reply = ask(prompt, alarm=LoopWatcher().feed if options.watches_loops else None)
+    if not (options.reply_after_loop and reply.finish_reason == LOOPED):
         return reply
-
-    def _force_reply(self, prompt: str, looping: Reply, seed: int | None) -> Reply:
-        """Chat servers have no common way to continue a turn, so there it takes another one."""
-        begun = looping.answer + forcing.closing_of(looping.answer, prompt)
-        next_turn = (prompt, forcing.without_markers(looping), forcing.REQUEST)
-        second = self._server.ask(
-            *next_turn if self._chat else (prompt + begun,),
-            alarm=LoopWatcher().feed,
-            seed=seed,
-            max_tokens=min(self._options.max_tokens, forcing.REPLY_TOKENS),
-        )
-        if second.failure:
-            logger.warning(f"A looping trace got no reply, and stays cut off: {second.failure}")
-            return looping
-        if self._chat:
-            return forcing.answered_in_next_turn(looping, second)
-        return forcing.continued(begun, second)
+    # Chat servers have no common way to continue a turn, so there it takes another one. Its
+    # markers go, since chat templates delete whatever is marked as an earlier thinking.
+    said = [*_part_of(reply, "thinking"), *_part_of(reply, "reply")]
+    begun = reply.answer + closing_of(reply.answer, prompt)
+    turns = (prompt, "\n\n".join(said), REQUEST) if server.chat else (prompt + begun,)
+    rest = ask(*turns, alarm=LoopWatcher().feed, max_tokens=min(options.max_tokens, REPLY_TOKENS))
+    if rest.failure:
+        logger.warning(f"A looping trace got no reply, and stays cut off: {rest.failure}")
+        return reply
+    if not server.chat:
+        return continued(begun, rest)
+    thinking = "\n\n".join(said + _part_of(rest, "thinking"))
+    return ForcedReply("\n\n".join(_part_of(rest, "reply")), thinking, rest.finish_reason)
 
 
-def _has_thinking(reply: Reply) -> bool:
-    text = join_reasoning(reply.reasoning, reply.answer, truncated=False)
-    return any(part == "thinking" for *_, part in part_spans(text))
+def _part_of(reply: Reply, wanted: str) -> list[str]:
+    """The stretches of its thinking or of its reply, with no markers."""
+    truncated = is_truncated(reply.finish_reason)
+    text = join_reasoning(reply.reasoning, reply.answer, truncated=truncated)
+    return [text[start:end] for start, end, part in part_spans(text) if part == wanted]

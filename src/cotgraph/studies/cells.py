@@ -6,7 +6,6 @@ from contextlib import contextmanager
 from functools import partial
 from itertools import count
 from pathlib import Path
-from typing import NamedTuple
 
 import pandas as pd
 
@@ -14,7 +13,6 @@ from cotgraph.answers.grades import CORRECT, grade_traces
 from cotgraph.errors import CotgraphError
 from cotgraph.generation.generate import fill_file
 from cotgraph.generation.journal import OtherSettingsError
-from cotgraph.generation.options import GenerateOptions
 from cotgraph.generation.questions import read_questions
 from cotgraph.hashing import digest
 from cotgraph.row_files import write_table
@@ -31,19 +29,22 @@ logger = logging.getLogger(__name__)
 EARLIER = "earlier"
 
 
-class CellTraces(NamedTuple):
-    table: pd.DataFrame
-    shortfall: str | None = None
-    """Which of them a server failed to give."""
-
-
-def traces_of(cell: Cell, ledger: Ledger) -> CellTraces:
+def traces_of(cell: Cell, ledger: Ledger) -> tuple[pd.DataFrame, str | None]:
+    """Its traces, and a message that lists any which a server failed to give."""
     path = ledger.folder / "traces" / file_name(cell.benchmark) / f"{file_name(cell.name)}.jsonl"
-    if cell.generate is None:
-        traces = CellTraces(_given(cell.source, path.with_suffix(".parquet"), ledger))
-    else:
-        traces = _sampled(cell.source, GenerateOptions.check(cell.generate), path, ledger)
-    return traces._replace(table=traces.table.assign(group=cell.group))
+    if (options := cell.generate) is None:
+        return _given(cell.source, path.with_suffix(".parquet"), ledger), None
+    questions = read_questions(cell.source, options.question_field, options.gold_field)
+    fill = partial(fill_file, questions, path, options, ledger.first_revision(path, options.model))
+    try:
+        rows, shortfall = fill()
+    except OtherSettingsError as error:
+        with _set_aside(path, error.settings):
+            rows, shortfall = fill()
+    if not rows:
+        raise CotgraphError(shortfall)
+    # The file keeps what a higher limit once asked for, but the study does not use it.
+    return _attempts_in(pd.DataFrame(rows)), shortfall
 
 
 def content_of(traces: pd.DataFrame) -> str:
@@ -77,20 +78,6 @@ def _came_labelled(traces: pd.DataFrame) -> bool:
     if "grade" in traces and traces["grade"].isin(list(CORRECT)).all():
         return not traces["correct"].equals(traces["grade"].map(CORRECT).astype("boolean"))
     return bool(traces["correct"].notna().any())
-
-
-def _sampled(source: str, options: GenerateOptions, path: Path, ledger: Ledger) -> CellTraces:
-    """The file keeps what a higher limit once asked for, but the study does not use it."""
-    questions = read_questions(source, options.question_field, options.gold_field)
-    fill = partial(fill_file, questions, path, options, ledger.first_revision(path, options.model))
-    try:
-        rows, shortfall = fill()
-    except OtherSettingsError as error:
-        with _set_aside(path, error.settings):
-            rows, shortfall = fill()
-    if not rows:
-        raise CotgraphError(shortfall)
-    return CellTraces(_attempts_in(pd.DataFrame(rows)), shortfall)
 
 
 @contextmanager

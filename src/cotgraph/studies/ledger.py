@@ -27,12 +27,9 @@ class Ledger:
             self.made, self.revisions = record["made"], record["revisions"]
         self._save()
 
-    def made_from(self, output: Path) -> str | None:
-        return self.made.get(self._name(output))
-
     def make(self, outputs: Sequence[Path], inputs: object, work: Callable[[], object]) -> None:
         """Do the work, unless all its outputs are there and came from these inputs."""
-        name, stamp = self._name(outputs[0]), digest(inputs)
+        name, stamp = self.name_of(outputs[0]), digest(inputs)
         if all(output.exists() for output in outputs) and self.made.get(name) == stamp:
             return
         logger.info(f"Making {outputs[0]}.")
@@ -44,12 +41,12 @@ class Ledger:
 
     def first_revision(self, traces: Path, model: str) -> str | None:
         """The fingerprint that a model's folder had when this file was first met."""
-        if (name := self._name(traces)) not in self.revisions:
+        if (name := self.name_of(traces)) not in self.revisions:
             self.revisions[name] = revision_of(model) if Path(model).is_dir() else None
             self._save()
         return self.revisions[name]
 
-    def _name(self, output: Path) -> str:
+    def name_of(self, output: Path) -> str:
         return output.relative_to(self.folder).as_posix()
 
     def _save(self) -> None:

@@ -3,13 +3,12 @@
 import re
 import tomllib
 from collections import Counter
-from collections.abc import Set
 from dataclasses import dataclass
 from difflib import get_close_matches
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from pydantic import BaseModel, Field, ValidationError
 
 from cotgraph.errors import CotgraphError
 from cotgraph.generation.options import GenerateOptions
@@ -22,18 +21,16 @@ from cotgraph.saving import natural_order
 from cotgraph.traces.options import ReadOptions
 from cotgraph.traces.sources import find_sources
 
-
-class _Table(BaseModel):
-    model_config = ConfigDict(extra="forbid")
+Some = TypeVar("Some", bound=Options)
 
 
-class Benchmark(_Table):
+class Benchmark(BaseModel, extra="forbid"):
     questions: str | None = None
     """A file. Without one, the benchmark's name says which."""
     generate: dict[str, Any] = {}
 
 
-class ModelEntry(_Table):
+class ModelEntry(BaseModel, extra="forbid"):
     name: str
     model: str | None = None
     checkpoints: str | None = None
@@ -45,7 +42,7 @@ class ModelEntry(_Table):
     generate: dict[str, Any] = {}
 
 
-class StudyFile(_Table):
+class StudyFile(BaseModel, extra="forbid"):
     observer: str | None = None
     common_questions: bool = False
     analyze: dict[str, Any] = {}
@@ -63,7 +60,7 @@ class Cell:
     observer: str
     source: str
     """The questions to answer or, with no `generate`, the traces to grade."""
-    generate: dict[str, Any] | None
+    generate: GenerateOptions | None
     run: str
 
 
@@ -100,7 +97,10 @@ def read_plan(path: Path) -> Plan:
     try:
         study = StudyFile(**tomllib.loads(path.read_text("utf-8-sig")))
         _check_names(study)
-        analyze = _checked(AnalyzeOptions, study.analyze, "analyze", banned=_SET_ELSEWHERE)
+        # The observer has its own key, and the traces are read before they are analyzed.
+        if misplaced := {"model", *ReadOptions.model_fields} & set(study.analyze):
+            raise CotgraphError(f"in [analyze]: {min(misplaced)} cannot be set here.")
+        analyze = _checked(AnalyzeOptions, study.analyze, "analyze").given()
         cells = [cell for entry in study.models for cell in _cells(study, entry, path.parent)]
     except ValidationError as error:
         raise CotgraphError(f"{path}: {_explain(error)}") from None
@@ -113,10 +113,6 @@ def read_plan(path: Path) -> Plan:
     return Plan(cells, analyze, study.common_questions)
 
 
-# The observer has its own key, and the traces have been read by the time they are analyzed.
-_SET_ELSEWHERE = {"model", *ReadOptions.model_fields}
-
-
 def _explain(error: ValidationError) -> str:
     fault = first_cause(error)
     key = ".".join(str(part + 1 if isinstance(part, int) else part) for part in fault["loc"])
@@ -127,13 +123,9 @@ def _explain(error: ValidationError) -> str:
     return f"there is no key {key}." + (f" Did you mean {alike[0]}?" if alike else "")
 
 
-def _checked(
-    kind: type[Options], given: dict[str, Any], table: str, banned: Set[str] = frozenset()
-) -> dict[str, Any]:
+def _checked(kind: type[Some], given: dict[str, Any], table: str) -> Some:
     try:
-        if misplaced := banned & set(given):
-            raise CotgraphError(f"{min(misplaced)} cannot be set here.")
-        return kind.check(given).given()
+        return kind.check(given)
     except CotgraphError as error:
         raise CotgraphError(f"in [{table}]: {error}") from None
 

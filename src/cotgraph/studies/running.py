@@ -51,12 +51,13 @@ def study(file: FilePath, *, out: FilePath | None = None, dry_run: bool = False)
         ledger = Ledger(folder)
         traces, shortfalls = {}, []
         for cell in plan.cells:
-            traces[cell.group], shortfall = traces_of(cell, ledger)
+            table, shortfall = traces_of(cell, ledger)
+            traces[cell.group] = table.assign(group=cell.group)
             shortfalls += [shortfall] if shortfall else []
             _free_memory()
-        runs = _analyze_all(plan, _comparable(plan, traces), folder, ledger)
+        runs = _analyze_all(plan, _comparable(plan, traces), ledger)
         inputs = (
-            [ledger.made_from(run / MANIFEST) for run in runs],
+            [ledger.made[ledger.name_of(run / MANIFEST)] for run in runs],
             plan.contrasts,
             [cell.entry for cell in plan.cells],
             (__version__, list(METRICS), path.stem),
@@ -78,7 +79,7 @@ def _free_memory() -> None:
 def _work_list(plan: Plan) -> pd.DataFrame:
     def work(cell: Cell) -> str:
         if cell.generate:
-            return f"generate ×{cell.generate.get('samples', 1)}, grade"
+            return f"generate ×{cell.generate.samples}, grade"
         return f"grade {Path(cell.source).name}"
 
     rows = [(cell.benchmark, cell.name, work(cell), cell.observer) for cell in plan.cells]
@@ -98,12 +99,10 @@ def _comparable(plan: Plan, traces: dict[str, pd.DataFrame]) -> dict[str, pd.Dat
     return kept
 
 
-def _analyze_all(
-    plan: Plan, traces: dict[str, pd.DataFrame], folder: Path, ledger: Ledger
-) -> list[Path]:
-    runs: dict[str, list[Cell]] = {}
+def _analyze_all(plan: Plan, traces: dict[str, pd.DataFrame], ledger: Ledger) -> list[Path]:
+    runs: dict[Path, list[Cell]] = {}
     for cell in plan.cells:
-        runs.setdefault(cell.run, []).append(cell)
+        runs.setdefault(ledger.folder / "runs" / cell.run, []).append(cell)
     options = AnalyzeOptions.check(plan.analyze)
     steps = {
         group: sum(len(split_steps(text, options.split)) for text in table["text"])
@@ -118,17 +117,16 @@ def _analyze_all(
         combine = min if options.codebook == "per-group" else sum
         fewest = min(combine([steps[cell.group] for cell in cells]) for cells in runs.values())
         common["k"] = affordable_ks(options.k, fewest)
-    for name, cells in runs.items():
+    for out, cells in runs.items():
         tables = [traces[cell.group] for cell in cells]
         keywords = common | {"model": cells[0].observer}
-        out = folder / "runs" / name
         ledger.make(
             [out / MANIFEST],
             (list(map(content_of, tables)), keywords, _files_behind(keywords)),
             partial(analyze, tables, out=out, **keywords),
         )
         _free_memory()
-    return [folder / "runs" / name for name in runs]
+    return list(runs)
 
 
 def _files_behind(keywords: dict[str, Any]) -> list[object]:

@@ -1,8 +1,7 @@
 """Watching a model's reasoning while it trains."""
 
 import logging
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable
 from copy import copy
 from pathlib import Path
 from traceback import walk_stack
@@ -18,10 +17,8 @@ from cotgraph.errors import CotgraphError
 from cotgraph.generation.generate import trace_row
 from cotgraph.generation.local import sample_locally
 from cotgraph.generation.options import SamplingOptions
-from cotgraph.generation.questions import Attempt, Question, draw, prompt_for, read_questions
-from cotgraph.models.loading import Model
-from cotgraph.models.templates import Tokenizer
-from cotgraph.options import takes
+from cotgraph.generation.questions import Attempt, Question, draw, read_questions
+from cotgraph.options import TrustOptions, takes
 from cotgraph.progress import progress_bar
 from cotgraph.row_files import write_rows
 from cotgraph.runs.codebooks import chosen_codebook
@@ -65,21 +62,23 @@ class ReasoningCallback(TrainerCallback):
         trainer: Trainer | None = None,
         **keywords: Any,
     ) -> None:
-        source: Input | None = None
-        if isinstance(keywords.get("probe_questions"), list | tuple):
-            source = pd.DataFrame({"question": keywords.pop("probe_questions")})
+        listed = isinstance(keywords.get("probe_questions"), list | tuple)
+        texts = pd.DataFrame({"question": keywords.pop("probe_questions")}) if listed else None
         self.options = options = WatchOptions.check(keywords)
         self.run = None if run is None else open_with_shared_codebook(run)
         self.out = as_path(out, "out") if out else None
+        source: Input | None = texts if listed else options.probe_questions or None
         if source is None:
-            source = options.probe_questions or self._questions_of_run()
+            if self.run is None:
+                raise CotgraphError(
+                    "ReasoningCallback needs questions to ask. Give probe_questions, as a list of "
+                    "texts, a file or a benchmark, or a run to take them from."
+                )
+            source = self.run.traces[["question", "gold"]]
         self.questions = _choose_probes(source, options.probes, avoid)
-        self._scorer = Scorer(
-            run,
-            phrases=options.phrase,
-            device=options.observer_device,
-            trust_remote_code=options.trust_remote_code,
-        )
+        self._loading: dict[str, Any] = options.share_of(TrustOptions)
+        self._loading["device"] = options.observer_device
+        self._scorer = Scorer(run, phrases=options.phrase, **self._loading)
         self._trainer: Any = trainer
         self._report_is_due = False
 
@@ -103,14 +102,6 @@ class ReasoningCallback(TrainerCallback):
     def on_train_end(self, args: Any, state: Any, control: Any, **_: Any) -> None:
         self._report()
 
-    def _questions_of_run(self) -> pd.DataFrame:
-        if self.run is None:
-            raise CotgraphError(
-                "ReasoningCallback needs questions to ask. Give probe_questions, as a list of "
-                "texts, a file or a benchmark, or a run to take them from."
-            )
-        return self.run.traces[["question", "gold"]]
-
     def _claim_folder(self, step: int) -> None:
         manifest = inspect_destination(self.folder)
         if manifest.analysis and not (self.folder / PROBES).exists():
@@ -129,10 +120,7 @@ class ReasoningCallback(TrainerCallback):
         if first:
             logger.info(f"Step {step}: answering {len(self.questions)} probes.")
         # Every process generates, since a sharded model needs them all.
-        model, tokenizer = context["model"], context["processing_class"]
-        rows = _answer_probes(
-            model, tokenizer, self.questions, self.options.probe_tokens, show=first
-        )
+        rows = self._answers(context["model"], context["processing_class"], show=first)
         if not first:
             return
         means = self._means(rows)
@@ -144,6 +132,24 @@ class ReasoningCallback(TrainerCallback):
         due = control.should_log  # Logging clears this, and the step's loss would go unlogged.
         Trainer.log(self._trainer, means)  # TRL's own `log` would use up the step's averages.
         control.should_log = due
+
+    def _answers(self, model: Any, tokenizer: Any, *, show: bool) -> list[Fields]:
+        """A row for each question, as `generate` writes them."""
+        if tokenizer is None:
+            raise CotgraphError(
+                "ReasoningCallback needs the trainer's tokenizer. Pass it as processing_class."
+            )
+        tokenizer = getattr(tokenizer, "tokenizer", tokenizer)  # A processor wraps one.
+        attempts, rows = [Attempt(question, 0) for question in self.questions], {}
+
+        def keep(attempt: Attempt, reply: Reply, prompt: str) -> None:
+            rows[attempt] = trace_row(attempt, reply, prompt)
+
+        chat = bool(tokenizer.chat_template)
+        sampling = SamplingOptions(max_tokens=self.options.probe_tokens)
+        with progress_bar("Probing", len(attempts), show=show) as advance:
+            sample_locally(model, tokenizer, chat, attempts, sampling, keep, advance)
+        return [rows[attempt] for attempt in attempts]
 
     def _means(self, rows: list[Fields]) -> dict[str, float]:
         """Empty answers count, since they are how a collapse shows."""
@@ -167,15 +173,8 @@ class ReasoningCallback(TrainerCallback):
         self._report_is_due = False
         self._scorer = copy(self._scorer)  # A copy has no observer, and `analyze` loads its own.
         codebook = chosen_codebook(self.run)
-        analyze(
-            self.folder / PROBES,
-            out=self.folder,
-            codebook=self.run.folder,
-            depth=codebook.depth,
-            k=codebook.k,
-            device=self.options.observer_device,
-            trust_remote_code=self.options.trust_remote_code,
-        )
+        chosen = {"codebook": self.run.folder, "depth": codebook.depth, "k": codebook.k}
+        analyze(self.folder / PROBES, out=self.folder, **chosen | self._loading)
 
 
 def _calling_trainer() -> Trainer:
@@ -199,36 +198,3 @@ def _choose_probes(source: Input, count: int, avoid: Iterable[str]) -> list[Ques
     if not unseen:
         logger.warning("Every probe is also trained on. Give --probe-questions that are not.")
     return draw(unseen or questions, count, seed=0)
-
-
-def _answer_probes(
-    model: Model, tokenizer: Tokenizer, questions: list[Question], max_tokens: int, *, show: bool
-) -> list[Fields]:
-    """A row for each question, as `generate` writes them. The model is left as it was."""
-    if tokenizer is None:
-        raise CotgraphError(
-            "ReasoningCallback needs the trainer's tokenizer. Pass it as processing_class."
-        )
-    tokenizer = getattr(tokenizer, "tokenizer", tokenizer)  # A processor wraps one.
-    chat = bool(tokenizer.chat_template)
-    prompts = {Attempt(question, 0): prompt_for(question, chat=chat) for question in questions}
-    rows = {}
-
-    def keep(attempt: Attempt, reply: Reply, prompt: str) -> None:
-        rows[attempt] = trace_row(attempt, reply, prompt)
-
-    with _evaluating(model), progress_bar("Probing", len(prompts), show=show) as advance:
-        sampling = SamplingOptions(max_tokens=max_tokens)
-        sample_locally(model, tokenizer, prompts, chat, sampling, keep, advance)
-    return [rows[attempt] for attempt in prompts]
-
-
-@contextmanager
-def _evaluating(model: Any) -> Iterator[None]:
-    modes = {module: module.training for module in model.modules()}
-    model.eval()
-    try:
-        yield
-    finally:
-        for module, training in modes.items():
-            module.training = training
