@@ -6,7 +6,6 @@ from cotgraph.errors import CotgraphError
 
 _EXTRA_OF = {
     "datasets": "generate",
-    "math_verify": "generate",
     "openai": "generate",
     "peft": "finetune",
     "ray": "ray",

@@ -141,12 +141,11 @@ def test_a_tower_of_powers_is_stopped_and_grading_goes_on(monkeypatch):
     assert cotgraph.grade(traces)["grade"].tolist() == ["timed out", "right"]
 
 
-def test_labels_stand_and_plain_numbers_are_graded_without_math_verify(monkeypatch):
-    monkeypatch.setattr(verifier, "find_spec", lambda _: None)
+def test_labels_stand_and_the_other_traces_are_graded():
     texts = ["It is 8.", r"\boxed{\$7.00}", r"\boxed{\frac{15}{2}}", r"\boxed{\sqrt{49}}", "Hm."]
     rows = pd.DataFrame({"text": texts, "gold": "7", "correct": [True, *[None] * 4]})
     correct = correctness(cotgraph.read_traces(rows), np.zeros(len(rows), bool))
-    np.testing.assert_array_equal(correct, [1, 1, 0, np.nan, 0])
+    np.testing.assert_array_equal(correct, [1, 1, 0, 1, 0])
 
 
 def test_traces_with_no_gold_are_refused():

@@ -127,7 +127,6 @@ def test_functions_list_their_options():
 @pytest.mark.parametrize(
     ("module", "extra", "command"),
     [
-        ("math_verify", "generate", "grade TRACES"),
         ("datasets", "generate", "read some/data-set"),
         ("openai", "generate", "label RUN --model m --base-url http://127.0.0.1:1/v1"),
         ("trl", "finetune", "finetune TRACES --model m --out OUT"),

@@ -59,7 +59,7 @@ def grade_traces(traces: pd.DataFrame, all_thinking: NDArray[np.bool_]) -> pd.Da
         raise CotgraphError(
             "No trace has a gold answer. Name the field that holds it with --gold-field."
         )
-    grades = _grades(traces, all_thinking, needs_algebra=True)
+    grades = _grades(traces, all_thinking)
     if traces["correct"].notna().any() and "grade" not in traces:
         traces = traces.assign(given_correct=traces["correct"])
     return traces.assign(**{name: grades[name] for name in grades.columns})
@@ -71,7 +71,7 @@ def correctness(traces: pd.DataFrame, all_thinking: NDArray[np.bool_]) -> Floats
     ungraded = np.isnan(correct) & traces["gold"].notna().to_numpy()
     if ungraded.any():
         chosen = traces if ungraded.all() else traces[ungraded]
-        grades = _grades(chosen, all_thinking[ungraded], needs_algebra=False)
+        grades = _grades(chosen, all_thinking[ungraded])
         correct[ungraded] = grades["correct"].to_numpy(float, na_value=np.nan)
     return correct
 
@@ -88,15 +88,10 @@ def grade_counts(traces: pd.DataFrame) -> pd.DataFrame:
     return pd.DataFrame(columns).reset_index()
 
 
-def _grades(
-    traces: pd.DataFrame, all_thinking: NDArray[np.bool_], *, needs_algebra: bool
-) -> pd.DataFrame:
+def _grades(traces: pd.DataFrame, all_thinking: NDArray[np.bool_]) -> pd.DataFrame:
     """What `judge` says of each trace."""
     rows = []
-    with (
-        closing(Verifier(required=needs_algebra)) as verifier,
-        progress_bar("Grading", len(traces), "traces") as advance,
-    ):
+    with closing(Verifier()) as verifier, progress_bar("Grading", len(traces), "traces") as advance:
         judged = cache(partial(judge, verifier=verifier))  # Attempts share their answers.
         for answer, gold in answers_of(traces, all_thinking):
             rows.append(judged(answer, gold))

@@ -11,11 +11,9 @@ import subprocess
 import sys
 import threading
 from contextlib import suppress
-from importlib.util import find_spec
 from typing import Any
 
 from cotgraph.errors import CotgraphError
-from cotgraph.extras import require_extra
 
 SECONDS_ALLOWED = 10.0
 # The share by which equal numbers may differ, if one is a decimal and if neither is.
@@ -24,20 +22,13 @@ EXACT_SHARE = 1e-20
 
 
 class Verifier:
-    """One worker process, started on first use. Not for two threads at once.
+    """One worker process, started on first use. Not for two threads at once."""
 
-    Unless Math-Verify is `required`, its absence only leaves undecided what would need it.
-    """
-
-    def __init__(self, *, required: bool = True) -> None:
-        if required:
-            require_extra("Grading", "math_verify")
+    def __init__(self) -> None:
         self._process: subprocess.Popen[str] | None = None
 
     def equal(self, gold: str, answer: str) -> bool | None:
         """None if it could not be decided in time."""
-        if not (self._process or find_spec("math_verify")):
-            return None
         process = self._process = self._process or self._start()
         assert process.stdin and process.stdout  # noqa: PT018
         deadline = threading.Timer(SECONDS_ALLOWED, process.kill)
