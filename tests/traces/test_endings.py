@@ -61,10 +61,13 @@ def test_a_long_trace_that_breaks_off_is_reported(caplog):
     assert "1 of the longest traces in traces ends in mid-sentence" in caplog.text
 
 
-def test_many_groups_share_one_notice_of_each_sort(caplog):
+def test_many_groups_share_one_notice_of_each_sort(caplog, tmp_path):
     texts = ["Four.", "Five.", TRACE * 9 + "\nAnd then we"]
     rows = [{"group": f"g{number}", "text": text} for number in range(9) for text in texts]
     read_sources([pd.DataFrame(rows)], StepOptions())
+    assert "no edges" not in caplog.text
+    caplog.clear()
+    read_sources([pd.DataFrame(rows)], StepOptions(), into=tmp_path)
     cut, unsplit = caplog.messages
     assert cut.startswith("9 of the longest traces in g0, g1, g2 and 6 more end in mid-sentence")
     assert unsplit.startswith("67% of the traces in g0, g1, g2 and 6 more have one step")

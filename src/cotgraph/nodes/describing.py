@@ -140,5 +140,5 @@ def topic_note(trace_set: TraceSet, setting: DepthAndK | None = None) -> str | N
     return (
         f"{topical.sum():,} of {len(topical):,} nodes take nearly all their steps from one "
         "question. They stand for topics, so a revisit or a stall there may only mean staying on "
-        "the subject. More questions, a lower --k or a causal observer gives broader nodes."
+        "the subject. More questions or a lower --k give broader nodes."
     )

@@ -175,7 +175,7 @@ def read_sources(
     if isinstance(options, StepOptions):
         if not options.group_field:
             suggest_grouping(traces)
-        if split != "sentences":
+        if into and split != "sentences":  # Only a run has graphs.
             _warn_of_unsplit_groups(traces, spans)
     summaries = [reader.summary for reader in stream.readers]
     return Reading(traces, spans, empty, summaries, stream.groups.by_source)
