@@ -152,3 +152,30 @@ def test_the_terminal_hides_no_question_and_says_when_the_reply_spoils_the_think
     out = printed(capsys, write_jsonl(tmp_path / "attempts.jsonl", rows))
     assert "And 2 more" in out
     assert "forks here, after its thinking" in out
+
+
+def test_a_graded_file_leaves_the_answers_of_an_ungraded_one_to_its_text():
+    graded = cotgraph.grade(pd.DataFrame(attempts("Pens?", "graded", [12, 15, 12])))
+    table = cotgraph.by_question(graded, pd.DataFrame(attempts("Pens?", "raw", [12, 18])))
+    assert table["answers"].tolist() == [{"12": 2, "15": 1}, {"12": 1, "18": 1}]
+
+
+@pytest.mark.parametrize(
+    ("others", "asked", "answers"),
+    [
+        (
+            [{"text": "Some work.\n</think>\nThe answer is 12.", "truncated": False}] * 2,
+            {"text": "So it is \\boxed{7}.\nWait, that cannot be, since", "truncated": True},
+            {},
+        ),
+        (
+            [{"text": "Let me see.", "final_answer": answer} for answer in ("1", "2")],
+            {"text": "Twelve pens, in 3 boxes.", "final_answer": "12"},
+            {"12": 2},
+        ),
+    ],
+)
+def test_a_question_has_the_same_answers_when_it_is_asked_for_alone(others, asked, answers):
+    rows = [row | {"question": "Other?"} for row in others] + [asked | {"question": "Pens?"}] * 2
+    for keywords in ({}, {"question": "Pens?"}):
+        assert cotgraph.by_question(pd.DataFrame(rows), **keywords)["answers"].iloc[-1] == answers

@@ -22,10 +22,9 @@ def attempts_of(trace_set: TraceSet, ids: Collection[str] | None = None) -> pd.D
 
     The index is the row in `trace_set.traces`.
     """
-    traces = trace_set.traces.assign(correct=trace_set.correct)
-    if ids is not None:
-        traces = traces[traces["question_id"].isin(ids)]
-    return traces.assign(answer=final_answers(traces))
+    answers = final_answers(trace_set.traces, ids)
+    traces = trace_set.traces.assign(correct=trace_set.correct, answer=answers)
+    return traces if ids is None else traces.loc[answers.index]
 
 
 def steps_of(trace_set: TraceSet, attempts: pd.DataFrame) -> pd.DataFrame:
@@ -37,20 +36,26 @@ def steps_of(trace_set: TraceSet, attempts: pd.DataFrame) -> pd.DataFrame:
     return steps.assign(trace=traces.repeat(lengths), text=trace_set.step_texts(rows))
 
 
-def final_answers(traces: pd.DataFrame) -> "pd.Series[str]":
+def final_answers(traces: pd.DataFrame, ids: Collection[str] | None = None) -> "pd.Series[str]":
     """Each trace's final answer, or missing. Equal answers to one question are spelled alike.
 
-    The file's own answers are taken where it has them. Others are found in the text with no look
-    at the gold, so that they can be used to predict it.
+    A group's own answers are taken where it has any. Others are found in the text with no look at
+    the gold, so that they can be used to predict it. With `ids`, only those questions' are given,
+    and the other traces still tell how to read them.
     """
-    questions, answers = traces["question_id"], traces.get("final_answer")
+    given = traces.get("final_answer", pd.Series(index=traces.index)).astype("str")
     # Some data sets keep their gold under that name. It never differs within a question.
-    if answers is None or (answers.groupby(questions).nunique() <= 1).all():
-        found = answers_of(traces.assign(gold=""), never_left_thinking(traces))
-        answers = pd.Series([answer for answer, _ in found], traces.index)
-    answers = answers.astype("str").str.strip().replace("", None)
+    are_answers = (given.groupby(traces["question_id"]).nunique() > 1).any()
+    is_given = are_answers & given.notna().groupby(traces["group"]).transform("any")
+    is_wanted = traces["question_id"].isin(traces["question_id"] if ids is None else ids)
+    sought = (is_wanted & ~is_given).to_numpy()
+    found = answers_of(traces[sought].assign(gold=""), never_left_thinking(traces)[sought])
+    given[sought] = [answer for answer, _ in found]
+    answers = given[is_wanted].str.strip().replace("", None)
     keys = answers.map(answer_key, na_action="ignore")
-    return answers.groupby([questions, keys], dropna=False).transform("first")
+    return answers.groupby([traces["question_id"][is_wanted], keys], dropna=False).transform(
+        "first"
+    )
 
 
 def named_question(trace_set: TraceSet, name: str | None) -> list[str] | None:
