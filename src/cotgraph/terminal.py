@@ -23,6 +23,8 @@ _CONTROL_CHARACTER = re.compile(
 )
 _BLOCKS = "▁▂▃▄▅▆▇█"
 LONGEST_CURVE = 12
+# The most that pandas writes. Its usual ten would turn a small p-value into 0.
+JSON_DECIMALS = 15
 
 
 def plain(text: str, style: str = "") -> Text:
@@ -86,7 +88,7 @@ def show(
     table: "pd.DataFrame", as_json: bool, for_people: Callable[["pd.DataFrame"], None] = print_frame
 ) -> None:
     if as_json:
-        print(table.to_json(orient="records", indent=2))
+        print(table.to_json(orient="records", indent=2, double_precision=JSON_DECIMALS))
     else:
         for_people(table)
 

@@ -179,3 +179,12 @@ def test_a_question_has_the_same_answers_when_it_is_asked_for_alone(others, aske
     rows = [row | {"question": "Other?"} for row in others] + [asked | {"question": "Pens?"}] * 2
     for keywords in ({}, {"question": "Pens?"}):
         assert cotgraph.by_question(pd.DataFrame(rows), **keywords)["answers"].iloc[-1] == answers
+
+
+def test_json_keeps_a_small_p_value(tmp_path, capsys):
+    rows = attempts("Falls?", "base", [12] * 26) + attempts("Falls?", "tuned", [15] * 26)
+    file = write_jsonl(tmp_path / "traces.jsonl", rows)
+    p_value = cotgraph.by_question(file)["p_value"].iloc[-1]
+    assert p_value < 1e-10
+    shown = json.loads(printed(capsys, file, "--json"))[-1]["p_value"]
+    assert shown == pytest.approx(p_value, rel=1e-3, abs=0)

@@ -18,7 +18,7 @@ from cotgraph.comparison.sentences import OFTEN_CUT_OFF, PART_TITLES, figure
 from cotgraph.comparison.series import FEWEST_FOR_A_TREND, Series
 from cotgraph.comparison.verdicts import UNCLEAR, Finding, headline_metrics, headlines_of
 from cotgraph.metrics.table import Metric
-from cotgraph.terminal import WIDEST_UNFOLDED, curve, print_table, say
+from cotgraph.terminal import JSON_DECIMALS, WIDEST_UNFOLDED, curve, print_table, say
 
 # With more contrasts than this, each gets one line.
 MOST_IN_FULL = 2
@@ -49,7 +49,7 @@ def print_json(comparison: Comparison) -> None:
 
 
 def _records(table: pd.DataFrame) -> Any:
-    return json.loads(table.to_json(orient="records"))
+    return json.loads(table.to_json(orient="records", double_precision=JSON_DECIMALS))
 
 
 class _Answer:

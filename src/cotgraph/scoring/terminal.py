@@ -5,7 +5,7 @@ from collections.abc import Iterable
 import pandas as pd
 
 from cotgraph.scoring.score import Totals
-from cotgraph.terminal import cell, print_frame, print_table, say
+from cotgraph.terminal import JSON_DECIMALS, cell, print_frame, print_table, say
 
 GROUPS_SIDE_BY_SIDE = 4
 MAIN_METRICS = ["words", "has_loop", "repeated_share", "after_answer_share"]
@@ -31,7 +31,7 @@ def print_as_one_array(tables: Iterable[pd.DataFrame]) -> None:
     before = "["
     for table in tables:
         if len(table):
-            lines = table.to_json(orient="records", lines=True, double_precision=15)
+            lines = table.to_json(orient="records", lines=True, double_precision=JSON_DECIMALS)
             print(before, lines.rstrip().replace("\n", ",\n"), sep="\n", end="")
             before = ","
     print("\n]")
