@@ -91,3 +91,8 @@ def test_a_few_long_traces_are_not_taken_for_a_habit(printed):
 
     assert "comes from the longest traces: the medians are" in printed(pair(longer(5), 100))
     assert "medians" not in printed(pair(longer(1), 100))
+
+
+def test_a_column_has_its_row_though_a_runs_metric_has_its_name(printed):
+    traces = pair(lambda rows: rows.assign(tokens=20)).fillna({"tokens": 10})
+    assert re.search(r"tokens +20.0 > 10.0", printed(traces, "--metric", "tokens"))

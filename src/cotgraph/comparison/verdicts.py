@@ -116,7 +116,9 @@ def headline_metrics(metrics: Mapping[str, Metric], clear: Mapping[str, float]) 
     """
     kinds = [name for name in clear if is_kind(metrics[name]) and metrics[name].can_lead]
     kinds.sort(key=lambda name: (name not in FIRST_KINDS, -abs(clear[name])))
-    users = (name for name, one in metrics.items() if name not in METRICS and one.unit != "share")
+    # Not by name alone: files have no `tokens` of ours, and may well have a column of that name.
+    added = (name for name, one in metrics.items() if one is not METRICS.get(name))
+    users = (name for name in added if metrics[name].unit != "share")
     names = [*ALWAYS[:3], *filter(clear.__contains__, WASTE), *kinds[:MOST_KINDS], *users, *ALWAYS]
     return [name for name in dict.fromkeys(names) if name in metrics]
 
