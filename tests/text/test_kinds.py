@@ -152,6 +152,7 @@ def test_agreement_is_measured_on_sentences_that_were_not_fitted(tmp_path, caplo
         ([*OWN, ("再算。", "")], "18 has no kind"),
         ([*OWN, ("再算。", "a/b")], "cannot name a kind"),
         ([*OWN, ("再算。", "Repeated")], "cannot name a kind"),
+        ([*OWN, ("再算。", "After check")], "cannot name a kind"),
         (OWN * 2, "over 20 rows"),
     ],
 )

@@ -17,8 +17,8 @@ logger = logging.getLogger(__name__)
 MOST_KINDS = 50
 MOST_ROWS = 50_000
 FEWEST_EXAMPLES = 2
-# The metrics `repeated_share` and `after_answer_share` have these names already.
-_TAKEN = ("repeated", "after_answer")
+# With `_share` after them, these name other metrics already.
+_TAKEN = ("repeated", "after_answer", "after_check")
 
 
 def fit_kinds_file(path: FilePath) -> KindClassifier:
