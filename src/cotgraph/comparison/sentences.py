@@ -23,6 +23,7 @@ PART_TITLES = {"thinking": "thinking", "reply": "reply", "all": "whole trace"}
 RELATIONS = {"higher": ">", "lower": "<", UNCLEAR: "~"}
 # From this share of a side's traces, being cut off shapes its lengths and its accuracy.
 OFTEN_CUT_OFF = 0.1
+MOST_NAMED = 3
 # Under one limit in tokens, traces that were cut off still differ in words by about this much.
 LONGER_LIMIT = 1.5
 
@@ -127,10 +128,19 @@ def cut_off_caution(contrast: Contrast) -> str | None:
     """How often each side was cut off, if either often was."""
     counts = list(zip(contrast.side_names, contrast.cut_off, contrast.sides.sizes, strict=True))
     is_often = any(cut >= OFTEN_CUT_OFF * traces for _, cut, traces in counts)
-    return often_cut_off(counts) if is_often else None
+    return _often_cut_off(counts) if is_often else None
 
 
-def often_cut_off(counts: Iterable[tuple[str, int, int]]) -> str:
+def groups_cut_off(groups: pd.DataFrame) -> str | None:
+    """The caution that comes before every finding and trend, if a group was often cut off."""
+    counts = groups[["group", "cut_off", "traces"]]
+    often = counts[counts["cut_off"] >= OFTEN_CUT_OFF * counts["traces"]].to_numpy().tolist()
+    if len(often) > MOST_NAMED:
+        often = [["all", counts["cut_off"].sum(), counts["traces"].sum()]]
+    return _often_cut_off(sorted(often, key=lambda one: -one[1] / one[2])) if often else None
+
+
+def _often_cut_off(counts: Iterable[tuple[str, int, int]]) -> str:
     """From the names of some groups, each with how many of how many traces were cut off."""
     shares = listing([f"{cut:,} of {traces:,} in {name}" for name, cut, traces in counts])
     return f"Many traces were cut off: {shares}. So lengths and accuracy partly measure the cut."

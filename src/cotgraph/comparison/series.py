@@ -22,8 +22,6 @@ from cotgraph.comparison.estimates import (
 from cotgraph.comparison.verdicts import UNCLEAR
 
 COLUMNS = ["metric", "first", "last", "p_value", "verdict", "curve", "paired", "n", "series"]
-# Two groups are a contrast.
-FEWEST_FOR_A_TREND = 3
 
 _STEP = (
     r"(?:(?:global|train|training)[_-]?)?steps?|checkpoint|ckpt|epoch|iter(?:ation)?|completions"
@@ -55,6 +53,11 @@ class Series:
     @property
     def is_training(self) -> bool:
         return bool(re.fullmatch(_STEP, self.axis, re.IGNORECASE))
+
+    @property
+    def can_trend(self) -> bool:
+        """Whether it is long enough to be told as a trend. Two groups are a contrast."""
+        return len(self.points) > 2
 
     def sides(self, question_ids: "pd.Series[str]") -> Sides:
         """Those of these traces that lie on it, paired if enough questions recur along it."""

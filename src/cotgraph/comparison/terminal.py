@@ -14,8 +14,8 @@ from cotgraph.comparison import sentences
 from cotgraph.comparison.contrasts import Contrast, counted, side_name
 from cotgraph.comparison.phrases.terminal import print_phrase_trends, print_phrases
 from cotgraph.comparison.result import Comparison
-from cotgraph.comparison.sentences import OFTEN_CUT_OFF, PART_TITLES, figure
-from cotgraph.comparison.series import FEWEST_FOR_A_TREND, Series
+from cotgraph.comparison.sentences import PART_TITLES, figure
+from cotgraph.comparison.series import Series
 from cotgraph.comparison.verdicts import UNCLEAR, Finding, headline_metrics, headlines_of
 from cotgraph.metrics.table import Metric
 from cotgraph.terminal import JSON_DECIMALS, WIDEST_UNFOLDED, curve, print_table, say
@@ -25,7 +25,7 @@ MOST_IN_FULL = 2
 # A series as long as this tells more than each of its points against the first.
 FEWEST_TO_STAND_ALONE = 4
 METRICS_ACROSS = 4
-MOST_NAMED = 3
+PHRASES_IN_A_LINE = 3
 # A longer series is shown by its curves alone.
 MOST_GROUPS = 40
 
@@ -66,7 +66,7 @@ class _Answer:
 
     def print(self) -> None:
         comparison = self.comparison
-        series = [one for one in comparison.series if len(one.points) >= FEWEST_FOR_A_TREND]
+        series = [one for one in comparison.series if one.can_trend]
         long = [one for one in series if len(one.points) >= FEWEST_TO_STAND_ALONE]
         covers_all = len(long) == 1 and self._traces_in(long[0]) == len(comparison.trace_set.traces)
         contrasts = [] if covers_all and not comparison.options.baseline else comparison.contrasts
@@ -91,12 +91,8 @@ class _Answer:
 
     def _print_groups(self) -> None:
         facts = self.comparison.groups.set_index("group")
-        cut = facts.loc[facts["cut_off"] >= OFTEN_CUT_OFF * facts["traces"], ["cut_off", "traces"]]
-        if len(cut) > MOST_NAMED:
-            cut = facts[cut.columns].sum().to_frame("all").T
-        if len(cut):
-            worst_first = cut.iloc[np.argsort(-cut["cut_off"] / cut["traces"], kind="stable")]
-            self._say(sentences.often_cut_off(worst_first.itertuples(name=None)), "yellow")
+        if caution := sentences.groups_cut_off(self.comparison.groups):
+            self._say(caution, "yellow")
         if len(facts) > MOST_GROUPS and (self.comparison.why_not or self.comparison.series):
             say(f"{len(facts):,} groups, with {facts['traces'].sum():,} traces.")
             return
@@ -152,7 +148,7 @@ class _Answer:
         for name, contrast in zip(names, contrasts, strict=True) if self.of_text else ():
             said = [
                 f"“{row.phrase}” in {row.share:.0%} against {row.baseline_share:.0%}"
-                for row in self.comparison.phrases_of(contrast).head(MOST_NAMED).itertuples()
+                for row in self.comparison.phrases_of(contrast).head(PHRASES_IN_A_LINE).itertuples()
             ]
             if facts := [contrast.basis] * (not basis) + said:
                 say(f"{name}: {'; '.join(facts)}")

@@ -9,8 +9,7 @@ import pandas as pd
 
 from cotgraph.comparison.contrasts import Contrast
 from cotgraph.comparison.result import Comparison
-from cotgraph.comparison.sentences import OFTEN_CUT_OFF, often_cut_off
-from cotgraph.comparison.terminal import MOST_NAMED
+from cotgraph.comparison.sentences import groups_cut_off
 from cotgraph.comparison.verdicts import CONTROLS, CUTS, THIRDS
 from cotgraph.embedding.stored import find_embedding
 from cotgraph.nodes.describing import topic_note
@@ -89,7 +88,7 @@ def _statistics(comparison: Comparison, sides: AllSides) -> Content:
         "kinds": [{"name": name, "meaning": KIND_MEANINGS.get(name)} for name in trace_set.kinds],
         "kindUsage": {part: kind_usage(trace_set, sides, part) for part in parts},
         "notes": [*comparison.notes, *_provenance(trace_set)],
-        "cutOff": _cut_off(comparison.groups),
+        "cutOff": groups_cut_off(comparison.groups),
         "caveats": list(_caveats(comparison)),
         "controls": CONTROLS,
         "cuts": CUTS,
@@ -130,15 +129,6 @@ def _contrast(comparison: Comparison, contrast: Contrast, sides: AllSides) -> Co
         "phrases": None if contrast.confounded else records(named(comparison.phrases_of(contrast))),
         "findings": {part: [findings(part, one) for one in settings] for part in comparison.parts},
     }
-
-
-def _cut_off(groups: pd.DataFrame) -> str | None:
-    """The caution that comes before every finding and trend, if a group was often cut off."""
-    counts = groups[["group", "cut_off", "traces"]]
-    often = counts[counts["cut_off"] >= OFTEN_CUT_OFF * counts["traces"]].to_numpy().tolist()
-    if len(often) > MOST_NAMED:
-        often = [["all", counts["cut_off"].sum(), counts["traces"].sum()]]
-    return often_cut_off(sorted(often, key=lambda one: -one[1] / one[2])) if often else None
 
 
 def _provenance(trace_set: TraceSet) -> Iterator[str]:

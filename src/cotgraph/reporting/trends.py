@@ -8,7 +8,6 @@ import numpy as np
 
 from cotgraph.comparison.contrasts import counted, side_name
 from cotgraph.comparison.result import Comparison
-from cotgraph.comparison.series import FEWEST_FOR_A_TREND
 from cotgraph.comparison.series import Series as Ordered
 from cotgraph.comparison.verdicts import UNCLEAR, headline_metrics
 from cotgraph.reporting.charts import Chart, Series
@@ -22,7 +21,7 @@ _AXES = {"step": "Training step", "size": "Parameters, billions"}
 class Trends:
     def __init__(self, comparison: Comparison) -> None:
         self.comparison = comparison
-        self.series = [one for one in comparison.series if len(one.points) >= FEWEST_FOR_A_TREND]
+        self.series = [one for one in comparison.series if one.can_trend]
 
     def content(self) -> Iterator[Content]:
         """For each series, its `curves`. Each has the `key` of its chart."""
