@@ -9,7 +9,6 @@ import pandas as pd
 import plotly.graph_objects as go
 from numpy.typing import NDArray
 
-from cotgraph.comparison.contrasts import counted
 from cotgraph.comparison.result import Comparison
 from cotgraph.embedding.stored import find_embedding
 from cotgraph.errors import CotgraphError
@@ -23,6 +22,7 @@ from cotgraph.runs.trace_set import TraceSet
 from cotgraph.runs.vectors.shards import vectors_name
 from cotgraph.saving import FilePath
 from cotgraph.topology.trace_graph import graph_of
+from cotgraph.wording import counted
 
 
 class Run:

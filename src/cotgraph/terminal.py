@@ -12,6 +12,8 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
+from cotgraph.wording import preview
+
 if TYPE_CHECKING:
     import pandas as pd
 
@@ -117,11 +119,6 @@ def curve(values: Sequence[float]) -> str:
     return "".join(
         " " if mean is None else _BLOCKS[round(7 * (mean - least) / (span or 1))] for mean in means
     )
-
-
-def preview(text: str, length: int) -> str:
-    line = text[: 2 * length].replace("\n", " ⏎ ")
-    return line if len(line) <= length else line[: length - 1] + "…"
 
 
 class NoticeHandler(logging.Handler):

@@ -11,7 +11,6 @@ import pandas as pd
 from cotgraph.generation.server import Server
 from cotgraph.nodes.describing import NodeDescriber, read_themes, theme_key
 from cotgraph.nodes.options import LabelOptions
-from cotgraph.nodes.plain import shorten
 from cotgraph.options import takes
 from cotgraph.progress import progress_bar
 from cotgraph.reporting.report import refresh_report
@@ -23,6 +22,7 @@ from cotgraph.saving import FilePath, write_json
 from cotgraph.text.markers import TAG
 from cotgraph.text.parts import split_thinking
 from cotgraph.traces.replies import Reply, is_truncated
+from cotgraph.wording import shorten
 
 logger = logging.getLogger(__name__)
 

@@ -14,6 +14,7 @@ from cotgraph import limits
 from cotgraph.arrays import Floats, Integers
 from cotgraph.comparison.options import CompareOptions
 from cotgraph.errors import CotgraphError
+from cotgraph.wording import counted
 
 logger = logging.getLogger(__name__)
 
@@ -139,10 +140,6 @@ def side_name(column: str, value: str) -> str:
     if column == "correct":
         return {"True": "right", "False": "wrong"}.get(value, value)
     return value if column == "group" else f"{column} = {value}"
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
 def why_not_comparable(contrasts: int, by: str = "group", within: str | None = None) -> str | None:

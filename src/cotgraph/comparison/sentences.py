@@ -7,7 +7,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from cotgraph.arrays import Floats
-from cotgraph.comparison.contrasts import Contrast, counted
+from cotgraph.comparison.contrasts import Contrast
 from cotgraph.comparison.estimates import Measured
 from cotgraph.comparison.verdicts import (
     CONTROLS,
@@ -18,6 +18,7 @@ from cotgraph.comparison.verdicts import (
     is_free_of_length,
 )
 from cotgraph.metrics.table import Metric
+from cotgraph.wording import counted, listing
 
 PART_TITLES = {"thinking": "thinking", "reply": "reply", "all": "whole trace"}
 RELATIONS = {"higher": ">", "lower": "<", UNCLEAR: "~"}
@@ -37,10 +38,6 @@ def figure(value: float, is_share: bool = False, sign: str = "") -> str:
     decimals = 0 if size >= 100 else 1 if size >= 10 or is_share else 2
     text = f"{shown:{sign}.1g}" if 0 < size < 10**-decimals else f"{shown:{sign},.{decimals}f}"
     return text + "%" * is_share
-
-
-def listing(names: Sequence[str]) -> str:
-    return " and ".join(filter(None, [", ".join(names[:-1]), names[-1]]))
 
 
 def noun(metric: Metric) -> str:

@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from cotgraph.comparison import sentences
-from cotgraph.comparison.contrasts import Contrast, counted, side_name
+from cotgraph.comparison.contrasts import Contrast, side_name
 from cotgraph.comparison.phrases.terminal import print_phrase_trends, print_phrases
 from cotgraph.comparison.result import Comparison
 from cotgraph.comparison.sentences import PART_TITLES, figure
@@ -19,6 +19,7 @@ from cotgraph.comparison.series import Series
 from cotgraph.comparison.verdicts import UNCLEAR, Finding, headline_metrics, headlines_of
 from cotgraph.metrics.table import Metric
 from cotgraph.terminal import JSON_DECIMALS, WIDEST_UNFOLDED, curve, print_table, say
+from cotgraph.wording import counted, listing
 
 # With more contrasts than this, each gets one line.
 MOST_IN_FULL = 2
@@ -74,7 +75,7 @@ class _Answer:
         if self.of_text:
             self._print_groups()
             if unfair := [contrast for contrast in contrasts if contrast.confounded]:
-                names = sentences.listing([contrast.name for contrast in unfair])
+                names = listing([contrast.name for contrast in unfair])
                 self._say(f"\nNo finding for {names}", "bold")
                 say(str(unfair[0].confounded), "yellow")
         if len(fair) > MOST_IN_FULL:

@@ -12,12 +12,13 @@ from scipy.sparse import csr_array
 from sklearn.feature_extraction.text import CountVectorizer
 
 from cotgraph.arrays import Integers
-from cotgraph.nodes.plain import plainly, shorten
 from cotgraph.runs.codebooks import DepthAndK
 from cotgraph.runs.folder import THEMES
 from cotgraph.runs.stored import RunFolder
 from cotgraph.runs.trace_set import TraceSet
 from cotgraph.text.markers import TAG
+from cotgraph.text.plain import plainly
+from cotgraph.wording import shorten
 
 STEPS_FOR_WORDS = 60_000
 WORDS_IN_A_NAME = 3

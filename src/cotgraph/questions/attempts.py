@@ -10,8 +10,8 @@ from cotgraph.answers.grades import answers_of
 from cotgraph.arrays import ranges
 from cotgraph.errors import CotgraphError
 from cotgraph.runs.trace_set import TraceSet
-from cotgraph.terminal import preview
 from cotgraph.traces.cutoffs import never_left_thinking
+from cotgraph.wording import preview
 
 # Fewer characters are more likely a question's words than the start of its id.
 SHORTEST_ID = 6

@@ -10,7 +10,8 @@ import pandas as pd
 import plotly.graph_objects as go
 from plotly.colors import sample_colorscale
 
-from cotgraph.nodes.plain import plainly, shorten
+from cotgraph.text.plain import plainly
+from cotgraph.wording import shorten
 
 # From wrong to right, in two of Okabe and Ito's colours, which colour-blind readers can tell apart.
 SCALE = [[0, "rgb(213,94,0)"], [0.5, "rgb(170,170,170)"], [1, "rgb(0,114,178)"]]

@@ -8,11 +8,12 @@ from typing import Any
 import pandas as pd
 from scipy.stats import hypergeom
 
-from cotgraph.nodes.plain import plainly
 from cotgraph.questions.forks import forks_of
 from cotgraph.questions.graph import graph_of_attempts
 from cotgraph.questions.table import Questions
-from cotgraph.terminal import preview, print_table, say
+from cotgraph.terminal import print_table, say
+from cotgraph.text.plain import plainly
+from cotgraph.wording import preview
 
 SHOWN, FORKS_SHOWN = 5, 3
 

@@ -11,7 +11,6 @@ import pandas as pd
 from scipy.stats import rankdata
 
 from cotgraph.arrays import Floats, Integers
-from cotgraph.comparison.contrasts import counted
 from cotgraph.comparison.groups import interval, means_over_questions
 from cotgraph.comparison.result import Comparison
 from cotgraph.options import PartChoice
@@ -19,6 +18,7 @@ from cotgraph.reporting.charts import Chart, Form, Series
 from cotgraph.reporting.encoding import Content, numbers
 from cotgraph.reporting.sides import AllSides, Side
 from cotgraph.runs.codebooks import DepthAndK
+from cotgraph.wording import counted
 
 PAPER_METRICS = (
     *("has_cycle", "cycle_count", "diameter", "small_world", "hop_diameter", "hop_small_world"),

@@ -7,11 +7,11 @@ import numpy as np
 import pandas as pd
 
 from cotgraph.comparison.result import Comparison
-from cotgraph.nodes.plain import shorten
 from cotgraph.questions.forks import forks_of
 from cotgraph.questions.graph import graph_of_attempts
 from cotgraph.questions.table import Questions
 from cotgraph.reporting.encoding import Content, records, script_offsets
+from cotgraph.wording import shorten
 
 # Each graph and fork takes a moment, so only this many questions, and steps, get them.
 MOST_GRAPHS, STEPS_IN_GRAPHS = 40, 60_000

@@ -10,9 +10,9 @@ import pandas as pd
 from cotgraph.arrays import Integers
 from cotgraph.comparison.phrases.finding import occurrences
 from cotgraph.comparison.result import Comparison
-from cotgraph.nodes.plain import shorten
 from cotgraph.reporting.encoding import Content, numbers, script_offsets, to_json
 from cotgraph.runs.codebooks import DepthAndK
+from cotgraph.wording import shorten
 
 MOST_TRACES = 4000
 EXTREMES_EACH = 10

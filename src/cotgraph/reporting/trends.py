@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from cotgraph.comparison.contrasts import counted, side_name
+from cotgraph.comparison.contrasts import side_name
 from cotgraph.comparison.result import Comparison
 from cotgraph.comparison.series import Series as Ordered
 from cotgraph.comparison.verdicts import UNCLEAR, headline_metrics
@@ -14,6 +14,7 @@ from cotgraph.reporting.charts import Chart, Series
 from cotgraph.reporting.encoding import Content, numbers, records
 from cotgraph.reporting.traces import named
 from cotgraph.runs.codebooks import DepthAndK
+from cotgraph.wording import counted
 
 _AXES = {"step": "Training step", "size": "Parameters, billions"}
 

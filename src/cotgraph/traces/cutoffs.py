@@ -9,7 +9,8 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from cotgraph.text.parts import ends_mid_sentence, thinking_roles
-from cotgraph.traces.records import Fields, a_few
+from cotgraph.traces.records import Fields
+from cotgraph.wording import a_few
 
 logger = logging.getLogger(__name__)
 

@@ -16,9 +16,10 @@ from cotgraph.hashing import digest
 from cotgraph.saving import natural_order
 from cotgraph.traces.layouts import COLUMNS, COTGRAPH, ORIGIN_COLUMNS
 from cotgraph.traces.options import ReadOptions
-from cotgraph.traces.records import Fields, a_few, as_name, spaced
+from cotgraph.traces.records import Fields, as_name, spaced
 from cotgraph.traces.rows import Row, RowReader
 from cotgraph.traces.sources import Source
+from cotgraph.wording import a_few
 
 logger = logging.getLogger(__name__)
 

@@ -29,10 +29,11 @@ from cotgraph.traces.groups import (
 )
 from cotgraph.traces.layouts import COLUMNS, OPTIONAL_COLUMNS, ORIGIN_COLUMNS
 from cotgraph.traces.options import ReadOptions, StepOptions
-from cotgraph.traces.records import Fields, a_few, as_text
+from cotgraph.traces.records import Fields, as_text
 from cotgraph.traces.rows import Row, RowReader, SourceSummary, open_readers
 from cotgraph.traces.sources import Inputs, find_sources
 from cotgraph.traces.spreadsheets import plain_golds, typed_column
+from cotgraph.wording import a_few
 
 logger = logging.getLogger(__name__)
 

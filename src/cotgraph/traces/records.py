@@ -4,7 +4,7 @@ import json
 import math
 import re
 import unicodedata
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import Any
@@ -12,6 +12,7 @@ from typing import Any
 from cotgraph import limits
 from cotgraph.errors import CotgraphError
 from cotgraph.traces.replies import keyword
+from cotgraph.wording import listing
 
 Fields = dict[str, Any]
 FieldPaths = tuple[str, ...]
@@ -28,10 +29,9 @@ class BadRowError(Exception):
 
 def ambiguity(paths: Sequence[str], role: str) -> CotgraphError:
     """The error where several fields could play one role, and would give different results."""
-    *others, last = paths[:5]
     meaning = {"text": "trace", "correct": "label of right and wrong"}.get(role, role)
     return CotgraphError(
-        f"{', '.join(others)} and {last} could each be the {meaning}. Choose one with "
+        f"{listing(paths[:5])} could each be the {meaning}. Choose one with "
         f"--{role}-field" + ("." if role == "text" else ", or give that `none`.")
     )
 
@@ -163,9 +163,3 @@ def as_flag(value: Any, name: str) -> bool | None:
     if word in _TRUE or word in _FALSE:
         return word in _TRUE
     raise BadRowError(f"{name} is {word[:40]!r}, which is neither true nor false")
-
-
-def a_few(names: Iterable[str], most: int = 3) -> str:
-    """The first few, for a notice. A folder of logs may have a group for each of many steps."""
-    names = list(dict.fromkeys(names))
-    return ", ".join(names[:most]) + f" and {len(names) - most:,} more" * (len(names) > most)

@@ -28,6 +28,7 @@ from cotgraph.traces.files import is_spreadsheet
 from cotgraph.traces.options import ReadOptions, StepOptions
 from cotgraph.traces.records import BadRowError, FieldPaths, Fields, Record, as_text, find
 from cotgraph.traces.sources import Source, folder_source
+from cotgraph.wording import counted
 
 logger = logging.getLogger(__name__)
 
@@ -72,7 +73,7 @@ class SourceSummary:
 
     def __str__(self) -> str:
         faults = {"empty": self.empty, "cut off": self.truncated, "rows skipped": self.skipped}
-        counts = [f"{self.traces:,} trace{'s' * (self.traces != 1)}", f"{self.steps:,} steps"]
+        counts = [counted(self.traces, "trace"), f"{self.steps:,} steps"]
         counts += [f"{count:,} {fault}" for fault, count in faults.items() if count]
         return f"{self.source}: {', '.join(counts)}."
 

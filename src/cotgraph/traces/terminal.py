@@ -2,7 +2,8 @@
 
 import pandas as pd
 
-from cotgraph.terminal import cell, preview, say
+from cotgraph.terminal import cell, say
+from cotgraph.wording import preview
 
 PREVIEW = 90
 

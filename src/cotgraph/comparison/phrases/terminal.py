@@ -6,7 +6,8 @@ from typing import Any
 
 import pandas as pd
 
-from cotgraph.terminal import curve, preview, print_table, say
+from cotgraph.terminal import curve, print_table, say
+from cotgraph.wording import preview
 
 MOST_SHOWN = 6
 LONGEST_PHRASE = 44

@@ -21,7 +21,6 @@ from cotgraph.traces.records import (
     BadRowError,
     FieldPaths,
     Fields,
-    a_few,
     ambiguity,
     as_text,
     canonical,
@@ -32,6 +31,7 @@ from cotgraph.traces.records import (
 )
 from cotgraph.traces.replies import REASONING_FIELDS, blocks, names_anothers, names_reasoning
 from cotgraph.traces.turns import Turn, as_turns, ends_on_question, render, speaker_of
+from cotgraph.wording import a_few
 
 ROWS_TO_CHOOSE_FROM = 100
 _FIELDS_LISTED = 40

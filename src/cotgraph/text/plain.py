@@ -3,6 +3,7 @@
 import re
 
 from cotgraph.text.markers import TAG
+from cotgraph.wording import shorten
 
 _SIGNS = {"times": "×", "cdot": "·", "div": "÷", "leq": "≤", "geq": "≥", "neq": "≠", "approx": "≈"}
 _SIGNS |= {"sqrt": "√", "pi": "π", "pm": "±", "equiv": "≡", "implies": "⇒", "circ": "°"}
@@ -27,11 +28,6 @@ def plainly(text: str, length: int) -> str:
         line, found = _GROUP.subn(_without_braces, line)
     line = _COMMAND.sub(lambda command: _SIGNS.get(command[1], command[1] or " "), line)
     return shorten(line.strip() or text, length)
-
-
-def shorten(text: str, length: int) -> str:
-    text = " ".join(text[: 4 * length].split())
-    return text if len(text) <= length else text[: length - 1] + "…"
 
 
 def _without_braces(group: re.Match[str]) -> str:

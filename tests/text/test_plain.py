@@ -1,6 +1,6 @@
 import pytest
 
-from cotgraph.nodes.plain import plainly
+from cotgraph.text.plain import plainly
 
 
 @pytest.mark.parametrize(
