@@ -11,7 +11,7 @@ from cotgraph.metrics.table import METRICS
 from cotgraph.runs.trace_set import TraceSet
 
 # Like some metrics, these are 0 or 1 for a trace, so their means are shares.
-SHARES = {"correct", "accuracy", "switches_writing_system"}
+YES_OR_NO = {"correct", "accuracy", "switches_writing_system"}
 _UPPER_TAIL = 0.975
 
 
@@ -71,4 +71,4 @@ def interval(
 
 
 def _is_yes_or_no(name: str) -> bool:
-    return name in SHARES or (name in METRICS and METRICS[name].dtype is bool)
+    return name in YES_OR_NO or (name in METRICS and METRICS[name].dtype is bool)

@@ -24,7 +24,9 @@ _SYMBOLS = ("circle", "square", "diamond", "triangle-up", "cross")
 
 
 @dataclass(frozen=True)
-class Series:
+class Points:
+    """One line, one set of bars or one cloud of a chart."""
+
     name: str
     colour: int
     x: list[Any]
@@ -51,7 +53,7 @@ class Chart:
     section: str
     title: str
     form: Form
-    series: list[Series]
+    series: list[Points]
     x_title: str = ""
     y_title: str = "Mean"
     note: str = ""
@@ -78,7 +80,7 @@ class Chart:
         layout = self._layout() | {"title": title, "template": "plotly_white", "showlegend": True}
         return go.Figure([self._plotted(one) for one in self.series], layout)
 
-    def _plotted(self, series: Series) -> Content:
+    def _plotted(self, series: Points) -> Content:
         colour = nth(self.palette, series.colour)
         plotted: Content = {
             "name": inert(series.name),

@@ -14,13 +14,13 @@ from cotgraph.arrays import Floats, Integers
 from cotgraph.comparison.groups import interval, means_over_questions
 from cotgraph.comparison.result import Comparison
 from cotgraph.options import PartChoice
-from cotgraph.reporting.charts import Chart, Form, Series
+from cotgraph.reporting.charts import Chart, Form, Points
 from cotgraph.reporting.encoding import Content, numbers
 from cotgraph.reporting.sides import AllSides, Side
 from cotgraph.runs.codebooks import DepthAndK
 from cotgraph.wording import counted
 
-PAPER_METRICS = (
+DRAWN_BY_GROUP = (
     *("has_cycle", "cycle_count", "diameter", "small_world", "hop_diameter", "hop_small_world"),
 )
 ONE_METRIC, GRAPHS = "One metric", "Revisits, diameter and small-world index"
@@ -70,7 +70,7 @@ class Figures:
             for number, setting in settings if metric.needs == "codebook" else [(None, None)]:
                 only = {"metric": name, "setting": number}
                 yield from ((draw(setting, name), only) for draw in draws)
-        drawn = dict.fromkeys(map(self._across_depths, PAPER_METRICS))
+        drawn = dict.fromkeys(map(self._across_depths, DRAWN_BY_GROUP))
         yield from ((self.by_group(metric), {}) for metric in drawn if metric in self.metrics)
         yield from ((self._clustering(one), {"setting": number}) for number, one in settings)
 
@@ -89,7 +89,7 @@ class Figures:
             xs = numbers(some["depth"]) if has_depths else [f"k = {k}" for k in some["k"]]
             labels = [f"From {counted(traces, 'trace')}" for traces in some["traces"]]
             side, dash = some["side"].iloc[0], ks.index(some["k"].iloc[0])
-            series += [Series.of_means(str(name), side, xs, some, "mean", labels=labels, dash=dash)]
+            series += [Points.of_means(str(name), side, xs, some, "mean", labels=labels, dash=dash)]
         fewest, most = int(table["traces"].min()), int(table["traces"].max())
         basis = f"{fewest:,} to " * (fewest < most) + counted(most, "trace")
         note = (
@@ -165,7 +165,7 @@ class Figures:
         chart = Chart(ONE_METRIC, f"{label} and accuracy", "line", series, label, "Right")
         return self._finish(chart, note, metric, "x", "y")
 
-    def _banded(self, setting: DepthAndK | None, x: str, y: str) -> tuple[list[Series], str]:
+    def _banded(self, setting: DepthAndK | None, x: str, y: str) -> tuple[list[Points], str]:
         """For each side, the mean of y in bands of x, and a note on the traces behind them."""
         xs, ys = self._values(setting, x), self._values(setting, y)
         (members, note), series = self._members(xs + ys), []
@@ -223,10 +223,10 @@ class Figures:
         return np.asarray(self._table(setting, self.part)[name], float)
 
 
-def _drawn(side: Side, *columns: Floats) -> Series:
+def _drawn(side: Side, *columns: Floats) -> Points:
     """From its x and y and, if it has whiskers, their ends."""
     rounded: list[Any] = [numbers(column, DIGITS) for column in columns]
-    return Series(side.name, side.number, *rounded)
+    return Points(side.name, side.number, *rounded)
 
 
 def _bins_of(values: Floats) -> tuple[Integers, Floats, bool]:

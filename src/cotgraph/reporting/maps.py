@@ -10,7 +10,7 @@ from sklearn.manifold import TSNE
 from threadpoolctl import threadpool_limits
 
 from cotgraph.arrays import Floats, Vectors
-from cotgraph.reporting.charts import Chart, Series
+from cotgraph.reporting.charts import Chart, Points
 from cotgraph.saving import write_file
 
 
@@ -61,7 +61,7 @@ def write_collection_map(
         members = np.flatnonzero(classes == name).tolist()
         xs, ys = points[members].T.tolist()
         labels = [_caption(graphs[index], index) for index in members]
-        series.append(Series(f"{name} ({len(members):,})", number, xs, ys, labels=labels))
+        series.append(Points(f"{name} ({len(members):,})", number, xs, ys, labels=labels))
     chart = Chart("", f"Embeddings of {title}", "scatter", series)
     figure = chart.figure("t-SNE: near points are alike; long distances mean little.")
     figure.update_xaxes(visible=False).update_yaxes(visible=False, scaleanchor="x")

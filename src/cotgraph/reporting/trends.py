@@ -8,9 +8,9 @@ import numpy as np
 
 from cotgraph.comparison.contrasts import side_name
 from cotgraph.comparison.result import Comparison
-from cotgraph.comparison.series import Series as Ordered
+from cotgraph.comparison.series import Series
 from cotgraph.comparison.verdicts import UNCLEAR, headline_metrics
-from cotgraph.reporting.charts import Chart, Series
+from cotgraph.reporting.charts import Chart, Points
 from cotgraph.reporting.encoding import Content, numbers, records
 from cotgraph.reporting.traces import named
 from cotgraph.runs.codebooks import DepthAndK
@@ -54,12 +54,12 @@ class Trends:
         for series in self.series:
             for row in self._phrases(series).itertuples():
                 title, links = f"“{row.name}”", self._links(series, row.places, phrase=row.name)
-                line = Series(series.name or title, 1, row.places, row.shares, links=links)
+                line = Points(series.name or title, 1, row.places, row.shares, links=links)
                 chart = _chart(series, title, [line], "Traces that say it", f"As in: {row.example}")
                 yield replace(chart, in_percent="y", only={"curve": row.key, "part": part})
 
     def of_metric(
-        self, series: Sequence[Ordered], name: str, setting: DepthAndK | None = None
+        self, series: Sequence[Series], name: str, setting: DepthAndK | None = None
     ) -> Chart:
         """A metric's mean at each point, with a line for each series."""
         metric, lines = self.comparison.metrics[name], []
@@ -68,7 +68,7 @@ class Trends:
             xs, ys, low, high = (numbers(curve[key]) for key in ("place", "mean", "low", "high"))
             labels = [f"From {counted(traces, 'trace')}" for traces in curve["traces"]]
             links = self._links(one, xs, sort=name)
-            lines.append(Series(one.name or metric.label, number, xs, ys, low, high, labels, links))
+            lines.append(Points(one.name or metric.label, number, xs, ys, low, high, labels, links))
         chart = _chart(series[0], metric.label, lines, "Mean", "Whiskers are 95% intervals.")
         return replace(chart, meaning=metric.meaning, in_percent="y" * (metric.unit == "share"))
 
@@ -79,22 +79,22 @@ class Trends:
             for row, link in zip(rows, self._links(series, series.places[rows]), strict=True):
                 traces[row] |= link
 
-    def _links(self, series: Ordered, places: Any, **more: Any) -> list[Content]:
+    def _links(self, series: Series, places: Any, **more: Any) -> list[Content]:
         """For each place, the filter that lists its traces."""
         by = self.comparison.options.by
         owner = f", {series.name}" if series.name and by != "group" else ""
         labels = (series.labels[at] for at in series.points.searchsorted(places))
         return [{"point": side_name(by, label) + owner, **more} for label in labels]
 
-    def _phrases(self, series: Ordered) -> Any:
+    def _phrases(self, series: Series) -> Any:
         phrases = named(self.comparison.phrase_trends.query("series == @series.name"))
         return phrases.assign(key=[f"phrase-{row}" for row in phrases.index])
 
 
-def _chart(series: Ordered, title: str, lines: list[Series], y_title: str, note: str) -> Chart:
+def _chart(series: Series, title: str, lines: list[Points], y_title: str, note: str) -> Chart:
     x_title, is_size = _AXES.get(series.axis, series.axis), series.axis == "size"
     return Chart(_section(series), title, "line", lines, x_title, y_title, note, log_x=is_size)
 
 
-def _section(series: Ordered) -> str:
+def _section(series: Series) -> str:
     return "Over training" if series.is_training else f"By {series.axis}"

@@ -101,11 +101,11 @@ def with_special_markers(text: str, ids: Sequence[int], tokenizer: Tokenizer) ->
     """The text, with the markers that decoding stripped because they are special tokens."""
     if has_markers(text):
         return text
-    whole: str = tokenizer.decode(ids[:-1] if ends_turn(ids, tokenizer) else ids)
+    whole: str = tokenizer.decode(ids[:-1] if ends_on_special_token(ids, tokenizer) else ids)
     return whole if has_markers(whole) else text
 
 
-def ends_turn(ids: Sequence[int], tokenizer: Tokenizer) -> bool:
+def ends_on_special_token(ids: Sequence[int], tokenizer: Tokenizer) -> bool:
     """Whether the last token is a special one. Models end on others than their tokenizer's EOS."""
     return bool(tokenizer.decode(ids[-1:]) != tokenizer.decode(ids[-1:], skip_special_tokens=True))
 

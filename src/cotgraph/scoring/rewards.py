@@ -16,7 +16,7 @@ from cotgraph.models.templates import Tokenizer
 from cotgraph.scoring.completions import (
     Completion,
     UnseenTemplate,
-    ends_turn,
+    ends_on_special_token,
     opens_thinking,
     question_of,
     read_completion,
@@ -173,7 +173,7 @@ class TrlReward(Reward):
             for at, ids in enumerate(completion_ids):
                 texts[at] = with_special_markers(texts[at], ids, tokenizer)
                 # Short of the limit, it may have ended on a stop string. Then its text must tell.
-                if (ended := ends_turn(ids, tokenizer)) or len(ids) >= limit:
+                if (ended := ends_on_special_token(ids, tokenizer)) or len(ids) >= limit:
                     truncated[at] = not ended
         return [
             read_completion(question_of(prompt), text, opened=opens, truncated=cut)

@@ -11,7 +11,7 @@ import pandas as pd
 
 from cotgraph.comparison.groups import means_over_questions
 from cotgraph.metrics.table import METRICS, PAPER_METRICS
-from cotgraph.reporting.charts import Chart, Series
+from cotgraph.reporting.charts import Chart, Points
 from cotgraph.reporting.encoding import numbers
 from cotgraph.runs.codebooks import main_setting
 from cotgraph.runs.trace_set import TraceSet
@@ -80,13 +80,13 @@ def _across_depths(means: pd.DataFrame) -> Iterator[Chart]:
             yield Chart(f"By depth: {benchmark}", METRICS[metric].label, "line", series, "Depth")
 
 
-def _series(means: pd.DataFrame, by: list[str], x: str, y: str) -> list[Series]:
+def _series(means: pd.DataFrame, by: list[str], x: str, y: str) -> list[Points]:
     found = []
     for colour, (names, rows) in enumerate(means.dropna(subset=x).groupby(by, sort=False)):
         points = rows if x == "benchmark" else rows.sort_values(x)
         places = points[x].tolist() if x == "benchmark" else numbers(points[x])
         name = ", ".join(map(str, filter(None, names)))
-        found.append(Series.of_means(name, colour, places, points, y, labels=list(points["model"])))
+        found.append(Points.of_means(name, colour, places, points, y, labels=list(points["model"])))
     return found
 
 

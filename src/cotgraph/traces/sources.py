@@ -33,7 +33,7 @@ _LONGEST_FILE_NAME = 255
 # HELM writes many files about a run. This one has the traces.
 _HELM_TRACES = "scenario_state.json"
 _NOT_TRACES = (".", "~$", "README", "dataset_dict.json")
-_RUN_TRACES, RUN_EMPTY, _RUN_DROPPED = "traces.parquet", "empty.parquet", "dropped"
+_RUN_TRACES, _RUN_EMPTY, _RUN_DROPPED = "traces.parquet", "empty.parquet", "dropped"
 _CHECKPOINT = re.compile(
     r"(?:(?<![a-z])(?:steps?|checkpoint|ckpt|iter|iteration|epoch|completions)[-_=]?|^|/)"
     r"\d+(?=$|[/._-])",
@@ -199,7 +199,7 @@ def _file_source(path: Path) -> Source:
 
 
 def _run_records(folder: Path, expected: Collection[str]) -> Iterator[Record]:
-    for table in (locate(folder, _RUN_TRACES), locate(folder, RUN_EMPTY)):
+    for table in (locate(folder, _RUN_TRACES), locate(folder, _RUN_EMPTY)):
         yield from read_file(table, expected) if table.exists() else ()
 
 
