@@ -102,8 +102,11 @@ def as_list(value: Any) -> Any:
 
 PartChoice = Literal["all", "thinking", "reply"]
 NameOrPath = Annotated[str, BeforeValidator(as_name)]
+# A step or an id may well be given as a number.
+Name = Annotated[str | None, BeforeValidator(lambda value: value if value is None else str(value))]
 Depth = Annotated[float, Field(ge=0, le=1)]
 K = Annotated[int, Field(ge=1, le=limits.K)]
+Refits = Annotated[int, Field(ge=1, le=limits.REFITS)]
 Seed = Annotated[int, Field(ge=0, lt=2**32)]
 
 

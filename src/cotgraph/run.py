@@ -59,8 +59,7 @@ class Run:
         """A row for each sentence: where it is, its `part`, its `kind`, and if it is `repeated`."""
         stored = self._stored
         found = stored.split.annotations.sentences
-        rows = stored.offsets[found["trace"]] + found["step"].to_numpy()
-        steps = stored.steps.iloc[rows].reset_index(drop=True)
+        steps = stored.steps.iloc[stored.split.sentence_steps()].reset_index(drop=True)
         kinds = pd.Categorical.from_codes(found["kind"], pd.Index(stored.kinds))
         table = steps[["trace_id", "step"]].join([found[["start", "end"]], steps["part"]])
         return table.assign(kind=kinds, repeated=found["repeated"])

@@ -3,15 +3,10 @@
 from collections.abc import Callable, Mapping
 from typing import Annotated, Any
 
-from pydantic import BeforeValidator, Field, WrapValidator
+from pydantic import WrapValidator
 
-from cotgraph import limits
-from cotgraph.options import KindOptions, PartChoice, PhraseOptions, Seed, as_list
+from cotgraph.options import KindOptions, Name, PartChoice, PhraseOptions, Refits, Seed, as_list
 from cotgraph.traces.options import StepOptions
-
-
-def _as_text(value: Any) -> Any:
-    return value if value is None else str(value)
 
 
 def _columns_or_functions(value: Any, as_columns: Callable[[Any], list[str]]) -> Any:
@@ -29,7 +24,7 @@ def _columns_or_functions(value: Any, as_columns: Callable[[Any], list[str]]) ->
 
 
 class CompareOptions(PhraseOptions, KindOptions, StepOptions):
-    baseline: Annotated[str | None, BeforeValidator(_as_text)] = None
+    baseline: Name = None
     """The group that the others are held against. By default, the first."""
     by: str = "group"
     """The trace column whose values are the groups, such as `correct`."""
@@ -41,7 +36,7 @@ class CompareOptions(PhraseOptions, KindOptions, StepOptions):
     metric: Annotated[list[str], WrapValidator(_columns_or_functions)] = []
     """A numeric trace column to compare too. Repeat for more. From Python, also
     `{name: function}`, where the function takes a text and returns a number."""
-    refits: Annotated[int, Field(ge=1, le=limits.REFITS)] | None = None
+    refits: Refits | None = None
     """Average graph metrics over this many codebooks: the run's, and others fitted from its
     vectors. By default up to ten, as fit in a tenth of the observer's time."""
     seed: Seed | None = None

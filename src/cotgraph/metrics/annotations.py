@@ -61,14 +61,6 @@ class Annotations:
             return cls((), **tables)
         return cls(pieces[0].kinds, **tables)
 
-    def kind_counts(self, offsets: Integers) -> Integers:
-        """(steps, kinds): each step's sentences of each kind."""
-        known = self.sentences[self.sentences["kind"] >= 0]
-        steps = offsets[known["trace"]] + known["step"].to_numpy()
-        shape = (int(offsets[-1]), len(self.kinds))
-        cells = steps * len(self.kinds) + known["kind"].to_numpy()
-        return np.bincount(cells, minlength=shape[0] * shape[1]).reshape(shape)
-
 
 def annotate(
     questions: Sequence[str],

@@ -72,8 +72,16 @@ class SplitTraces:
 
     @cached_property
     def kind_counts(self) -> Floats:
-        """(steps, kinds)."""
-        return self.annotations.kind_counts(self.offsets).astype(float)
+        """(steps, kinds): each step's sentences of each kind."""
+        kinds = self.annotations.sentences["kind"].to_numpy()
+        shape = len(self.steps), len(self.annotations.kinds)
+        cells = (self.sentence_steps() * shape[1] + kinds)[kinds >= 0]
+        return np.bincount(cells, minlength=shape[0] * shape[1]).reshape(shape).astype(float)
+
+    def sentence_steps(self) -> Integers:
+        """For each of the annotations' sentences, its row of `steps`."""
+        found = self.annotations.sentences
+        return np.asarray(self.offsets[found["trace"]] + found["step"].to_numpy())
 
     def in_part(self, part: PartChoice) -> NDArray[np.bool_]:
         """For each step. The one text of a trace with no markers serves as either part."""

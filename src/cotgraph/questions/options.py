@@ -1,13 +1,7 @@
 """The options of `questions`, `by_question`, `find_forks` and `question_graph`."""
 
-from typing import Annotated
-
-from pydantic import BeforeValidator
-
+from cotgraph.options import Name
 from cotgraph.traces.options import StepOptions
-
-# A step or an id may well be given as a number.
-Name = Annotated[str | None, BeforeValidator(lambda value: value if value is None else str(value))]
 
 
 class AttemptOptions(StepOptions):

@@ -20,8 +20,7 @@ def kind_usage(trace_set: TraceSet, sides: AllSides, part: PartChoice) -> list[C
     """For each side: the `shares` of the next kind after each kind, the `traces` behind each row
     of those, and under each codebook its `landings`."""
     found, count = trace_set.annotations.sentences, len(trace_set.kinds)
-    traces = found["trace"].to_numpy()
-    steps = trace_set.offsets[traces] + found["step"].to_numpy()
+    traces, steps = found["trace"].to_numpy(), trace_set.sentence_steps()
     kinds = np.where(found["repeated"] | ~trace_set.in_part(part)[steps], -1, found["kind"])
 
     counted = (np.diff(traces) == 0) & (kinds[:-1] >= 0) & (kinds[1:] >= 0)

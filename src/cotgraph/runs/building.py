@@ -161,8 +161,7 @@ def _keep_dropped(stored: Path, staying: "pd.Series[str]") -> None:
         dropped = read()[leaving]
     except (OSError, ValueError):  # Someone may yet mend what we cannot read.
         content = stored.read_bytes()
-        with replacing(path := folder / names.DROPPED / f"{digest(content)}.damaged") as draft:
-            draft.write_bytes(content)
+        write_file(path := folder / names.DROPPED / f"{digest(content)}.damaged", content)
         logger.warning(f"{stored} was damaged. It is kept as {path}.")
         return
     path = folder / names.DROPPED / f"{digest(*dropped['trace_id'])}.parquet"

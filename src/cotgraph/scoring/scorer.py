@@ -29,7 +29,7 @@ from cotgraph.traces.records import as_text
 if TYPE_CHECKING:
     from cotgraph.runs.frozen import FrozenCodebook
 
-ALWAYS_LOGGED = ("words", "has_loop", "repeated_share", "after_answer_share")
+MAIN_METRICS = ("words", "has_loop", "repeated_share", "after_answer_share")
 # verl and TRL's AsyncGRPO call rewards from several threads.
 _ONE_BATCH_AT_A_TIME = threading.Lock()
 
@@ -48,7 +48,7 @@ class Scorer:
     ) -> None:
         self._options = options = ScorerOptions.check(keywords)
         self._phrases = phrase_metrics(_listed(phrases, "phrases"))
-        self._logged = {*ALWAYS_LOGGED, *self._phrases}
+        self._logged = {*MAIN_METRICS, *self._phrases}
         self._last: tuple[object, pd.DataFrame] | None = None
         folder = None if run is None else open_with_shared_codebook(run)
         self._classifier = own_classifier(options.kinds, folder) or shipped_classifier()

@@ -5,10 +5,10 @@ from collections.abc import Iterable
 import pandas as pd
 
 from cotgraph.scoring.score import Totals
+from cotgraph.scoring.scorer import MAIN_METRICS
 from cotgraph.terminal import JSON_DECIMALS, cell, print_frame, print_table, say
 
 GROUPS_SIDE_BY_SIDE = 4
-MAIN_METRICS = ["words", "has_loop", "repeated_share", "after_answer_share"]
 
 
 def print_totals(totals: Totals) -> None:
@@ -18,7 +18,7 @@ def print_totals(totals: Totals) -> None:
         rows = [[name, *map(cell, means[name].tolist())] for name in means.columns]
         print_table(["", *means.index], [["traces", *map(cell, totals.traces.values())], *rows])
     else:
-        table = means[MAIN_METRICS].reset_index(names="group")
+        table = means[list(MAIN_METRICS)].reset_index(names="group")
         table.insert(1, "traces", list(totals.traces.values()))
         print_frame(table)
     if len(conditions := totals.conditions):

@@ -1,11 +1,8 @@
 """The options of the commands that choose data."""
 
-from typing import Annotated
+from pydantic import PositiveInt
 
-from pydantic import Field, PositiveInt
-
-from cotgraph import limits
-from cotgraph.options import CodebookOptions, PartOptions, PhraseOptions, SeedOptions
+from cotgraph.options import CodebookOptions, PartOptions, PhraseOptions, Refits, SeedOptions
 from cotgraph.traces.options import StepOptions
 
 
@@ -45,6 +42,6 @@ class SelectOptions(ExportOptions, StepOptions, SeedOptions):
     before each has one."""
     max_tokens: PositiveInt | None = None
     """Take no trace longer than this, in the observer's tokens and without its question."""
-    refits: Annotated[int, Field(ge=1, le=limits.REFITS)] | None = None
+    refits: Refits | None = None
     """Average graph metrics over this many codebooks. By default, as many as it takes for another
     seed to make nearly the same choice."""

@@ -12,8 +12,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import pyarrow as pa
-from numpy.typing import NDArray
 
+from cotgraph.arrays import Spans
 from cotgraph.hashing import digest
 from cotgraph.options import takes
 from cotgraph.row_files import ENDINGS, write_table
@@ -37,7 +37,6 @@ from cotgraph.wording import a_few
 
 logger = logging.getLogger(__name__)
 
-Spans = NDArray[np.int32]
 
 # A longer value is a document, not something to split a comparison by.
 LONGEST_EXTRA_TEXT = 500

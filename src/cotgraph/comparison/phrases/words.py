@@ -65,9 +65,8 @@ def has_content(word: str) -> bool:
 
 def sentences_in(source: SplitTraces, part: PartChoice) -> pd.DataFrame:
     """The `trace`, `start` and `end` of each sentence of that part."""
-    found = source.annotations.sentences
-    steps = source.offsets[found["trace"]] + found["step"].to_numpy()
-    return found.loc[source.in_part(part)[steps], ["trace", "start", "end"]]
+    is_inside = source.in_part(part)[source.sentence_steps()]
+    return source.annotations.sentences.loc[is_inside, ["trace", "start", "end"]]
 
 
 class Words:
