@@ -19,6 +19,9 @@ if TYPE_CHECKING:
 
 WIDEST_UNFOLDED = 24
 NARROWEST_PROSE = 16
+# Of a long table, the rows that are shown, and the characters of a text in one.
+ROWS = 10
+PREVIEW = 30
 # Escape codes, the marks that turn the direction of writing, and halves of a character.
 _CONTROL_CHARACTER = re.compile(
     r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]"
@@ -95,8 +98,8 @@ def show(
         for_people(table)
 
 
-def cell(value: Any, sign: str = "", decimals: int = 2) -> str:
-    """Any value in a few characters. `sign` is as in a format, such as "+"."""
+def cell(value: Any, decimals: int = 2) -> str:
+    """Any value in a few characters."""
     if value is None or (isinstance(value, float) and math.isnan(value)):
         return "–"
     if type(value) is int:
@@ -104,8 +107,8 @@ def cell(value: Any, sign: str = "", decimals: int = 2) -> str:
     if not isinstance(value, float):
         return str(value)
     if abs(value) >= 1000:
-        return f"{value:{sign},.0f}"
-    return f"{value:{sign}.2g}" if 0 < abs(value) < 0.05 else f"{value:{sign}.{decimals}f}"
+        return f"{value:,.0f}"
+    return f"{value:.2g}" if 0 < abs(value) < 0.05 else f"{value:.{decimals}f}"
 
 
 def curve(values: Sequence[float]) -> str:
@@ -128,11 +131,6 @@ class NoticeHandler(logging.Handler):
         notice(record.getMessage(), "yellow" if record.levelno >= logging.WARNING else "dim")
 
 
-ROWS = 10
-
-PREVIEW = 30
-
-
 def with_previews(table: "pd.DataFrame", *columns: str) -> "pd.DataFrame":
-    shorten = partial(preview, length=PREVIEW)
-    return table.assign(**{name: table[name].map(shorten, na_action="ignore") for name in columns})
+    cut = partial(preview, length=PREVIEW)
+    return table.assign(**{name: table[name].map(cut, na_action="ignore") for name in columns})

@@ -15,7 +15,7 @@ from cotgraph.terminal import print_table, say
 from cotgraph.text.plain import plainly
 from cotgraph.wording import preview
 
-SHOWN, FORKS_SHOWN = 5, 3
+SHOWN, FORKS_SHOWN, GROUPS_SHOWN = 5, 3, 6
 
 
 def print_questions(questions: Questions) -> None:
@@ -58,7 +58,7 @@ def _print_changes(questions: Questions, changes: pd.DataFrame, change: str) -> 
     clear = f"{sure:,} beyond chance" if sure else "each may be chance among so many"
     counts = f"{len(rows):,} of {len(questions.texts):,} questions" + f", {clear}" * (len(rows) > 0)
     say(f"{change.capitalize()} from {groups[0]} to {groups[-1]}: {counts}", "bold")
-    shown = _a_few(range(len(groups)))
+    shown = _spread_over(range(len(groups)))
     cells = (
         [one, *(f"{right[at]}/{labelled[at]}" for at in shown), f"{p:.2g}"]
         for one, right, labelled, p in rows[["question_id", "right", "labelled", "p_value"]].values
@@ -109,7 +109,7 @@ def _print_one(questions: Questions) -> None:
     _print_forks(questions, one, questions.groups[-1], SHOWN)
     graph = graph_of_attempts(questions.trace_set, questions.attempts)
     passing = graph.by_group
-    groups = _a_few(passing.columns)
+    groups = _spread_over(passing.columns)
     say("The attempts that pass through each node, and the share of them that end right", "bold")
     cells = (
         [
@@ -177,9 +177,9 @@ def _counted(counts: "pd.Series[int]") -> str:
     return ", ".join(said + ["…"] * (len(counts) > len(said)))
 
 
-def _a_few(groups: Sequence[Any] | pd.Index, most: int = 6) -> list[Any]:
+def _spread_over(groups: Sequence[Any] | pd.Index) -> list[Any]:
     """Evenly spread, with the first and the last."""
-    places = (round(at * (len(groups) - 1) / (most - 1)) for at in range(most))
+    places = (round(at * (len(groups) - 1) / (GROUPS_SHOWN - 1)) for at in range(GROUPS_SHOWN))
     return [groups[at] for at in dict.fromkeys(places)]
 
 

@@ -13,6 +13,8 @@ from cotgraph.arrays import Floats, Vectors
 from cotgraph.reporting.charts import Chart, Points
 from cotgraph.saving import write_file
 
+ROUNDS_OF_PUSHING = 40
+
 
 def tsne(points: Vectors, dimensions: int, seed: int) -> Floats:
     """Places between -1 and 1."""
@@ -34,11 +36,11 @@ def tsne(points: Vectors, dimensions: int, seed: int) -> Floats:
     return np.asarray(places / np.abs(places).max())
 
 
-def spread_out(places: Floats, rounds: int = 40) -> Floats:
+def spread_out(places: Floats) -> Floats:
     """The same places, with those that would hide each other pushed a little apart."""
     gap = min(0.075, 0.9 / np.sqrt(len(places)))
     places = places + np.random.default_rng(0).normal(0, gap / 100, places.shape)
-    for _ in range(rounds):
+    for _ in range(ROUNDS_OF_PUSHING):
         ones, others = KDTree(places).query_pairs(gap, output_type="ndarray").T
         apart = places[ones] - places[others]
         pushes = apart * (gap / np.linalg.norm(apart, axis=1, keepdims=True) - 1) / 2
