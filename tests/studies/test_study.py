@@ -10,7 +10,7 @@ import cotgraph
 from cotgraph import CotgraphError
 from cotgraph.models import loading as models
 from cotgraph.studies.plan import file_name, read_plan
-from cotgraph.studies.summary import switches_writing_system
+from cotgraph.text.writing_systems import switches_writing_system
 from tests.reporting.browser import data_of
 from tests.tiny import make_traces, save_causal, write_jsonl
 

@@ -293,7 +293,7 @@ def study(
         dry_run: Only check the file, and list the work.
     """
     from cotgraph.runs.folder import REPORT
-    from cotgraph.studies.summary import print_study
+    from cotgraph.studies.terminal import print_study
 
     table = cotgraph.study(file, out=out, dry_run=dry_run)
     if out and not dry_run:

@@ -1,22 +1,17 @@
-"""A study's means, for its table, its figures and the terminal."""
+"""A study's means, for its table and its figures."""
 
-import re
-import unicodedata
-from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
-from functools import cache
 
 import pandas as pd
 
 from cotgraph.comparison.groups import means_over_questions
-from cotgraph.metrics.table import METRICS, PAPER_METRICS
+from cotgraph.metrics.table import METRICS
 from cotgraph.reporting.charts import Chart, Points
 from cotgraph.reporting.encoding import numbers
-from cotgraph.runs.codebooks import main_setting
 from cotgraph.runs.trace_set import TraceSet
 from cotgraph.studies.plan import Plan
-from cotgraph.terminal import print_frame, say
+from cotgraph.text.writing_systems import switches_writing_system
 
 
 def summarize(plan: Plan, trace_set: TraceSet) -> pd.DataFrame:
@@ -88,41 +83,3 @@ def _series(means: pd.DataFrame, by: list[str], x: str, y: str) -> list[Points]:
         name = ", ".join(map(str, filter(None, names)))
         found.append(Points.of_means(name, colour, places, points, y, labels=list(points["model"])))
     return found
-
-
-# A line counts only if it has this many letters of one system.
-FEWEST_LETTERS = 12
-_MATHEMATICS = re.compile(
-    r"\$[^$\n]{1,500}\$|\\[(\[].{1,500}?\\[)\]]|\\[a-zA-Z]+|<[^<>\n]{1,30}>|\b[a-zA-Z]\b"
-)
-_KANA = ("HIRAGANA", "KATAKANA", "KATAKANA-HIRAGANA")
-# An ideograph is worth several letters. Greek and styled letters are nearly always symbols.
-_WEIGHTS = {"CJK": 3, "HANGUL": 2, "GREEK": 0, "MATHEMATICAL": 0, "MODIFIER": 0}
-
-
-@cache
-def _system_of(letter: str) -> tuple[str, int]:
-    """The letter's writing system, and how many letters it counts for."""
-    system = unicodedata.name(letter, "").partition(" ")[0]
-    system = "CJK" if system in _KANA else system
-    return system, _WEIGHTS.get(system, 1)
-
-
-def switches_writing_system(text: str) -> bool:
-    """Whether two lines are mainly in different systems, mathematics aside."""
-    if text.isascii():
-        return False
-    systems = set()
-    for line in _MATHEMATICS.sub(" ", text).splitlines():
-        letters: Counter[str] = Counter()
-        for letter, count in Counter(filter(str.isalpha, line)).items():
-            system, weight = _system_of(letter)
-            letters[system] += weight * count
-        systems |= {system for system, count in letters.most_common(1) if count >= FEWEST_LETTERS}
-    return len(systems) > 1
-
-
-def print_study(summary: pd.DataFrame) -> None:
-    setting = main_setting(zip(summary["depth"], summary["k"], strict=True))
-    say(f"\nMeans of whole traces, at {setting}", "bold")
-    print_frame(setting.rows_of(summary)[["benchmark", "model", "accuracy", *PAPER_METRICS]])
