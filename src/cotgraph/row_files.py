@@ -84,7 +84,7 @@ class RowFile:
         self._added: dict[str, None] = {}
 
     def add(self, rows: Sequence[Row], added: Sequence[Row], chosen: Sequence[bool] = ()) -> None:
-        """Add the rows, or those `chosen`. The others still lend a table their columns."""
+        """Add the rows, or those `chosen`. A table has the columns of the others too."""
         self._fields |= dict.fromkeys(chain.from_iterable(rows))
         self._added |= dict.fromkeys(chain.from_iterable(added))
         pairs = list(zip(rows, added, strict=True))

@@ -1,4 +1,4 @@
-"""The main job."""
+"""`analyze`: traces to the comparison of their text, and then to a run with its graphs."""
 
 import logging
 from collections.abc import Callable, Sequence

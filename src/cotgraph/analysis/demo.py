@@ -1,4 +1,4 @@
-"""The main job on the bundled samples."""
+"""`analyze` on the bundled samples."""
 
 from pathlib import Path
 

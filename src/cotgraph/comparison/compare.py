@@ -52,7 +52,7 @@ def open_comparison(sources: Sequence[Inputs], options: CompareOptions) -> Compa
 
 
 def with_contrasts(comparison: Comparison) -> Comparison:
-    """The same, for a caller who will see only a table: with its cautions logged."""
+    """The comparison, which must have contrasts. Its cautions are logged: a table has none."""
     if comparison.why_not:
         raise CotgraphError(comparison.why_not)
     cautions = (caution for one in comparison.contrasts for caution in comparison.cautions(one))

@@ -1,1 +1,1 @@
-"""Runs to one HTML file."""
+"""A comparison of files or runs to one HTML file, and to figures."""

@@ -1,4 +1,4 @@
-"""The options of `Scorer`."""
+"""The options of `Scorer` and `score`."""
 
 from pydantic import PositiveInt
 

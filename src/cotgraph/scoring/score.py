@@ -78,7 +78,7 @@ def score(
 ) -> pd.DataFrame:
     """A row for each trace: its text metrics, with a `run` its graph metrics, and if it `passes`.
 
-    A DataFrame, or a Series of texts, lends its index. `out` gets the sources' own rows that meet
+    A DataFrame, or a Series of texts, keeps its index. `out` gets the sources' own rows that meet
     `where`, with the metrics beside them, and `rejected` the others. `attrs["removed"]` counts the
     traces that fail each condition.
     """

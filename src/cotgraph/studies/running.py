@@ -130,7 +130,7 @@ def _analyze_all(plan: Plan, traces: dict[str, pd.DataFrame], ledger: Ledger) ->
 
 
 def _files_behind(keywords: dict[str, Any]) -> list[object]:
-    """What the options' paths hold now: the observer, a lent codebook and the user's kinds."""
+    """What the options' paths hold now: the observer, a borrowed codebook and the user's kinds."""
     options = AnalyzeOptions.check(keywords)
     kinds = Path(options.kinds or "")
     return [

@@ -1,1 +1,1 @@
-"""What a trace's text shows with no model: parts, steps, sentences, kinds, loops and answers."""
+"""What a trace's text shows with no model: parts, steps, sentences, kinds and loops."""
