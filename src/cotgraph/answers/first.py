@@ -159,6 +159,7 @@ class _Search:
         """Its sentence. Where none is sure, the latest that can be it: the least claim of waste."""
         last, passed_over = len(self.starts) - 1, []
         for mention, following in pairwise(chain(self._mentions(), [None])):
+            assert mention, "Only `following` is ever the None at the end."
             last = mention.sentence
             if following is None or self._states(mention):
                 break

@@ -27,7 +27,7 @@ _COMMANDS = {
     "Which examples should I fine-tune on?": "select",
     "How does the reasoning change while I train?": "finetune generate study",
 }
-_GRAPH_COMMANDS = (graphs.train, graphs.embed, graphs.neighbours, graphs.evaluate, graphs.sample)
+_GRAPH_COMMANDS = [getattr(graphs, n) for n in "train embed neighbours evaluate sample".split()]
 _RESUMING = "demo analyze study label generate finetune embed train".split()
 _MOST_USED = "--out --model --base-url -n --where --baseline --phrase --limit --json".split()
 

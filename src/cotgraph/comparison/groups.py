@@ -1,6 +1,7 @@
 """Each group by itself: its accuracy, how its traces end, and any mean with its 95% interval."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -40,7 +41,8 @@ def means_over_questions(
     A question's traces are averaged first.
     """
     questions = table.groupby([by, "question_id"], sort=False)[list(columns)].mean().astype(float)
-    traces, found = table.groupby(by).size(), {}
+    traces = table.groupby(by).size()
+    found: dict[str, Any] = {}
     for name in columns:
         grouped = questions[name].groupby(by)
         mean, error, count = grouped.mean(), grouped.sem(), grouped.count().astype(float)

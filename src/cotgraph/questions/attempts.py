@@ -46,11 +46,11 @@ def final_answers(traces: pd.DataFrame, ids: Collection[str] | None = None) -> "
     given = traces.get("final_answer", pd.Series(index=traces.index)).astype("str")
     # Some data sets keep their gold under that name. It never differs within a question.
     are_answers = (given.groupby(traces["question_id"]).nunique() > 1).any()
-    is_given = are_answers & given.notna().groupby(traces["group"]).transform("any")
+    is_given = given.notna().groupby(traces["group"]).transform("any") & bool(are_answers)
     is_wanted = traces["question_id"].isin(traces["question_id"] if ids is None else ids)
     sought = (is_wanted & ~is_given).to_numpy()
     found = answers_of(traces[sought].assign(gold=""), never_left_thinking(traces)[sought])
-    given[sought] = [answer for answer, _ in found]
+    given[sought] = pd.array([answer for answer, _ in found], "str")
     answers = given[is_wanted].str.strip().replace("", None)
     keys = answers.map(answer_key, na_action="ignore")
     return answers.groupby([traces["question_id"][is_wanted], keys], dropna=False).transform(

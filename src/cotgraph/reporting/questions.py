@@ -31,7 +31,7 @@ class QuestionContents:
         self.numbers = {group: number for number, group in enumerate(self.trace_set.groups)}
         self.changes = self._numbered(self._numbered(self.questions.changes), "baseline")
         # The surest change for the worse and for the better in each contrast, then the next...
-        turns = self.changes.groupby(["group", "change"]).cumcount()
+        turns = self.changes.groupby(["group", "change"]).cumcount().astype(float)
         turns += (self.changes["change"] == "better") / 2
         self.changed = list(self.changes["question_id"][turns.sort_values().index].unique())
 

@@ -55,7 +55,7 @@ def _cuts(text: str, codes: Codes, split: Split) -> ArrayLike:
         return [gap.end() for gap in _BLANK_LINE.finditer(text)]
     if split == "sentences":
         return list(sentence_ends(masked(text)))
-    return ((codes == ord("\n")) | (codes == ord("\r"))).nonzero()[0]
+    return np.flatnonzero((codes == ord("\n")) | (codes == ord("\r")))
 
 
 def _regions(text: str, *, with_markers: bool) -> list[Span]:
