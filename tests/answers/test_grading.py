@@ -63,6 +63,10 @@ CASES = [
     ("It is 1680.", "1.68E+03", "right"),
     ("It is 1680.", "1\u00a0680", "right"),
     # Spellings that Math-Verify misreads.
+    ("The domain is (5, ∞).", r"(5,\infty)", "right"),
+    (r"\boxed{12^{\mathrm{th}} \text{ grade}}", "12", "right"),
+    (r"\boxed{21^\text{st}}", "12", "wrong"),
+    ("So 5 minutes is 1/12 of 1 hour.", r"\frac{1}{12}", "right"),
     (r"\boxed{70\,000}", "70000", "right"),
     (r"\boxed{70 000}", "0", "wrong"),
     (r"The answer is $70\,000$.", "70000", "right"),

@@ -48,6 +48,13 @@ def test_a_side_that_is_often_cut_off_is_named_first_and_held_to_one_limit(print
     assert abs(other - plain) < 0.05 * plain
 
 
+def test_an_accuracy_that_cut_offs_lower_is_also_given_without_them(printed):
+    out = printed(pair(lambda rows: rows.assign(truncated=rows.index < 9, correct=rows.index > 9)))
+    assert "; but many attempts were cut off." in out
+    assert "Of the wrong traces, 9 of 10 in other were cut off. On the 31 questions" in out
+    assert "accuracy is 96.8% against 100.0%." in out
+
+
 def test_whole_traces_are_mentioned_where_they_tell_otherwise(printed, thinking_run):
     out = printed(thinking_run, "--metric", "mark")
     assert re.search(r"^mark +44.5 > 14.5 +\+30.0 \(\+30.0 to \+30.0\)", out, re.MULTILINE)

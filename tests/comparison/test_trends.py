@@ -82,7 +82,7 @@ def test_the_terminal_shows_every_group_then_curves_and_json_has_them_too(printe
     assert all(
         re.search(rf"^{name} +[\d.]+% \(\d+ to \d+\) +20", out, re.MULTILINE) for name in STEPS
     )
-    assert "From step-0 to step-1000: 5 points, paired on 20 questions, 100 traces" in out
+    assert "From step-0 to step-1000: 5 stages, paired on 20 questions, 100 traces" in out
     assert re.search(r"^accuracy +[\d.]+% +[\d.]+% +[▁-█]{5} +rises", out, re.MULTILINE)
     assert re.search(r"splendid puzzle.* 0% +100% .* rises", out)
     assert "against step-0" not in out

@@ -86,6 +86,17 @@ def test_long_thinking_is_traced_back_from_its_answer():
     assert fork_of([*tried[:60], source, *rest, r"\boxed{470}"])["line"] == source
 
 
+def test_in_long_thinking_a_false_calculation_counts_if_it_is_needed_and_never_put_right():
+    tried = [f"Perhaps {7001 + number} matters. {prose(12)}." for number in range(90)]
+    aside, false = "By the way, 17 * 3 = 52.", "The cakes bring 9 * 50 = 540 dollars."
+    source, end = (
+        "With the rest that is 1790.",
+        ["So the answer is 1790 / 4 = 447.5.", "#### 447.5"],
+    )
+    assert fork_of([aside, false, *tried, source, *end])["line"] == false
+    assert fork_of([aside, false, RIGHT[1], *tried, source, *end])["line"] == source
+
+
 def test_among_options_it_is_where_the_wrong_one_is_first_named():
     question = "Which is a fish?\nA. Whale\nB. Shark\nC. Seal"
     right = ["Sharks have gills. So the answer is B.", "Whales breathe air.", "Answer: B"]

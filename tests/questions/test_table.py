@@ -43,6 +43,23 @@ def printed(capsys, *arguments):
     return capsys.readouterr().out
 
 
+def test_a_question_that_fails_only_by_being_cut_off_says_so_and_has_no_answer(capsys, tmp_path):
+    texts = {
+        "Cut?": "Three fours are 12. The answer is 12. Let me see if",
+        "Loops?": "Let me add the boxes once more to be sure of it.\n" * 200 + "Let me",
+        "Errs?": "Three fours are 15.</think>The answer is 15.",
+        **{f"Fine {n}?": "Three fours are 12.</think>The answer is 12." for n in range(3)},
+    }
+    rows = [row for question in texts for row in attempts(question, "base", [12])]
+    rows += [{"question": q, "group": "tuned", "text": t, "gold": "12"} for q, t in texts.items()]
+    file = write_jsonl(tmp_path / "traces.jsonl", rows)
+    out = printed(capsys, file)
+    assert "3 of 6 questions" in out
+    assert "On 1 of them, marked †, tuned fails only by being cut off." in out
+    assert out.index("Errs?") < out.index("†   Cut?")
+    assert cotgraph.by_question(file, question="Cut?")["answers"].tolist() == [{"12": 1}, {}]
+
+
 def test_each_question_and_group_has_its_answers_and_its_change():
     table = cotgraph.by_question(pd.DataFrame(ROWS)).set_index(["question", "group"])
     fallen = table.loc["Falls?", "tuned"]

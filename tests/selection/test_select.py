@@ -59,7 +59,8 @@ def test_the_command_says_what_it_left_out_and_covers(capsys, tmp_path):
     main(["select", str(pool), "-n", "5", "--out", str(tmp_path / "chosen.jsonl")])
     out, err = capsys.readouterr()
     assert out.startswith("Chose 3 examples. They cover 3 questions.")
-    assert "Left out 2 of 7, as traces that are unfinished (--allow-unfinished)." in err
+    assert "Left out 2 more, as traces that are unfinished (--allow-unfinished)." in err
+    assert sum(int(line.split()[2]) for line in err.splitlines() if "Left out" in line) == 7 - 3
     assert "Only 3 traces qualify" in err
     assert len(rows_in(tmp_path / "chosen.jsonl")) == 3
 

@@ -61,6 +61,17 @@ def test_a_long_trace_that_breaks_off_is_reported(caplog):
     assert "1 of the longest traces in traces ends in mid-sentence" in caplog.text
 
 
+@pytest.mark.parametrize("thinking", ["", "<think>Add.</think>"])
+def test_traces_that_break_off_together_at_one_length_were_cut_off(caplog, thinking):
+    short, broken = [TRACE] * 8 + ["So it is"], [TRACE * n + "\nAnd then we" for n in (8, 9, 11)]
+    rows = pd.DataFrame({"text": [thinking + text for text in [*short, TRACE * 9, *broken]]})
+    assert read_traces(rows)["truncated"].tolist() == [False] * 10 + [True] * 3
+    assert not caplog.text
+    assert not read_traces(rows.assign(finish_reason="stop"))["truncated"].any()
+    # Where no text ends in a full stop, that is a style.
+    assert not read_traces(rows.assign(text=rows["text"].str.rstrip(".")))["truncated"].any()
+
+
 def test_many_groups_share_one_notice_of_each_sort(caplog, tmp_path):
     texts = ["Four.", "Five.", TRACE * 9 + "\nAnd then we"]
     rows = [{"group": f"g{number}", "text": text} for number in range(9) for text in texts]

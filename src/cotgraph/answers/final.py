@@ -51,6 +51,8 @@ _CHINESE_YES_NO = re.compile(
     r"\W*(?:(是的?|对的?|正确的?)|不是|否|不?[对错]误?的?|不正确)(?:\W|\Z)"
 )
 _UNDECIDED = re.compile(r"[ *]*-?[\d.]+ or -?[\d.]+[ .*]*")
+# A reason, or what a fraction is a part of.
+_AFTERTHOUGHT = re.compile(r",? (?:because|since)\b|(?<=\d) of\b")
 _CONGRUENCE = re.compile(r"\\equiv *(-?\d+) *\\pmod *\{?\d+\}?")
 _NOT_A_PLAIN_NUMBER = re.compile(r"\\(?:d?frac|sqrt|pi)|[\^√π]")
 _SPELLING = re.compile(
@@ -231,6 +233,6 @@ def _expression_in_prose(sentence: str) -> str | None:
     expression = (
         "".join(marked[-1]) if marked else re.split(r"\b(?:is|are|be)\b:?|[是为]", sentence)[-1]
     )
-    expression = re.split(r",? (?:because|since)\b", expression)[0].strip(' .*:。"`')
+    expression = _AFTERTHOUGHT.split(expression)[0].strip(' .*:。"`')
     # "5 cm" and "7 ways" are 5 and 7.
     return re.sub(r"(?<=[\dπ)])(?: [a-z]{2,})+$", "", expression) or None

@@ -129,7 +129,8 @@ class Comparison:
     ) -> list[str]:
         """What to say after the findings, or after those `among` these metrics.
 
-        That is what one limit, the medians, whole traces, other depths or single codebooks tell.
+        That is what finished traces, one limit, the medians, whole traces, other depths or single
+        codebooks tell.
         """
         if contrast.confounded:
             return []
@@ -139,7 +140,9 @@ class Comparison:
         words = self.trace_set.values(part=self.part)["words"].to_numpy()
         cut_off = self._traces["truncated"].to_numpy(bool)
         was_cut = self.cautions(contrast) and (not among or "words" in among)
+        graded = self.trace_set.attempts if was_cut and "accuracy" in findings else None
         remarks = [
+            None if graded is None else sentences.accuracy_when_finished(contrast, graded),
             sentences.capped_lengths(contrast, words, cut_off) if was_cut else None,
             sentences.long_tail(contrast, words, leading),
             sentences.disagreement(leading, whole),

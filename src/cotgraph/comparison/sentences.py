@@ -97,6 +97,9 @@ def _claim(finding: Finding) -> str:
 def _qualifier(finding: Finding) -> str:
     """Where a share differs, what is left of a count at equal length, or why to doubt either."""
     raw = finding.raw
+    is_often_cut = max(raw.group_cut_off, raw.baseline_cut_off) >= OFTEN_CUT_OFF
+    if finding.metric.name == "accuracy" and is_often_cut:
+        return "; but many attempts were cut off"
     if not finding.is_clear:
         beside_zero = raw.ci_low * raw.ci_high > 0 and not np.isnan(raw.p_value)
         return "; could be chance, among so many metrics" * bool(beside_zero)
@@ -140,7 +143,29 @@ def groups_cut_off(groups: pd.DataFrame) -> str | None:
 def _often_cut_off(counts: Iterable[tuple[str, int, int]]) -> str:
     """From the names of some groups, each with how many of how many traces were cut off."""
     shares = listing([f"{cut:,} of {traces:,} in {name}" for name, cut, traces in counts])
-    return f"Many traces were cut off: {shares}. So lengths and accuracy partly measure the cut."
+    return f"Many traces were cut off: {shares}. So lengths and accuracy partly measure the limit."
+
+
+def accuracy_when_finished(contrast: Contrast, attempts: pd.DataFrame) -> str | None:
+    """How many of each side's failures are cut-offs, and the accuracy with those left out."""
+    sides = contrast.sides
+    attempts = attempts.iloc[sides.traces].assign(side=sides.in_group).dropna(subset="accuracy")
+    wrong = attempts[attempts["accuracy"] == 0].groupby("side")["truncated"].agg(["sum", "size"])
+    finished = attempts[~attempts["truncated"]]
+    both = finished.groupby(["question_id", "side"])["accuracy"].mean().unstack().dropna()
+    if both.shape[1] < 2 or both.empty or not wrong["sum"].any():
+        return None
+    shares = listing(
+        [
+            f"{cut:,} of {count:,} in {contrast.side_names[not side]}"
+            for side, cut, count in wrong[::-1].itertuples()
+        ]
+    )
+    return (
+        f"Of the wrong traces, {shares} were cut off. On the {counted(len(both), 'question')} "
+        f"that both finished, which may be easier ones, accuracy is {both[True].mean():.1%} "
+        f"against {both[False].mean():.1%}."
+    )
 
 
 def capped_lengths(contrast: Contrast, words: Floats, cut_off: NDArray[np.bool_]) -> str | None:
@@ -151,6 +176,7 @@ def capped_lengths(contrast: Contrast, words: Floats, cut_off: NDArray[np.bool_]
     sides = contrast.sides
     words, cut_off = words[sides.traces], cut_off[sides.traces]
     cut = pd.Series(words[cut_off]).groupby(sides.in_group[cut_off]).median()
+    cut = cut[pd.Series(cut_off).groupby(sides.in_group).mean() >= OFTEN_CUT_OFF]
     limit = cut.min()
     if np.isnan(limit) or not (words > LONGER_LIMIT * limit)[sides.in_group != cut.idxmin()].any():
         return None

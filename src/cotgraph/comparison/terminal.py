@@ -161,7 +161,7 @@ class _Answer:
         last = next(reversed(rows.values()))
         start, *_, end = (side_name(self.comparison.options.by, one) for one in series.labels)
         self._say(
-            f"\nFrom {start} to {end}: {len(series.points):,} points, "
+            f"\nFrom {start} to {end}: {len(series.points):,} stages, "
             f"{'paired' if last.paired else 'unpaired,'} on {counted(last.n, 'question')}, "
             f"{self._traces_in(series):,} traces",
             "bold",

@@ -53,9 +53,8 @@ def final_answers(traces: pd.DataFrame, ids: Collection[str] | None = None) -> "
     given[sought] = pd.array([answer for answer, _ in found], "str")
     answers = given[is_wanted].str.strip().replace("", None)
     keys = answers.map(answer_key, na_action="ignore")
-    return answers.groupby([traces["question_id"][is_wanted], keys], dropna=False).transform(
-        "first"
-    )
+    alike = answers.groupby([traces["question_id"][is_wanted], keys], dropna=False)
+    return alike.transform("first")
 
 
 def named_question(trace_set: TraceSet, name: str | None) -> list[str] | None:

@@ -34,6 +34,7 @@ class RightSolutions:
         self.known = known | {rounded(100.0 * value) for value in known if value < 1}
         # For each result, all that went into it.
         self.sources: dict[float, set[float]] = defaultdict(set)
+        self.calculations = _sound(worked)
         for one in (one for step in worked for one in step.calculations):
             self.sources[one.value] |= set(one.operands).union(
                 *(self.sources.get(operand, ()) for operand in one.operands)
@@ -44,7 +45,7 @@ class RightSolutions:
         steps = list(map(read_arithmetic, texts))
         for at, step in enumerate(steps):
             if false := next((one for one in step.calculations if not one.holds), None):
-                return at, f"a calculation is off: {false.text} is {false.value:.10g}"
+                return at, _is_off(false)
         firsts = _first_steps(step.values for step in steps)
         advancing = {at for value, at in firsts.items() if value in self.results - COMMON_KNOWLEDGE}
         arguing = {at for at, text in enumerate(texts) if _ARGUES.search(text)}
@@ -65,9 +66,15 @@ class RightSolutions:
     def source(self, texts: Sequence[str], answer: str) -> Fork | None:
         """In long thinking, the first number that no right attempt has and that the answer is from.
 
-        `texts` are the steps up to the first statement of the answer.
+        `texts` are the steps up to the first statement of the answer. A false calculation comes
+        first, if right attempts need it too and it is never put right. Others are often asides.
         """
-        steps = [read_arithmetic(text).numbers for text in texts]
+        worked = list(map(read_arithmetic, texts))
+        needed = self.calculations - _sound(worked)
+        for at, one in ((at, one) for at, step in enumerate(worked) for one in step.calculations):
+            if (one.operands, one.value) in needed:
+                return at, _is_off(one)
+        steps = [step.numbers for step in worked]
         firsts, fork = _first_steps(steps), None
         wanted = set(read_arithmetic(answer).numbers) - self.known
         recent = _first_steps(steps[-RECENT_STEPS:], max(len(steps) - RECENT_STEPS, 0))
@@ -98,6 +105,14 @@ class RightSolutions:
             if sources.issuperset(made.operands) and result not in made.operands
             for rest in sources - {0}
         )
+
+
+def _sound(steps: Iterable[Arithmetic]) -> set[tuple[tuple[float, ...], float]]:
+    return {(one.operands, one.value) for step in steps for one in step.calculations if one.holds}
+
+
+def _is_off(false: Calculation) -> str:
+    return f"a calculation is off: {false.text} is {false.value:.10g}"
 
 
 def _first_steps(steps: Iterable[list[float]], start: int = 0) -> dict[float, int]:

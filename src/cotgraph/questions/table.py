@@ -14,6 +14,7 @@ from cotgraph.options import takes
 from cotgraph.questions.attempts import attempts_of, named_question
 from cotgraph.questions.options import QuestionsOptions
 from cotgraph.runs.trace_set import TraceSet, open_trace_set
+from cotgraph.text.loops import find_repetition
 from cotgraph.traces.sources import Inputs
 
 FALSE_DISCOVERIES = 0.05
@@ -23,7 +24,7 @@ FEWEST_AGREEING = 3
 
 CHANGE_COLUMNS = [
     *("question_id", "question", "group", "baseline", "change", "baseline_accuracy", "accuracy"),
-    *("p_value", "clear", "groups", "right", "labelled"),
+    *("p_value", "clear", "cut_off", "groups", "right", "labelled"),
 ]
 
 
@@ -109,13 +110,17 @@ class Questions:
 
         `change` is `worse` or `better`. `right` and `labelled` count the attempts of each of the
         `groups`, which over training are all the steps. Of the changes that are `clear`, one in
-        twenty may be expected to be chance.
+        twenty may be expected to be chance. One is `cut_off` if, at its less accurate end, all
+        wrong attempts were, and none loops. Among equally sure ones these come last.
         """
         tested = [_changes_along(self._counts, groups) for groups in self._sequences()]
         if not tested:
             return pd.DataFrame(columns=CHANGE_COLUMNS)
         changes = pd.concat(tested).join(self.texts).reset_index()
-        return changes.sort_values("p_value", kind="stable", ignore_index=True)[CHANGE_COLUMNS]
+        poorer = changes["group"].where(changes["change"] == "worse", changes["baseline"])
+        counts = self._counts.reindex(zip(changes["question_id"], poorer, strict=True))
+        changes["cut_off"] = (counts["mistaken"] == 0).to_numpy()
+        return changes.sort_values(["p_value", "cut_off"], ignore_index=True)[CHANGE_COLUMNS]
 
     @cached_property
     def signal(self) -> pd.DataFrame:
@@ -144,8 +149,15 @@ class Questions:
 
     @cached_property
     def _counts(self) -> pd.DataFrame:
-        correct = self.trace_set.attempts.groupby(["question_id", "group"], sort=False)["accuracy"]
-        return pd.DataFrame({"right": correct.sum(), "labelled": correct.count()}, dtype=int)
+        """By question and group. The `mistaken` attempts are wrong whatever the limit."""
+        attempts = self.trace_set.attempts
+        flags = {"right": attempts["accuracy"] == 1, "labelled": attempts["accuracy"].notna()}
+        flags["mistaken"] = attempts["accuracy"] == 0
+        cut_off = flags["mistaken"] & attempts["truncated"]
+        loops = [bool(find_repetition(text).loops) for text in attempts["text"][cut_off]]
+        flags["mistaken"][cut_off] = np.array(loops, bool)
+        keys = [attempts["question_id"], attempts["group"]]
+        return pd.DataFrame(flags).groupby(keys, sort=False).sum()
 
     def _sequences(self) -> Iterator[list[str]]:
         """Groups in the order in which a change is looked for: a pair, or the steps of training."""
@@ -160,7 +172,8 @@ class Questions:
 def _changes_along(counts: pd.DataFrame, groups: list[str]) -> pd.DataFrame:
     """Cochran and Armitage's test of a trend, for each question. A pair is its simplest case."""
     right, labelled = (
-        counts[name].unstack(fill_value=0).reindex(columns=groups, fill_value=0) for name in counts
+        counts[name].unstack(fill_value=0).reindex(columns=groups, fill_value=0)
+        for name in ("right", "labelled")
     )
     ranks, total, all_right = np.arange(len(groups)), labelled.sum(axis=1), right.sum(axis=1)
     mean_rank = labelled @ ranks / total

@@ -58,10 +58,14 @@ def _print_changes(questions: Questions, changes: pd.DataFrame, change: str) -> 
     clear = f"{sure:,} beyond chance" if sure else "each may be chance among so many"
     counts = f"{len(rows):,} of {len(questions.texts):,} questions" + f", {clear}" * (len(rows) > 0)
     say(f"{change.capitalize()} from {groups[0]} to {groups[-1]}: {counts}", "bold")
+    if cut_off := rows["cut_off"].sum():
+        poorer = groups[-1 if change == "worse" else 0]
+        say(f"On {cut_off:,} of them, marked †, {poorer} fails only by being cut off.", "yellow")
     shown = _spread_over(range(len(groups)))
+    columns = rows[["question_id", "right", "labelled", "p_value", "cut_off"]].to_numpy()
     cells = (
-        [one, *(f"{right[at]}/{labelled[at]}" for at in shown), f"{p:.2g}"]
-        for one, right, labelled, p in rows[["question_id", "right", "labelled", "p_value"]].values
+        [one, *(f"{right[at]}/{labelled[at]}" for at in shown), f"{p:.2g}" + " †" * was_cut]
+        for one, right, labelled, p, was_cut in columns
     )
     _print_rows(questions, [*(groups[at] for at in shown), "p"], cells)
 

@@ -83,8 +83,9 @@ class QuestionContents:
             (content,) = records(rows[["group", "baseline", "groups"]][:1])
             for change in ("worse", "better"):
                 some = rows[rows["change"] == change]
-                found = some[["question_id", "right", "labelled", "clear", "p_value"]]
-                content[change] = {"count": len(some), "clear": int(some["clear"].sum())}
+                found = some[["question_id", "right", "labelled", "clear", "cut_off", "p_value"]]
+                counts = {name: int(some[name].sum()) for name in ("clear", "cut_off")}
+                content[change] = {"count": len(some), **counts}
                 content[change]["found"] = records(found[found["question_id"].isin(held)])
             yield content
 

@@ -45,9 +45,11 @@ class Candidates:
             rules[f"fail `{condition}`"] = ~verdict.fillna(True)
             rules[f"have no value for `{condition}`"] = verdict.isna()
         failures = pd.DataFrame(rules, dtype=bool)
-        for reason, count in failures.sum().items():
-            if count:
-                logger.info(f"Left out {count:,} of {len(failures):,}, as traces that {reason}.")
+        # Each trace is counted under its first reason, so that the counts add up.
+        counts, among = (failures & (failures.cumsum(axis=1) == 1)).sum(), f"of {len(failures):,}"
+        for reason, count in counts[counts > 0].items():
+            logger.info(f"Left out {count:,} {among}, as traces that {reason}.")
+            among = "more"
         if failures.any(axis=1).all():
             reasons = " or ".join(failures.columns[failures.any()])
             raise CotgraphError(f"No trace qualifies: they all {reasons}. Loosen a condition.")

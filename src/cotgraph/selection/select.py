@@ -94,17 +94,17 @@ def _faults(candidates: Candidates, options: SelectOptions) -> dict[str, Any]:
     trace_set, named = candidates.trace_set, candidates.where.names
     traces, whole = trace_set.traces, trace_set.values()
     faults: dict[str, Any] = {"have no question": traces["question"].str.strip() == ""}
+    if options.loop_free or not (options.allow_loops or "has_loop" in named):
+        faults["loop (--allow-loops)"] = whole["has_loop"] > 0
+    if options.only_finished or not (options.allow_unfinished or "truncated" in named):
+        no_reply = trace_set.choose(None, "reply").lengths == 0
+        faults["are unfinished (--allow-unfinished)"] = traces["truncated"] | no_reply
     if options.only_correct:
         if np.isnan(trace_set.correct).all():
             raise CotgraphError("--only-correct needs labels or gold answers, and there are none.")
         faults["are not known to be right"] = trace_set.correct != 1
     elif not (options.allow_wrong or "correct" in named):
         faults["are wrong (--allow-wrong)"] = trace_set.correct == 0
-    if options.only_finished or not (options.allow_unfinished or "truncated" in named):
-        no_reply = trace_set.choose(None, "reply").lengths == 0
-        faults["are unfinished (--allow-unfinished)"] = traces["truncated"] | no_reply
-    if options.loop_free or not (options.allow_loops or "has_loop" in named):
-        faults["loop (--allow-loops)"] = whole["has_loop"] > 0
     if options.max_tokens:
         find_metric("tokens", trace_set.metrics)
         faults["are too long"] = whole["tokens"] > options.max_tokens

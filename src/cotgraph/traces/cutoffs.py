@@ -1,18 +1,25 @@
 """Telling which traces were cut off, where no field says so."""
 
 import logging
+import math
 from collections import Counter, defaultdict
 from collections.abc import Sequence
+from itertools import compress
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from cotgraph.arrays import Integers
 from cotgraph.text.parts import ends_mid_sentence, thinking_roles
 from cotgraph.traces.records import Fields
 from cotgraph.wording import a_few
 
 logger = logging.getLogger(__name__)
+
+# At one limit in tokens, the shortest text still has about this share of the usual characters.
+NEAR_THE_LIMIT = 0.6
+FEWEST_AT_A_LIMIT = 3
 
 
 class CutOffs:
@@ -25,8 +32,8 @@ class CutOffs:
     def settle(self, traces: Sequence[Fields]) -> None:
         """Fill in each `truncated` that is None, and give each trace `never_left_thinking`.
 
-        A trace was cut off if it ends inside its thinking, or has no marker in a group whose
-        prompts open the thinking.
+        A trace was cut off if it ends inside its thinking, has no marker in a group whose
+        prompts open the thinking, or breaks off where its group meets a limit.
         """
         roles = [thinking_roles(trace["text"]) for trace in traces]
         for trace, marked in zip(traces, roles, strict=True):
@@ -36,14 +43,13 @@ class CutOffs:
             elif trace["text"].strip():
                 breaks_off = not marked and ends_mid_sentence(trace["text"])
                 endings.update(unclosed=1, unmarked=not marked, broken_off=breaks_off)
-        doubtful = []
+        unstated = [trace["truncated"] is None for trace in traces]
+        for trace, marked in compress(zip(traces, roles, strict=True), unstated):
+            trace["truncated"] = marked[-1] == "opens" if marked else self._is_thinking(trace)
+        self._settle_broken_off(traces, unstated)
         for trace, marked in zip(traces, roles, strict=True):
-            if trace["truncated"] is None:
-                trace["truncated"] = marked[-1] == "opens" if marked else self._is_thinking(trace)
-                doubtful += [] if marked or trace["truncated"] else [trace]
             finished = "closes" not in marked and not trace["truncated"] and trace["text"].strip()
             self._endings[trace["group"]].update(finished_unclosed=bool(finished))
-        self._note_likely_ones(traces, doubtful)
         thinks = {group: n["closed"] > n["finished_unclosed"] for group, n in self._endings.items()}
         for trace, marked in zip(traces, roles, strict=True):
             is_unmarked_and_cut = trace["truncated"] and not marked
@@ -73,17 +79,36 @@ class CutOffs:
         rest_break_off = 3 * n["broken_off"] >= 2 * n["unmarked"]
         return bool(trace["text"].strip()) and (most_close or rest_break_off)
 
-    def _note_likely_ones(self, traces: Sequence[Fields], doubtful: Sequence[Fields]) -> None:
-        lengths = defaultdict(list)
-        for trace in traces:
-            lengths[trace["group"]].append(len(trace["text"]))
-        # At one token limit, lengths in characters still differ by half.
-        long = {g: max(np.median(n), 0.6 * np.quantile(n, 0.99)) for g, n in lengths.items()}
-        self._likely += [
-            (trace["group"], trace["text"].rstrip()[-30:])
-            for trace in doubtful
-            if len(trace["text"]) > long[trace["group"]] and ends_mid_sentence(trace["text"])
-        ]
+    def _settle_broken_off(self, traces: Sequence[Fields], unstated: Sequence[bool]) -> None:
+        """Those that end in mid-sentence were cut off if they are at a limit, or else may be."""
+        members = defaultdict(list)
+        for trace, is_unstated in zip(traces, unstated, strict=True):
+            is_doubtful = is_unstated and not trace["truncated"]
+            members[trace["group"]].append(
+                (trace, is_doubtful and ends_mid_sentence(trace["text"]))
+            )
+        for group, some in members.items():
+            if any(is_broken for _, is_broken in some):
+                facts = [(len(trace["text"]), trace["truncated"] or b) for trace, b in some]
+                lengths, break_off = map(np.array, zip(*facts, strict=True))
+                limit = _limit(lengths, break_off)
+                long = max(np.median(lengths), NEAR_THE_LIMIT * np.quantile(lengths, 0.99))
+                for trace in (trace for trace, is_broken in some if is_broken):
+                    trace["truncated"] = len(trace["text"]) >= limit
+                    if long < len(trace["text"]) < limit:
+                        self._likely.append((group, trace["text"].rstrip()[-30:]))
+
+
+def _limit(lengths: Integers, break_off: NDArray[np.bool_]) -> float:
+    """The length from which a group's traces meet a limit. Infinite if nothing shows one.
+
+    A limit makes most long traces break off, and few others. A style does so at any length.
+    """
+    usual = float(np.median(lengths[break_off]))
+    limit = NEAR_THE_LIMIT * usual
+    long, short = break_off[lengths >= usual], break_off[lengths < limit]
+    shows = long.mean() > 1 / 2 and short.sum() < len(short) / 4
+    return limit if shows and break_off.sum() - short.sum() >= FEWEST_AT_A_LIMIT else math.inf
 
 
 def never_left_thinking(traces: pd.DataFrame) -> NDArray[np.bool_]:

@@ -34,7 +34,7 @@ function changes() {
 }
 
 function changeRow(found) {
-  const { right, labelled, clear, p_value } = found;
+  const { right, labelled, clear, cut_off, p_value } = found;
   const tally = (at) => html("td.number", {}, `${right.at(at)} of ${labelled.at(at)}`);
   const shares = right.map((count, at) => (labelled[at] ? count / labelled[at] : null));
   const verdict = clear && html("span.tag.strong", {}, "clear");
@@ -45,7 +45,7 @@ function changeRow(found) {
     tally(0),
     right.length > 2 && html("td.curve", {}, sparkline(shares, 1)),
     tally(-1),
-    html("td", { title: chance(p_value) }, verdict),
+    html("td", { title: chance(p_value) }, verdict, cut_off && html("span.tag", {}, "cut off")),
   );
 }
 
@@ -62,8 +62,13 @@ function changeTable(change, rows) {
 }
 
 function headline(change) {
-  const { count, clear } = changes()[change];
-  return `${counted(count, "question")} got ${change}${count ? `, ${clear ? number(clear) : "none"} clearly` : ""}`;
+  const { count, clear, cut_off } = changes()[change];
+  const facts = [
+    `${counted(count, "question")} got ${change}`,
+    count && `${clear ? number(clear) : "none"} clearly`,
+    cut_off && `${number(cut_off)} through cut-offs alone`,
+  ];
+  return facts.filter(Boolean).join(", ");
 }
 
 /** For the first view. */
