@@ -136,7 +136,7 @@ def groups_cut_off(groups: pd.DataFrame) -> str | None:
     counts = groups[["group", "cut_off", "traces"]]
     often = counts[counts["cut_off"] >= OFTEN_CUT_OFF * counts["traces"]].to_numpy().tolist()
     if len(often) > MOST_NAMED:
-        often = [["all", counts["cut_off"].sum(), counts["traces"].sum()]]
+        often = [["the groups together", counts["cut_off"].sum(), counts["traces"].sum()]]
     return _often_cut_off(sorted(often, key=lambda one: -one[1] / one[2])) if often else None
 
 

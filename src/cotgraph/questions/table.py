@@ -118,7 +118,7 @@ class Questions:
             return pd.DataFrame(columns=CHANGE_COLUMNS)
         changes = pd.concat(tested).join(self.texts).reset_index()
         poorer = changes["group"].where(changes["change"] == "worse", changes["baseline"])
-        counts = self._counts.reindex(zip(changes["question_id"], poorer, strict=True))
+        counts = self._counts.reindex(pd.MultiIndex.from_arrays([changes["question_id"], poorer]))
         changes["cut_off"] = (counts["mistaken"] == 0).to_numpy()
         return changes.sort_values(["p_value", "cut_off"], ignore_index=True)[CHANGE_COLUMNS]
 

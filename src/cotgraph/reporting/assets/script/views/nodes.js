@@ -88,7 +88,8 @@ function examples(traces, { steps }, name = part()) {
   const found = new Map();
   for (const trace of traces)
     for (const [key, step] of steps(pathOf(trace)))
-      if (!found.has(String(key)) && isInPart(trace, step, name)) found.set(String(key), { trace, step });
+      if (!found.has(String(key)) && isInPart(trace, step, name))
+        found.set(String(key), { trace, step });
   return found;
 }
 
