@@ -62,6 +62,8 @@ CASES = [
     ("It is (A) or (B).", "A", "no answer"),
     ("It is 1680.", "1.68E+03", "right"),
     ("It is 1680.", "1\u00a0680", "right"),
+    ("So 9 - 2 = 7.\n####\nAnn has 3 * 3 = 9 hens. She keeps 9 - 2 = 7 hens.", "7", "right"),
+    ("It is 9 less 2.\n####\n7\nThat took 2 steps.", "7", "right"),
     # Spellings that Math-Verify misreads.
     ("The domain is (5, ∞).", r"(5,\infty)", "right"),
     (r"\boxed{12^{\mathrm{th}} \text{ grade}}", "12", "right"),

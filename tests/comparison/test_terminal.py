@@ -55,6 +55,12 @@ def test_an_accuracy_that_cut_offs_lower_is_also_given_without_them(printed):
     assert "accuracy is 96.8% against 100.0%." in out
 
 
+def test_thinking_against_whole_traces_is_called_that(printed):
+    traces = pair(lambda rows: rows.assign(text="<think>" + rows["text"] + "</think>Done."))
+    assert "No thinking is marked in plain, so it counts whole." in printed(traces)
+    assert "No thinking is marked" not in printed(traces, "--part", "all")
+
+
 def test_whole_traces_are_mentioned_where_they_tell_otherwise(printed, thinking_run):
     out = printed(thinking_run, "--metric", "mark")
     assert re.search(r"^mark +44.5 > 14.5 +\+30.0 \(\+30.0 to \+30.0\)", out, re.MULTILINE)

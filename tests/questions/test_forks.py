@@ -34,7 +34,7 @@ def fork_of(wrong, right=RIGHT, question=QUESTION, between="\n"):
 def test_a_fork_comes_with_the_matching_right_step(between):
     fork = fork_of([*RIGHT[:4], *THIRD], between=between)
     assert (fork["line"].strip(), fork["right_line"].strip()) == (THIRD[0], RIGHT[4])
-    assert (fork["answer"], fork["reason"]) == ("510", "no right attempt has 0.3")
+    assert (fork["answer"], fork["reason"]) == ("510", "no right attempt has the number 0.3")
 
 
 @pytest.mark.parametrize("form", ["{}:", "### {}", "4. **{}**", "Step 5: {}."])
@@ -77,6 +77,11 @@ def test_a_mistake_in_words_comes_before_its_numbers():
     mistake = "Since buns are exempt, they are left out."
     wrong = [*RIGHT[:2], mistake, "The tax is 1650 / 4 = 412.5.", "The answer is 412.5."]
     assert fork_of(wrong)["line"] == mistake
+
+
+def test_a_slip_that_is_put_right_is_no_fork():
+    slip = "The cakes bring 9 * 50 = 50 dollars."
+    assert fork_of([slip, *RIGHT[:4], *THIRD])["line"] == THIRD[0]
 
 
 def test_long_thinking_is_traced_back_from_its_answer():

@@ -55,8 +55,8 @@ def test_a_question_that_fails_only_by_being_cut_off_says_so_and_has_no_answer(c
     file = write_jsonl(tmp_path / "traces.jsonl", rows)
     out = printed(capsys, file)
     assert "3 of 6 questions" in out
-    assert "On 1 of them, marked †, tuned fails only by being cut off." in out
-    assert out.index("Errs?") < out.index("†   Cut?")
+    assert "On 1 of them, tuned was only cut off, with no loop." in out
+    assert out.index("Errs?") < out.index("cut off, 0/1") < out.index("Cut?")
     assert cotgraph.by_question(file, question="Cut?")["answers"].tolist() == [{"12": 1}, {}]
 
 

@@ -53,6 +53,11 @@ def test_bad_traces_stay_out_unless_they_are_asked_for(keywords, chosen):
     assert cotgraph.select(POOL, **keywords)["question"].tolist() == chosen
 
 
+def test_traces_that_could_not_be_judged_are_counted(caplog):
+    cotgraph.select(POOL[["question", "text"]])
+    assert "7 of 7 traces may be wrong" in caplog.text
+
+
 def test_the_command_says_what_it_left_out_and_covers(capsys, tmp_path):
     pool = tmp_path / "pool.jsonl"
     POOL.to_json(pool, orient="records", lines=True)

@@ -32,6 +32,12 @@ def test_the_models_own_answer_is_not_the_gold(name):
     assert read_traces(table(**{name: GOLDS}))["gold"].tolist() == GOLDS
 
 
+@pytest.mark.parametrize("name", ["Solution value", "final_answer"])
+def test_a_doubtful_name_is_the_gold_where_nothing_else_is(name):
+    assert read_traces(table(**{name: GOLDS}))["gold"].tolist() == GOLDS
+    assert read_traces(table(final_answer=ANSWERS))["gold"].isna().all()
+
+
 BESIDE_THE_GOLD = {
     "the model's answer": {"final_answer": ANSWERS, "extracted_answer": ANSWERS, "pred": ANSWERS},
     "a verdict": {"label": [int(right) for right in RIGHT]},

@@ -45,7 +45,7 @@ _ANNOUNCEMENTS = {
         **dict.fromkeys(_UNSPACED_WORDS, _AFTER_UNSPACED_WORD),
         "答": r"(?<![^\n。]答)[:：]",
         # GSM8K's two marks. The first is also Markdown's for a heading.
-        "####": r"(?<!.####)(?=(?:(?![a-z]{3}).)*$|.*\s*\Z)",
+        "####": r"(?<!.####)(?=\s*+(?:(?![a-z]{3}).)*$|.*\s*\Z)",
         "a:": r"(?<!.a:)",
         "<|begin_of_box|>": "",
         "\\boxed ": "",

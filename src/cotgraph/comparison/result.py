@@ -138,12 +138,15 @@ class Comparison:
         leading = [findings[name] for name in headlines_of(findings) if not among or name in among]
         whole = self.findings(contrast, "all", setting, raw_will_do=True)
         words = self.trace_set.values(part=self.part)["words"].to_numpy()
-        cut_off = self._traces["truncated"].to_numpy(bool)
-        was_cut = self.cautions(contrast) and (not among or "words" in among)
-        graded = self.trace_set.attempts if was_cut and "accuracy" in findings else None
-        remarks = [
-            None if graded is None else sentences.accuracy_when_finished(contrast, graded),
-            sentences.capped_lengths(contrast, words, cut_off) if was_cut else None,
+        remarks = []
+        if self.part == "thinking" and (not among or "words" in among):
+            remarks += [sentences.unmarked_side(contrast, self.trace_set.thinks)]
+        if self.cautions(contrast) and (not among or "words" in among):
+            if "accuracy" in findings:
+                remarks += [sentences.accuracy_when_finished(contrast, self.trace_set.attempts)]
+            cut_off = self._traces["truncated"].to_numpy(bool)
+            remarks += [sentences.capped_lengths(contrast, words, cut_off)]
+        remarks += [
             sentences.long_tail(contrast, words, leading),
             sentences.disagreement(leading, whole),
             sentences.unsteadiness(leading, self._tables_of(self.part)[contrast]),

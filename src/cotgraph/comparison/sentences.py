@@ -186,6 +186,14 @@ def capped_lengths(contrast: Contrast, words: Floats, cut_off: NDArray[np.bool_]
     return f"Counted only up to {limit:,.0f} words, where {where} was cut, words are {figures}."
 
 
+def unmarked_side(contrast: Contrast, thinks: NDArray[np.bool_]) -> str | None:
+    """That one side's thinking stands against the other's whole traces, if it does."""
+    sides = contrast.sides
+    marks = [thinks[sides.traces[sides.in_group == side]].any() for side in (True, False)]
+    name = contrast.side_names[marks.index(min(marks))]
+    return f"No thinking is marked in {name}, so it counts whole." if sum(marks) == 1 else None
+
+
 def long_tail(contrast: Contrast, words: Floats, leading: Iterable[Finding]) -> str | None:
     """The median words, where they keep under a third of a clear difference in the means."""
     sides = contrast.sides

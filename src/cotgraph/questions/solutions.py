@@ -44,15 +44,16 @@ class RightSolutions:
         """Where a wrong attempt with these steps leaves the right ones. None if nothing shows."""
         steps = list(map(read_arithmetic, texts))
         for at, step in enumerate(steps):
-            if false := next((one for one in step.calculations if not one.holds), None):
-                return at, _is_off(false)
+            for false in (one for one in step.calculations if not one.holds):
+                if (false.operands, false.value) not in _sound(steps[at + 1 :]):
+                    return at, _is_off(false)
         firsts = _first_steps(step.values for step in steps)
         advancing = {at for value, at in firsts.items() if value in self.results - COMMON_KNOWLEDGE}
         arguing = {at for at, text in enumerate(texts) if _ARGUES.search(text)}
         if new := [value for value in firsts if value not in self.known]:
             astray = (value for value in new if not self._is_harmless(value, steps, firsts))
             value = next(astray, new[0])
-            at, reason = firsts[value], f"no right attempt has {value:.10g}"
+            at, reason = firsts[value], f"no right attempt has the number {value:.10g}"
         elif advancing:
             working = arguing | {at for at, text in enumerate(texts) if "=" in text}
             at = min((at for at in working if at > max(advancing)), default=max(advancing))

@@ -55,17 +55,21 @@ def print_questions(questions: Questions) -> None:
 def _print_changes(questions: Questions, changes: pd.DataFrame, change: str) -> None:
     rows, groups = changes[changes["change"] == change], changes["groups"].iloc[0]
     sure = rows["clear"].sum()
-    clear = f"{sure:,} beyond chance" if sure else "each may be chance among so many"
+    clear = f"{sure:,} beyond chance" if sure else "none beyond chance"
     counts = f"{len(rows):,} of {len(questions.texts):,} questions" + f", {clear}" * (len(rows) > 0)
     say(f"{change.capitalize()} from {groups[0]} to {groups[-1]}: {counts}", "bold")
+    poorer = len(groups) - 1 if change == "worse" else 0
     if cut_off := rows["cut_off"].sum():
-        poorer = groups[-1 if change == "worse" else 0]
-        say(f"On {cut_off:,} of them, marked †, {poorer} fails only by being cut off.", "yellow")
+        say(f"On {cut_off:,} of them, {groups[poorer]} was only cut off, with no loop.", "yellow")
     shown = _spread_over(range(len(groups)))
     columns = rows[["question_id", "right", "labelled", "p_value", "cut_off"]].to_numpy()
     cells = (
-        [one, *(f"{right[at]}/{labelled[at]}" for at in shown), f"{p:.2g}" + " †" * was_cut]
-        for one, right, labelled, p, was_cut in columns
+        [
+            one,
+            *("cut off, " * (cut and at == poorer) + f"{right[at]}/{among[at]}" for at in shown),
+            f"{p:.2g}",
+        ]
+        for one, right, among, p, cut in columns
     )
     _print_rows(questions, [*(groups[at] for at in shown), "p"], cells)
 

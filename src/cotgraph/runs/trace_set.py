@@ -97,7 +97,12 @@ class TraceSet(SplitTraces):
     @cached_property
     def has_thinking(self) -> bool:
         """Whether any trace tells its thinking from its reply."""
-        return bool((self.steps["part"] == "thinking").any())
+        return bool(self.thinks.any())
+
+    @cached_property
+    def thinks(self) -> NDArray[np.bool_]:
+        """Which traces do."""
+        return np.logical_or.reduceat((self.steps["part"] == "thinking").values, self.offsets[:-1])
 
     @cached_property
     def correct(self) -> Floats:

@@ -105,6 +105,11 @@ def _faults(candidates: Candidates, options: SelectOptions) -> dict[str, Any]:
         faults["are not known to be right"] = trace_set.correct != 1
     elif not (options.allow_wrong or "correct" in named):
         faults["are wrong (--allow-wrong)"] = trace_set.correct == 0
+        if unknown := np.isnan(trace_set.correct).sum():
+            logger.warning(
+                f"{unknown:,} of {len(traces):,} traces may be wrong: they have no label, and no "
+                "gold that settles it. --gold-field or --correct-field names one."
+            )
     if options.max_tokens:
         find_metric("tokens", trace_set.metrics)
         faults["are too long"] = whole["tokens"] > options.max_tokens

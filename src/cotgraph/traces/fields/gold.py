@@ -106,8 +106,7 @@ def gold_field(columns: Mapping[str, list[Any]], traces: Sequence[Fields]) -> st
         return min(confirmed, key=lambda one: one.is_worked_out).path
     named = [one for one in found if one.rank != _POSSIBLE]
     if not named:
-        solutions = (one for one in found if canonical(one.path) == "solution")
-        return next((one.path for one in solutions if one.agreement), None)
+        return next((one.path for one in found if _is_gold_alone(one)), None)
     best = max(named, key=lambda one: (one.agreement, one.rank))
     if best.agreement < _NEARLY_ALWAYS:
         return _only_one(named)
@@ -145,6 +144,14 @@ def _is_rival(one: _Candidate) -> bool:
         return one.is_like_answers
     least = 0.3 if one.rank == _ANY_NAME else 0
     return least < one.agreement < 0.8 and min(map(one.hits.count, (True, False))) > 2
+
+
+def _is_gold_alone(one: _Candidate) -> bool:
+    """Whether a field with a doubtful name is the gold, where no other is named like one."""
+    name = spaced(one.path)
+    if name.startswith("final "):  # As often the model's own, which would nearly always agree.
+        return one.is_like_answers and _is_rival(one)
+    return name.startswith("solution") and one.agreement > 0
 
 
 def _only_one(found: Sequence[_Candidate]) -> str:
