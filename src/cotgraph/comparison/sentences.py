@@ -67,11 +67,13 @@ def difference(finding: Finding) -> str:
 def sentence(finding: Finding) -> str:
     """One metric's finding, with its figures. The subject is the group."""
     raw, figures = finding.raw, means(finding, "against")
-    if finding.metric.name == "accuracy":
+    if is_accuracy := finding.metric.name == "accuracy":
         figures += f", or {difference(finding).replace(' (', ' points (95% interval ')}"
     if raw.missing:
         figures += f", on the {counted(raw.n, 'question')} where it is defined"
-    return f"{_claim(finding)}: {figures}{_qualifier(finding)}."
+    is_often_cut = max(raw.group_cut_off, raw.baseline_cut_off) >= OFTEN_CUT_OFF
+    caution = "; but many attempts were cut off" * bool(is_accuracy and is_often_cut)
+    return f"{_claim(finding)}: {figures}{_qualifier(finding)}{caution}."
 
 
 def meaning(finding: Finding) -> str:
@@ -97,9 +99,6 @@ def _claim(finding: Finding) -> str:
 def _qualifier(finding: Finding) -> str:
     """Where a share differs, what is left of a count at equal length, or why to doubt either."""
     raw = finding.raw
-    is_often_cut = max(raw.group_cut_off, raw.baseline_cut_off) >= OFTEN_CUT_OFF
-    if finding.metric.name == "accuracy" and is_often_cut:
-        return "; but many attempts were cut off"
     if not finding.is_clear:
         beside_zero = raw.ci_low * raw.ci_high > 0 and not np.isnan(raw.p_value)
         return "; could be chance, among so many metrics" * bool(beside_zero)
