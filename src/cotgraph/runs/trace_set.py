@@ -102,7 +102,8 @@ class TraceSet(SplitTraces):
     @cached_property
     def thinks(self) -> NDArray[np.bool_]:
         """Which traces do."""
-        return np.logical_or.reduceat((self.steps["part"] == "thinking").values, self.offsets[:-1])
+        in_thinking = (self.steps["part"] == "thinking").to_numpy(bool)
+        return np.logical_or.reduceat(in_thinking, self.offsets[:-1])
 
     @cached_property
     def correct(self) -> Floats:
