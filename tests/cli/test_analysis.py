@@ -107,12 +107,14 @@ def test_bad_input_exits_with_a_message(capsys, tmp_path, trace_files):
     assert "--depth cannot be 27. Input should be less than or equal to 1." in err
 
 
-def test_the_demo_runs_the_real_observer_and_finds_the_loop(capsys, tmp_path):
+def test_the_demo_runs_the_real_observer_and_finds_the_loops(capsys, tmp_path):
     status, out, err = run_cli(capsys, "demo", "--out", tmp_path)
     run = cotgraph.open_run(tmp_path)
     assert (status, "model-written illustrations" in err, str(run.report) in out) == (0, True, True)
     assert run.vectors(layer=27).shape == (len(run.steps), 576)
-    assert run.traces["truncated"][run.metrics["cycle_count"].idxmax()]
+    # A loop crowds onto few nodes. Whether that shows as revisits or as a stall is up to the seed.
+    crowded = (run.metrics["steps"] / run.metrics["nodes"]).nlargest(2).index
+    assert set(crowded) == set(run.traces.index[run.traces["truncated"]])
 
 
 def test_a_forgotten_option_is_named(capsys, trace_files):
