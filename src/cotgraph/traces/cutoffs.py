@@ -3,8 +3,9 @@
 import logging
 import math
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from itertools import compress
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -27,6 +28,7 @@ class CutOffs:
 
     def __init__(self) -> None:
         self._endings: dict[str, Counter[str]] = defaultdict(Counter)
+        self._leads: Counter[str] = Counter()
         self._likely: list[tuple[str, str]] = []
 
     def settle(self, traces: Sequence[Fields]) -> None:
@@ -47,13 +49,8 @@ class CutOffs:
         for trace, marked in compress(zip(traces, roles, strict=True), unstated):
             trace["truncated"] = marked[-1] == "opens" if marked else self._is_thinking(trace)
         self._settle_broken_off(traces, unstated)
-        for trace, marked in zip(traces, roles, strict=True):
-            finished = "closes" not in marked and not trace["truncated"] and trace["text"].strip()
-            self._endings[trace["group"]].update(finished_unclosed=bool(finished))
-        thinks = {group: n["closed"] > n["finished_unclosed"] for group, n in self._endings.items()}
-        for trace, marked in zip(traces, roles, strict=True):
-            is_unmarked_and_cut = trace["truncated"] and not marked
-            trace["never_left_thinking"] = is_unmarked_and_cut and thinks[trace["group"]]
+        for trace, never_left in zip(traces, _never_left(traces, roles, self._leads), strict=True):
+            trace["never_left_thinking"] = never_left
 
     def warn_of_likely_ones(self) -> None:
         """Warn of traces that count as finished, though they look as if a limit ended them."""
@@ -119,9 +116,20 @@ def never_left_thinking(traces: pd.DataFrame) -> NDArray[np.bool_]:
     """
     unmarked = traces["truncated"].to_numpy(bool, copy=True)
     unmarked[unmarked] = [not thinking_roles(text) for text in traces["text"][unmarked]]
-    for group in traces["group"][unmarked].unique():
-        members = (traces["group"] == group).to_numpy(bool)
-        closes = np.array(["closes" in thinking_roles(text) for text in traces["text"][members]])
-        finished = ~traces["truncated"].to_numpy(bool)[members]
-        unmarked[members] &= closes.sum() > (finished & ~closes).sum()
+    in_doubt = traces["group"].isin(traces["group"][unmarked]).to_numpy(bool)
+    rows = traces.loc[in_doubt, ["group", "text", "truncated"]].to_dict("records")
+    unmarked[in_doubt] = _never_left(rows, [thinking_roles(row["text"]) for row in rows], Counter())
     return unmarked
+
+
+def _never_left(
+    traces: Sequence[Mapping[Any, Any]], roles: Sequence[Sequence[str]], leads: Counter[str]
+) -> list[bool]:
+    """Adds to `leads`: how many more of a group's traces close their thinking than end without."""
+    for trace, marked in zip(traces, roles, strict=True):
+        has_ended = not trace["truncated"] and bool(trace["text"].strip())
+        leads[trace["group"]] += 1 if "closes" in marked else -has_ended
+    return [
+        trace["truncated"] and not marked and leads[trace["group"]] > 0
+        for trace, marked in zip(traces, roles, strict=True)
+    ]
