@@ -19,6 +19,7 @@ _UNICODE = str.maketrans(
 # Math-Verify reads 70\,000 as 70 times 0.
 _DIGIT_GROUP_GAP = re.compile(r"(?<=\d)(?:\\[, ]|\s)(?=\d{3}(?!\d))")
 _ORDINAL_ENDING = re.compile(r"(?<=\d)\^?\{?\\(?:text|mathrm)\{(?:st|nd|rd|th)\}\}?")
+_DEGREE_COMMAND = re.compile(r"\^?(?:\{\\(?:text)?degree\}|\\(?:text)?degree\b)|º")
 _ROOT = re.compile(r"(?:√|\\?sqrt(?= ?\())\s*(\d+|\w|\([^()]*\))")
 _TEXT = re.compile(r"\\(?:text\w*|mathrm)\{([^{}]*)\}")
 _SIMPLE_FRACTION = re.compile(r"\A\\[dt]?frac\{(-?\d+)\}\{(\d+)\}\Z")
@@ -135,7 +136,7 @@ def _as_intervals(answer: str) -> str:
 
 
 def _plain_spelling(answer: str) -> str:
-    answer = _ORDINAL_ENDING.sub("", answer)
+    answer = _DEGREE_COMMAND.sub("°", _ORDINAL_ENDING.sub("", answer))
     text = _as_text(answer)
     if is_spelled_out(text) or (_IN_CHINESE.fullmatch(text) and not re.search("[和或负]", text)):
         return number_in_prose(text, "") or answer

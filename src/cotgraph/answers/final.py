@@ -56,7 +56,8 @@ _AFTERTHOUGHT = re.compile(r",? (?:because|since)\b|(?<=\d) of\b")
 _CONGRUENCE = re.compile(r"\\equiv *(-?\d+) *\\pmod *\{?\d+\}?")
 _NOT_A_PLAIN_NUMBER = re.compile(r"\\(?:d?frac|sqrt|pi)|[\^√π]")
 _SPELLING = re.compile(
-    r"\\(?:left|right|text\w*|mathrm|displaystyle)\b|\\[ ,;!$%]|\^\{?\\circ|[\s{}$%°]"
+    r"\\(?:left|right|text\w*|mathrm|displaystyle)\b|\\[ ,;!$%]|[\s{}$%°º]"
+    r"|\^?\{?\\(?:circ|degree)"
 )
 
 

@@ -60,7 +60,10 @@ _SCALED = re.compile(
     re.IGNORECASE,
 )
 # "Since 2 hours are 4 halves, he saw 4 episodes": the answer is in the main clause.
-_LEADING_REASON = re.compile(r"^\W*(?:Since|Because|As|Given)\b.*, (?=\D.*\d)")
+_LEADING_CLAUSE = re.compile(
+    r"^\W*(?:\w+, )?(?:since|because|as|given|after|before|when|once|if|with)\b.*, (?=\D.*\d)",
+    re.IGNORECASE,
+)
 
 _ENGLISH = re.compile(r"(?<!\S)(?:the|and|are|how|what|which|find|solve|for|that)(?!\S)")
 _EUROPEAN_WORD = re.compile(r"(?<![\\\w])[a-zß-ɏα-ωа-ї]{3,}\b")
@@ -128,7 +131,7 @@ def closing_number(sentence: str) -> str | None:
 def number_in_prose(sentence: str, question: str) -> str | None:
     """In "$64 for the 16 glasses", the answer is the number that the question did not give."""
     sentence = re.sub(r"^\W*(?:Step \d+:|\d+\. )", "", _in_digits(sentence))
-    sentence = _LEADING_REASON.sub("", sentence)
+    sentence = _LEADING_CLAUSE.sub("", sentence)
     if "=" in sentence and (results := _numbers(sentence.rpartition("=")[2])):
         return results[0]
     stressed = _numbers(" ".join(re.findall(r"\*\*(.+?)\*\*", sentence)))
