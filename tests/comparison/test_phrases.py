@@ -6,6 +6,7 @@ import pandas as pd
 import pytest
 
 import cotgraph
+from cotgraph.cli import main
 
 SYLLABLES = [a + b for a in "bdfgklmnprstvz" for b in "aeiou"]
 VOCABULARY = [first + second for first in SYLLABLES[:20] for second in SYLLABLES[20:40]]
@@ -147,3 +148,15 @@ def test_a_users_phrase_is_counted_as_text():
         "says_a_b": [0, 1, 0],
         "says_检查": [0, 0, 2],
     }
+
+
+def test_the_terminal_names_the_part_and_says_that_numbers_vary(capsys, tmp_path):
+    after = traces("after", 2, add=lambda number: [f"Rule {number} forbids it."])
+    after["text"] = "<think>\n" + after["text"] + "\n</think>\nDone."
+    pd.concat([traces("before", 1), after]).to_json(
+        file := tmp_path / "both.jsonl", orient="records", lines=True
+    )
+    main(["compare", str(file)])
+    out = capsys.readouterr().out
+    assert "Traces whose thinking says" in out
+    assert "A number stands for any number." in out

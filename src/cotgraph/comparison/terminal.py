@@ -118,7 +118,8 @@ class _Answer:
                 say(sentences.sentence(accuracy))
             group, baseline = map(self._short, contrast.side_names)
             say("")
-            print_phrases(comparison.phrases_of(contrast).assign(group=group, baseline=baseline))
+            phrases = comparison.phrases_of(contrast).assign(group=group, baseline=baseline)
+            print_phrases(phrases, comparison.part)
             say("")
         shown = headlines_of(findings)
         cells = (sentences.means, sentences.difference, sentences.meaning)
@@ -173,7 +174,7 @@ class _Answer:
         self._print_others({name: row.verdict for name, row in rows.items()}, shown)
         if self.of_text:
             say("")
-            print_phrase_trends(phrases[phrases["series"] == series.name])
+            print_phrase_trends(phrases[phrases["series"] == series.name], self.comparison.part)
 
     def _print_others(self, verdicts: Mapping[str, str], shown: Sequence[str]) -> None:
         """The sound metrics that differ and have no row of their own, by verdict."""

@@ -6,6 +6,7 @@ from typing import Any
 
 import pandas as pd
 
+from cotgraph.options import PartChoice
 from cotgraph.terminal import curve, print_table, say
 from cotgraph.wording import preview
 
@@ -14,32 +15,39 @@ LONGEST_PHRASE = 44
 LONGEST_EXAMPLE = 70
 # Where most traces of both sides say a phrase, their shares hide the difference.
 SHARE_TO_SHOW_RATES = 0.6
+HEADINGS = {
+    "thinking": "Traces whose thinking says",
+    "reply": "Traces whose reply says",
+    "all": "Traces that say",
+}
 
 
-def print_phrases(phrases: pd.DataFrame) -> None:
+def print_phrases(phrases: pd.DataFrame, part: PartChoice) -> None:
     """The first few of one contrast."""
     if phrases.empty:
         say("No phrase is clearly more common on one side.")
     else:
-        _print(phrases, [*phrases[["group", "baseline"]].iloc[0], "for example"], _difference)
+        sides = phrases[["group", "baseline"]].iloc[0]
+        _print(phrases, [HEADINGS[part], *sides, "for example"], _difference)
 
 
-def print_phrase_trends(trends: pd.DataFrame) -> None:
+def print_phrase_trends(trends: pd.DataFrame, part: PartChoice) -> None:
     """The first few of one series."""
     if trends.empty:
         say("No phrase clearly rises or falls.")
     else:
-        _print(trends, ["first", "last", "", ""], _trend)
+        _print(trends, [HEADINGS[part], "first", "last", "", ""], _trend)
 
 
 def _print(phrases: pd.DataFrame, header: list[str], cells: Callable[[Any], list[str]]) -> None:
     shown = phrases.head(MOST_SHOWN)
     rows = ([_quoted(row), *cells(row)] for row in shown.itertuples())
-    print_table(["Traces that say", *header], rows, last_is_prose=True)
+    print_table(header, rows, last_is_prose=True)
     echo = "* is in the trace's own prompt too. " if shown["echoes_prompt"].any() else ""
+    number = "A number stands for any number. " if shown["phrase"].str.contains(r"\d").any() else ""
     more = f"--json and the report have all {len(phrases)}." if len(phrases) > MOST_SHOWN else ""
-    if echo or more:
-        say(echo + more, "dim")
+    if notes := echo + number + more:
+        say(notes, "dim")
 
 
 def _difference(row: Any) -> list[str]:

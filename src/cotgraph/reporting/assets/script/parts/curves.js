@@ -4,7 +4,7 @@ import { compared } from "cotgraph/page/contrast.js";
 import { html, svg, table } from "cotgraph/page/dom.js";
 import { chance, number, percent } from "cotgraph/page/format.js";
 import { link } from "cotgraph/page/state.js";
-import { echoTag } from "cotgraph/parts/phrase.js";
+import { phraseTags } from "cotgraph/parts/phrase.js";
 
 const [WIDTH, HEIGHT] = [72, 20];
 
@@ -39,7 +39,7 @@ export function curveTable(title, curves, current) {
     return html(
       "tr",
       { "aria-current": curve.key === current && "true" },
-      html("th", { scope: "row" }, name, " ", echoTag(curve)),
+      html("th", { scope: "row" }, name, " ", phraseTags(curve)),
       html("td.number", {}, write(curve.first)),
       html("td", {}, sparkline(curve.curve)),
       html("td.number", {}, write(curve.last)),

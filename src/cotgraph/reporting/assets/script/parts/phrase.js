@@ -10,9 +10,11 @@ import { excerpt } from "cotgraph/reading/typeset.js";
 // Where most traces of both sides say a phrase, their shares hide the difference.
 const SHARE_TO_SHOW_RATES = 0.6;
 
-export const echoTag = ({ echoes_prompt }) =>
+export const phraseTags = ({ name, metric, echoes_prompt }) => [
   echoes_prompt &&
-  html("span.tag", { title: "The trace's own prompt says it too" }, "in the prompt");
+    html("span.tag", { title: "The trace's own prompt says it too" }, "in the prompt"),
+  !metric && /\d/.test(name) && html("span.tag", {}, "with any number"),
+];
 
 /** Each opens the traces that say it, of the side that says it more. */
 export function phraseTable({ group, baseline, phrases }, most = phrases.length) {
@@ -36,7 +38,7 @@ export function phraseTable({ group, baseline, phrases }, most = phrases.length)
     );
     const p = most === phrases.length && html("span.quiet.chance", {}, chance(found.p_value));
     const example = html("span.quiet.clamp", {}, excerpt(found.example, 200));
-    const heading = html("div.controls", {}, html("b", {}, name), echoTag(found), p);
+    const heading = html("div.controls", {}, html("b", {}, name), phraseTags(found), p);
     return html("tr", {}, html("td.wide", {}, heading, example), shares);
   };
   const header = [
