@@ -52,7 +52,8 @@ def test_a_quantity_has_one_value_in_cards_table_and_figures(visit, run, table):
 
 
 def test_a_number_is_rounded_once_and_as_python_rounds_it(visit, tmp_path):
-    scores = {"a": 12.349999, "b": 0.125}
+    # As a float, 12.55 lies just above the tie, so any earlier rounding would give 12.6.
+    scores = {"a": 12.549999, "b": 0.125}
     rows = [
         {"group": group, "question": str(number), "text": "One line.", "score": score}
         for group, score in scores.items()
@@ -60,7 +61,7 @@ def test_a_number_is_rounded_once_and_as_python_rounds_it(visit, tmp_path):
     ]
     report = cotgraph.report(pd.DataFrame(rows), metric="score", out=tmp_path / "report.html")
     row = visit(report, "view=metrics").locator("tr", has_text="score")
-    expect(row).to_contain_text("0.12 against 12.3")
+    expect(row).to_contain_text("0.12 against 12.5")
 
 
 def test_a_kind_leads_to_its_sentences_and_a_count_to_its_traces(visit, run):

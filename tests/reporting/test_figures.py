@@ -9,7 +9,7 @@ from playwright.sync_api import expect
 
 import cotgraph
 from cotgraph import CotgraphError
-from tests.reporting.browser import boxes_of, card, data_of, open_view, settle
+from tests.reporting.browser import boxes_of, card, data_of, listed, open_view, settle
 from tests.reporting.examples import checkpoints
 
 RANGE = "chart => chart.layout.xaxis.range"
@@ -76,6 +76,18 @@ def test_back_keeps_zoom_switches_and_show_more(visit, run):
     expect(switch).to_have_attribute("aria-pressed", "false")
     assert chart.evaluate(RANGE) == [3, 40]
     assert chart.evaluate("chart => chart.data.map(({visible}) => visible)") == [False, True]
+
+
+def test_back_keeps_show_more_in_the_list_of_traces(visit, training):
+    page = visit(training, "view=traces")
+    first = listed(page)
+    page.get_by_role("button", name="Show more").click()
+    more = listed(page)
+    assert len(more) > len(first)
+    open_view(page, "metrics")
+    page.go_back()
+    settle(page)
+    assert listed(page) == more
 
 
 def test_across_depths_figures_use_hops_and_each_k_has_its_own_stroke(visit, tiny_run):

@@ -111,6 +111,8 @@ def test_a_point_shows_its_neighbours_and_a_double_click_only_zooms_out(visit, r
     point = chart.evaluate(NODES)[3]
     page.mouse.dblclick(*point[0], delay=30)
     page.wait_for_function("document.querySelector('.chart').layout.xaxis.autorange")
+    # The first click's choice is put off, and must not come after all.
+    page.wait_for_timeout(500)
     assert address_of(page) == {"view": "neighbours"}
     page.mouse.click(*chart.evaluate(NODES)[3][0], delay=100)
     page.wait_for_function("location.hash.includes('trace=')")

@@ -2,18 +2,23 @@
 
 from playwright.sync_api import expect
 
-from tests.reporting.browser import boxes_of, each_view, expect_selected, settle
+from tests.reporting.browser import boxes_of, each_view, expect_selected, selected_step, settle
 from tests.reporting.examples import FORMATTED, LONG, WIDE_FORMULAS
 from tests.reporting.test_maps import NODES
 
 
 def swipe(page, across, down):
+    """Gives the map's nodes as they were halfway."""
     (box,), session = boxes_of(page.locator(".chart")), page.context.new_cdp_session(page)
     for move, phase in enumerate(["touchStart", *["touchMove"] * 8]):
         point = {"x": 200 + across * move / 8, "y": box["y"] + 200 + down * move / 8}
         session.send("Input.dispatchTouchEvent", {"type": phase, "touchPoints": [point]})
+        if move == 4:
+            settle(page)
+            halfway = page.locator(".chart").evaluate(NODES)
     session.send("Input.dispatchTouchEvent", {"type": "touchEnd", "touchPoints": []})
     settle(page)
+    return halfway
 
 
 def test_every_view_fits(visit, run, training):
@@ -43,8 +48,9 @@ def test_a_trace_that_is_chosen_or_linked_to_comes_into_view(visit, run):
 def test_the_3d_map_turns_sideways_and_lets_the_page_scroll(visit, run):
     page = visit(run.report, "view=map&dimensions=3", phone=True)
     before = page.locator(".chart").evaluate(NODES)
-    swipe(page, 120, 0)
-    assert page.locator(".chart").evaluate(NODES) != before
+    halfway = swipe(page, 120, 0)
+    # A browser that takes the swipe for itself still passes on its first move.
+    assert before != halfway != page.locator(".chart").evaluate(NODES)
     assert page.evaluate("scrollY") == 0
     swipe(page, 0, -150)
     page.wait_for_function("scrollY > 100")
@@ -77,3 +83,11 @@ def test_the_next_step_opens_at_its_beginning(visit, run):
     (step,), (steps,) = (boxes_of(page.locator(one)) for one in ("[aria-current=step]", ".steps"))
     assert step["height"] > steps["height"]
     assert max(steps["top"], 0) <= step["top"] < 700
+
+    # And so it does when the window has to move to it.
+    page.keyboard.press("ArrowUp")
+    page.evaluate("scrollTo(0, 0)")
+    assert boxes_of(page.locator(".steps"))[0]["top"] > 600
+    page.keyboard.press("ArrowDown")
+    assert selected_step(page) == long_step
+    assert 0 <= boxes_of(page.locator("[aria-current=step]"))[0]["top"] < 700
